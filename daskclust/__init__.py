@@ -1,0 +1,35 @@
+"""Cluster Parquet datasets too large for memory, on Dask."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from daskclust import metrics
+    from daskclust.errors import ClusteringWarning, InputError
+    from daskclust.kmeans.estimator import GridKMeans
+    from daskclust.metrics import quantiles
+    from daskclust.models import load
+
+__version__ = "0.1.0"
+__all__ = ["ClusteringWarning", "GridKMeans", "InputError", "load", "metrics", "quantiles"]
+
+# Names resolve on first use, so that `--help` is quick and workers never import scikit-learn.
+_HOMES = {
+    "GridKMeans": "kmeans.estimator",
+    "InputError": "errors",
+    "ClusteringWarning": "errors",
+    "load": "models",
+    "quantiles": "metrics",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _HOMES:
+        return getattr(import_module(f"daskclust.{_HOMES[name]}"), name)
+    if name in __all__:
+        return import_module(f"daskclust.{name}")
+    raise AttributeError(f"module 'daskclust' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,1 @@
+"""Partitions, reductions and the cluster that runs them."""

@@ -1,0 +1,146 @@
+"""A dataset as partitions, each a stream of chunks, with map and tree-reduce over them."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, Generic, TypeVar
+from uuid import uuid4
+
+from dask.delayed import Delayed, delayed
+
+from daskclust.engine import scheduler
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+CHUNK_BYTES = 16 << 20
+FAN_IN = 8
+CACHE_SHARE = 0.45  # Of the workers' memory. Dask starts to spill at 0.6.
+
+
+class Partitions(Generic[T]):
+    """One task a partition. A task streams its chunks, so its memory does not grow with the partition.
+
+    `parts` are plain objects or Delayed ones, and `read` turns one into its chunks. `local` parts live
+    in this process, and are worked on by its threads rather than sent to a cluster.
+    """
+
+    def __init__(self, parts: Sequence[Any], read: Callable[[Any], Iterable[T]] = iter, local: bool = False) -> None:
+        self.parts, self.read, self.local = parts, read, local
+        self.n_bytes = 0.0
+        """The size given to `cache`."""
+
+    def __len__(self) -> int:
+        return len(self.parts)
+
+    def map(self, function: Callable[..., R], *args: Any) -> "Partitions[R]":
+        """Lazily apply `function(chunk, *args)`, inside whichever task reads the chunk."""
+        return Partitions(self.parts, partial(_mapped, self.read, function, args), self.local)
+
+    def zip(self, extras: Sequence[Any], join: Callable[[Iterable[T], Any], Iterable[R]]) -> "Partitions[R]":
+        """Give each partition one extra value: its chunks become `join(chunks, extra)`."""
+        pairs = [
+            delayed(_pair)(_argument(part), _argument(extra))
+            if isinstance(part, Delayed) or isinstance(extra, Delayed)
+            else (part, extra)
+            for part, extra in zip(self.parts, extras, strict=True)
+        ]
+        return Partitions(pairs, partial(_joined, self.read, join), self.local)
+
+    def reduce(self, combine: Callable[[list[T]], T], title: str) -> T:
+        """Merge all chunks in a tree of fixed order. With no chunks at all, the result is None."""
+        fold = partial(_fold, combine)
+        if self._is_trivial():
+            return fold(self.read(self.parts[0]))
+        level = leaves = self.tasks(fold)
+        merge = delayed(partial(_fold_arguments, combine), name=f"merge-{uuid4().hex}")
+        while len(level) > 1:
+            level = [merge(*level[start : start + FAN_IN]) for start in range(0, len(level), FAN_IN)]
+        return scheduler.compute(level[0], title, leaves, self.local)
+
+    def collect(self, function: Callable[[Iterable[T]], R], title: str) -> list[R]:
+        """Bring `function(chunks)` of each partition to the driver."""
+        if self._is_trivial():
+            return [function(self.read(self.parts[0]))]
+        tasks = self.tasks(function)
+        return scheduler.compute(delayed(list)(tasks), title, tasks, self.local)
+
+    def cache(self, n_bytes: float, title: str) -> "Partitions[T]":
+        """Keep the chunks in memory if their `n_bytes` fit there. Otherwise each pass reads them again."""
+        if not self._fits(n_bytes):
+            cached = Partitions(self.parts, self.read, self.local)
+        elif self._is_trivial():
+            cached = Partitions([list(self.read(self.parts[0]))], local=True)
+        else:
+            cached = Partitions(scheduler.keep(self.tasks(list), title, self.local), local=self.local)
+        cached.n_bytes = n_bytes
+        return cached
+
+    def tasks(self, function: Callable[[Iterable[T]], Any]) -> list[Delayed]:
+        """A task of `function(chunks)` for each partition. Their parameters travel once, as one node."""
+        work = shared(partial(_apply, self.read, function))
+        return [delayed(_run)(work, _argument(part)) for part in self.parts]
+
+    def _fits(self, n_bytes: float) -> bool:
+        if n_bytes <= 4 * CHUNK_BYTES:
+            return True
+        return n_bytes <= CACHE_SHARE * sum(sorted(scheduler.worker_memory(self.local))[-len(self) :])
+
+    def _is_trivial(self) -> bool:
+        return self.local and len(self) == 1 and not isinstance(self.parts[0], Delayed)
+
+
+def shared(value: Any) -> Delayed:
+    """One graph node for a value that many tasks use. Unlike scattered data, it survives a lost worker."""
+    return delayed(_unbox)(_Box(value))
+
+
+def total(values: list[Any]) -> Any:
+    """The `combine` of reductions that add up."""
+    return sum(values[1:], values[0])
+
+
+class _Box:
+    """Keeps Dask from searching a value for collections, or taking it for a key or a task."""
+
+    def __init__(self, value: Any) -> None:
+        self.value = value
+
+
+def _argument(value: Any) -> Any:
+    return value if isinstance(value, Delayed) else _Box(value)
+
+
+def _unbox(value: Any) -> Any:
+    return value.value if isinstance(value, _Box) else value
+
+
+def _pair(part: Any, extra: Any) -> tuple[Any, Any]:
+    return _unbox(part), _unbox(extra)
+
+
+def _run(work: Callable[[Any], R], part: Any) -> R:
+    return work(_unbox(part))
+
+
+def _apply(read: Callable[[Any], Iterable[T]], function: Callable[[Iterable[T]], R], part: Any) -> R:
+    return function(read(part))
+
+
+def _mapped(read: Callable[[Any], Iterable[T]], function: Callable[..., R], args: tuple, part: Any) -> Iterator[R]:
+    return (function(chunk, *args) for chunk in read(part))
+
+
+def _joined(read: Callable[[Any], Iterable[T]], join: Callable[..., Iterable[R]], pair: tuple) -> Iterable[R]:
+    return join(read(pair[0]), pair[1])
+
+
+def _fold(combine: Callable[[list[T]], T], values: Iterable[T | None]) -> Any:
+    held: list[T] = []
+    for value in values:
+        if value is not None:
+            held = [combine(held), value] if len(held) == FAN_IN else [*held, value]
+    return combine(held) if len(held) > 1 else next(iter(held), None)
+
+
+def _fold_arguments(combine: Callable[[list[T]], T], *values: T | None) -> Any:
+    return _fold(combine, values)

@@ -1,0 +1,86 @@
+"""Running tasks on the active Client, or else on Dask's threads."""
+
+import logging
+import sys
+from collections.abc import Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+import dask
+from dask.delayed import Delayed
+from dask.system import CPU_COUNT
+from threadpoolctl import ThreadpoolController
+
+from daskclust.engine.progress import watcher
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+log = logging.getLogger(__name__)
+
+
+def active_client() -> "Client | None":
+    if "distributed" not in sys.modules:
+        return None
+    from distributed import default_client
+
+    try:
+        return default_client()
+    except ValueError:
+        return None
+
+
+def driver_memory() -> int:
+    """Bytes that this process may use, within any container limit."""
+    from distributed.system import MEMORY_LIMIT
+
+    return MEMORY_LIMIT
+
+
+def worker_memory(local: bool = False) -> list[int]:
+    """Bytes that each worker may use."""
+    client = None if local else active_client()
+    workers = client.scheduler_info(n_workers=-1)["workers"].values() if client else []
+    return [worker["memory_limit"] or driver_memory() for worker in workers] or [driver_memory()]
+
+
+def thread_count(local: bool = False) -> int:
+    client = None if local else active_client()
+    return max(sum(client.nthreads().values()), 1) if client else CPU_COUNT
+
+
+def compute(result: Delayed, title: str, steps: Sequence[Delayed] = (), local: bool = False) -> Any:
+    """Compute `result`, telling the watcher as each of the `steps` towards it finishes."""
+    log.info(title)
+    client = None if local else active_client()
+    if client is None:
+        with _thread_pools().limit(limits=1):
+            return dask.compute(result, scheduler="threads" if local else None, optimize_graph=False)[0]
+    if (watch := watcher.get()) is None:
+        return client.compute(result, optimize_graph=False).result()
+
+    from distributed import as_completed
+
+    final, *futures = client.compute([result, *steps], optimize_graph=False)
+    pending = as_completed(futures)
+    del futures  # A step's result is freed once it is both counted and merged.
+    watch(title, 0, len(steps))
+    for done, future in enumerate(pending, 1):
+        if future.status == "error":
+            future.result()
+        watch(title, done, len(steps))
+    return final.result()
+
+
+def keep(tasks: Sequence[Delayed], title: str, local: bool = False) -> list[Any]:
+    """Hold the tasks' results where they are made. A Client remakes those that a lost worker held."""
+    client = None if local else active_client()
+    if client is None:
+        return compute(dask.delayed(list)(tasks), title, local=local)
+    log.info(title)
+    return list(client.persist(list(tasks), optimize_graph=False))
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()

@@ -1,0 +1,11 @@
+"""Numbers as people read them."""
+
+import math
+
+
+def number(value: float, digits: int = 4) -> str:
+    """About `digits` significant digits, with thousands separated, and an exponent only at the extremes."""
+    if value == 0 or not 1e-4 <= abs(value) < 1e12:
+        return f"{value + 0.0:.{digits}g}"
+    text = f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
+    return text.rstrip("0").rstrip(".") if "." in text else text

@@ -1,0 +1,1 @@
+"""Reading tables, turning columns into features, and storing results."""

@@ -1,0 +1,126 @@
+"""Which columns to cluster, when the user names none."""
+
+import re
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from daskclust.engine.sampling import Block, distinct_rows, join_blocks
+from daskclust.errors import InputError, listed
+from daskclust.io import columns as arrow
+from daskclust.io.source import Source
+from daskclust.io.survey import Moments, survey
+
+ID_NAME = re.compile(r"(?i:(^|[_\s.-])(id|uuid|guid))$|[a-z](Id|ID)$")
+ID_SAMPLE = 1024
+
+
+@dataclass
+class Choice:
+    columns: list[str]
+    left_out: dict[str, str] = field(default_factory=dict)
+    """Why each column that was not chosen was left out."""
+
+    def drop(self, reasons: Mapping[str, str]) -> None:
+        self.left_out.update(reasons)
+        self.columns = [name for name in self.columns if name not in reasons]
+
+    def require_any(self, kind: str) -> None:
+        if not self.columns:
+            reasons = "; ".join(f"{name!r} is {why}" for name, why in list(self.left_out.items())[:30])
+            raise InputError(f"there is no {kind} column to cluster ({reasons}). Name the columns to use")
+
+
+def as_names(columns: Any) -> list[str]:
+    """Column names, from one name or several. An array's columns go by their numbers."""
+    return [] if columns is None else [columns] if isinstance(columns, str) else [str(name) for name in columns]
+
+
+def candidates(source: Source, columns: Any, exclude: Any) -> Choice:
+    """The named columns, or else all that are data rather than structure, less the excluded ones."""
+    names, excluded = as_names(columns), as_names(exclude)
+    source.require([*names, *excluded])
+    if len(set(names)) < len(names):
+        raise InputError(f"a column is named twice in {listed(names)}")
+    choice = Choice(source.schema.names if columns is None else names)
+    if columns is None:
+        choice.drop(source.structural)
+        if "cluster" in choice.columns:
+            choice.drop({"cluster": "an earlier result"})
+    choice.drop(dict.fromkeys(excluded, "excluded"))
+    return choice
+
+
+def choose_numeric(source: Source, columns: Any, exclude: Any) -> Choice:
+    choice = candidates(source, columns, exclude)
+    if columns is None and source.named:
+        kinds = {name: source.schema.field(name).type for name in choice.columns}
+        choice.drop({name: f"not numeric ({kind})" for name, kind in kinds.items() if not arrow.is_number(kind)})
+        unfit = unfit_numbers(source, choice.columns)
+        if len(unfit) == len(choice.columns):  # Rows that are all equal still make one cluster.
+            unfit = {name: why for name, why in unfit.items() if why != "constant"}
+        choice.drop(unfit)
+    return choice
+
+
+def unfit_numbers(source: Source, columns: Sequence[str]) -> dict[str, str]:
+    """The numeric columns that would only blur the clusters, with the reason for each."""
+    found = survey(source, columns)
+    integers = [name for name in columns if pa.types.is_integer(source.schema.field(name).type)]
+    ids = {name for name in integers if ID_NAME.search(name)}
+    ids |= _never_repeating(source, [name for name in integers if name not in ids and _is_crowded(found[name])])
+    reasons = {name: _why_unfit(moments, name in ids) for name, moments in found.items()}
+    return {name: why for name, why in reasons.items() if why}
+
+
+def weights_by_column(weights: Any, choice: Choice, known: Collection[str]) -> dict[str, float]:
+    """Each chosen column's weight, from a mapping or a list. A column of weight zero is left out."""
+    if weights is None:
+        weights = {}
+    elif not hasattr(weights, "items"):
+        if len(weights) != len(choice.columns):
+            raise InputError(f"column_weights needs one weight for each of {listed(choice.columns)}")
+        weights = dict(zip(choice.columns, weights, strict=True))
+    by_name = {str(name): float(weight) for name, weight in weights.items()}
+    if stray := [name for name, w in by_name.items() if name not in (choice.columns if w else known)]:
+        raise InputError(f"column_weights names {listed(stray)}, but the columns are {listed(choice.columns)}")
+    if bad := [name for name, weight in by_name.items() if not 0 <= weight < np.inf]:
+        raise InputError(f"the weight of column {listed(bad)} must be a finite number, zero or more")
+    choice.drop({name: "weighted zero" for name, weight in by_name.items() if weight == 0})
+    return {name: by_name.get(name, 1.0) for name in choice.columns}
+
+
+def _why_unfit(moments: Moments, is_id: bool) -> str | None:
+    if len(moments.widths) > 1:
+        return "a list of varying length"
+    if 2 * moments.n_present < moments.n_rows:
+        return "mostly null"
+    if moments.is_constant:
+        return "constant"
+    return "ID-like" if is_id else None
+
+
+def _is_crowded(moments: Moments) -> bool:
+    """Whether so many integers share so short a range that, unless they are IDs, some must repeat."""
+    count, span = moments.n_present, float((moments.high - moments.low).max()) + 1
+    return count <= span <= count * min(count / 20, 50)
+
+
+def _never_repeating(source: Source, columns: Sequence[str]) -> set[str]:
+    if not columns:
+        return set()
+    samples = source.read(columns).map(_sample_values).reduce(_merge_samples, "Looking for IDs")
+    return {name for name, sample in zip(columns, samples, strict=True) if (sample.weights == 1).all()}
+
+
+def _sample_values(table: pa.Table) -> list[Block]:
+    values = [column.drop_null().cast(pa.int64(), safe=False).to_numpy() for column in table.columns]
+    return [distinct_rows(Block(column[:, None], np.ones(len(column))), ID_SAMPLE) for column in values]
+
+
+def _merge_samples(samples: list[list[Block]]) -> list[Block]:
+    return list(map(partial(distinct_rows, size=ID_SAMPLE), map(join_blocks, zip(*samples, strict=True))))

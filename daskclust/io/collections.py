@@ -1,0 +1,94 @@
+"""Dask DataFrames and arrays as input. Results stay lazy, and are made in the task that holds the rows."""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
+
+import dask
+import numpy as np
+import pyarrow as pa
+
+from daskclust.engine.partitions import Partitions
+from daskclust.errors import InputError
+from daskclust.io.memory import is_named, read_piece, schema_of, with_values
+from daskclust.io.source import RowFunction, Source
+
+
+class FrameSource(Source):
+    def __init__(self, frame: Any) -> None:
+        schema = schema_of(frame._meta)
+        self.frame = frame
+        if unknown := [field.name for field in schema if pa.types.is_null(field.type)]:
+            schema = self._with_found_types(schema, unknown)
+        super().__init__(schema, is_named(frame))
+
+    def read(self, columns: Sequence[str]) -> Partitions[pa.Table]:
+        return Partitions(self._partitions(columns), partial(read_piece, columns))
+
+    def map_rows(self, function: RowFunction, columns: Sequence[str], like: np.ndarray) -> Any:
+        work = partial(_as_pandas, function, columns, like)
+        result = self.frame.map_partitions(work, meta=work(self.frame._meta), enforce_metadata=False)
+        return result if like.ndim == 1 else result.to_dask_array()
+
+    def with_column(self, name: str, function: RowFunction, columns: Sequence[str]) -> Any:
+        work = partial(_labelled, function, columns, name)
+        return self.frame.map_partitions(work, meta=work(self.frame._meta), enforce_metadata=False)
+
+    def _partitions(self, columns: Sequence[str]) -> list[Any]:
+        labels = {str(label): label for label in self.frame.columns}
+        # Tuning fuses files after a projection, so partitions would depend on the columns read.
+        with dask.config.set({"optimization.tune.active": False}):
+            return self.frame[[labels[name] for name in columns]].to_delayed()
+
+    def _with_found_types(self, schema: pa.Schema, unknown: list[str]) -> pa.Schema:
+        """A column of Python objects, such as lists or decimals, shows its type only in its values."""
+        found = Partitions(self._partitions(unknown), _schemas).reduce(_first_types, "Finding column types")
+        return _first_types([schema, found])
+
+
+class ArraySource(Source):
+    def __init__(self, array: Any) -> None:
+        if array.ndim != 2 or np.isnan(array.shape[1]):
+            raise InputError(f"expected a 2-D array of rows by columns, not shape {array.shape}")
+        self.array = array if array.numblocks[1] == 1 else array.rechunk({1: -1})
+        kind = array.dtype if array.dtype.kind in "biufmM" else str
+        super().__init__(schema_of(np.zeros((1, array.shape[1]), kind)), named=False)
+
+    def read(self, columns: Sequence[str]) -> Partitions[pa.Table]:
+        return Partitions(list(self.array.to_delayed().ravel()), partial(read_piece, columns))
+
+    def lengths(self, columns: Sequence[str]) -> list[int]:
+        return super().lengths(columns) if np.isnan(self.array.shape[0]) else list(self.array.chunks[0])
+
+    def map_rows(self, function: RowFunction, columns: Sequence[str], like: np.ndarray) -> Any:
+        shape = {"drop_axis": 1} if like.ndim == 1 else {"chunks": (self.array.chunks[0], like.shape[1:])}
+        return self.array.map_blocks(partial(_apply, function, columns, like), meta=like, **shape)
+
+    def with_column(self, name: str, function: RowFunction, columns: Sequence[str]) -> Any:
+        import dask.dataframe as dd
+
+        return FrameSource(dd.from_dask_array(self.array)).with_column(name, function, columns)
+
+
+def _schemas(frame: Any) -> Iterable[pa.Schema]:
+    return [schema_of(frame)]
+
+
+def _first_types(schemas: list[pa.Schema]) -> pa.Schema:
+    known = {field.name: field for schema in schemas[::-1] for field in schema if field.type != pa.null()}
+    return pa.schema(known.get(field.name, field) for field in schemas[0])
+
+
+def _apply(function: RowFunction, columns: Sequence[str], like: np.ndarray, piece: Any) -> np.ndarray:
+    return np.concatenate([like, *map(function, read_piece(columns, piece))])
+
+
+def _as_pandas(function: RowFunction, columns: Sequence[str], like: np.ndarray, frame: Any) -> Any:
+    import pandas as pd
+
+    values = _apply(function, columns, like, frame)
+    return pd.Series(values, frame.index, name="cluster") if like.ndim == 1 else pd.DataFrame(values, frame.index)
+
+
+def _labelled(function: RowFunction, columns: Sequence[str], name: str, frame: Any) -> Any:
+    return with_values(frame, name, _apply(function, columns, np.empty(0, np.int32), frame))

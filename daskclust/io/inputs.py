@@ -1,0 +1,31 @@
+"""Choosing the Source for whatever a user passes."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from dask import is_dask_collection
+
+from daskclust.io.collections import ArraySource, FrameSource
+from daskclust.io.memory import MemorySource
+from daskclust.io.parquet import open_parquet
+from daskclust.io.paths import find_files
+from daskclust.io.source import Source
+
+
+def open_source(data: Any, to_array: Callable[[Any], np.ndarray] = np.asarray) -> Source:
+    """`to_array` converts and checks whatever is not a table, a Dask collection or a path."""
+    if isinstance(data, Source):
+        return data
+    paths = data if isinstance(data, list | tuple) and data else [data]
+    if all(isinstance(path, str | os.PathLike) for path in paths):
+        return open_parquet(find_files(paths))
+    if is_dask_collection(data):
+        return FrameSource(data) if hasattr(data, "columns") else ArraySource(data)
+    if isinstance(data, pa.Table) or (hasattr(data, "iloc") and data.ndim == 2):
+        return MemorySource(data)
+    if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
+        return MemorySource(pa.table(data))
+    return MemorySource(to_array(data))

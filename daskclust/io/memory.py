@@ -1,0 +1,125 @@
+"""Input that is already in this process: NumPy arrays, pandas frames and Arrow tables."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from daskclust.engine.partitions import CHUNK_BYTES, Partitions
+from daskclust.errors import InputError
+from daskclust.io.source import RowFunction, Source
+
+TRANSPOSE_ROWS = 256  # Few enough to stay in cache.
+
+
+class MemorySource(Source):
+    eager = True
+
+    def __init__(self, data: Any) -> None:
+        if len(data.shape) != 2:
+            raise InputError(f"expected a 2-D array of rows by columns, not shape {data.shape}")
+        super().__init__(schema_of(data), is_named(data))
+        self.data = data
+
+    def read(self, columns: Sequence[str]) -> Partitions[pa.Table]:
+        ends = np.cumsum([0, *self.lengths(columns)])
+        pieces = [slice_rows(self.data, *pair) for pair in itertools.pairwise(ends)]
+        return Partitions(pieces, partial(read_piece, columns), local=True)
+
+    def lengths(self, columns: Sequence[str]) -> list[int]:
+        step = max(CHUNK_BYTES // (8 * len(columns)), 1024)
+        return [min(step, len(self.data) - start) for start in range(0, len(self.data), step)] or [0]
+
+    def map_rows(self, function: RowFunction, columns: Sequence[str], like: np.ndarray) -> np.ndarray:
+        results = self.read(columns).map(function).collect(list, "Labelling rows")
+        return np.concatenate([like, *(chunk for partition in results for chunk in partition)])
+
+    def with_column(self, name: str, function: RowFunction, columns: Sequence[str]) -> Any:
+        import pandas as pd
+
+        values = self.map_rows(function, columns, np.empty(0, np.int32))
+        if isinstance(self.data, pa.Table):
+            return self.data.append_column(name, pa.array(values))
+        return with_values(pd.DataFrame(self.data), name, values)
+
+
+def is_named(data: Any) -> bool:
+    if isinstance(data, pa.Table):
+        return True
+    return hasattr(data, "columns") and list(data.columns) != list(range(len(data.columns)))
+
+
+def schema_of(data: Any) -> pa.Schema:
+    """The Arrow types of the columns. That of a column that Arrow cannot hold is null."""
+    if isinstance(data, np.ndarray) and data.dtype.kind in "biuf":
+        return pa.schema((str(j), pa.from_numpy_dtype(data.dtype)) for j in range(data.shape[1]))
+    names = _names(data)
+    if len(set(names)) < len(names):
+        raise InputError("two columns have the same name. Rename one of them")
+    if isinstance(data, pa.Table):
+        return data.schema
+    return pa.schema((name, _type_of(data, position)) for position, name in enumerate(names))
+
+
+def slice_rows(data: Any, start: int, stop: int) -> Any:
+    return getattr(data, "iloc", data)[start:stop]
+
+
+def read_piece(columns: Sequence[str], piece: Any) -> Iterator[pa.Table]:
+    step = max(CHUNK_BYTES // (8 * len(columns)), 1024)
+    for start in range(0, len(piece), step):
+        yield _to_table(slice_rows(piece, start, start + step), columns)
+
+
+def with_values(frame: Any, name: str, values: np.ndarray) -> Any:
+    """Add a column by position. A Series would be aligned on the index, which may repeat."""
+    frame = frame.copy(deep=False)
+    frame[name] = values
+    return frame
+
+
+def _names(data: Any) -> list[str]:
+    if isinstance(data, pa.Table):
+        return data.column_names
+    return [str(name) for name in getattr(data, "columns", range(data.shape[1]))]
+
+
+def _to_table(data: Any, columns: Sequence[str]) -> pa.Table:
+    if isinstance(data, pa.Table):
+        return data.select(columns)
+    if isinstance(data, np.ndarray) and not data.flags.f_contiguous:
+        data = _by_column(data)
+    positions = {name: position for position, name in enumerate(_names(data))}
+    return pa.table({name: _to_array(_column(data, positions[name]), name) for name in columns})
+
+
+def _by_column(rows: np.ndarray) -> np.ndarray:
+    columns = np.empty_like(rows, order="F")
+    step = max(TRANSPOSE_ROWS, 32768 // rows.shape[1])
+    for start in range(0, len(rows), step):
+        columns[start : start + step] = rows[start : start + step]
+    return columns
+
+
+def _column(data: Any, position: int) -> Any:
+    return getattr(data, "iloc", data)[:, position]
+
+
+def _to_array(column: Any, name: str) -> pa.Array:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+        return pa.array(np.asarray(column))
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, TypeError, OverflowError) as error:
+        raise InputError(f"column {name!r} mixes types ({error}). Give it one type") from error
+
+
+def _type_of(data: Any, position: int) -> pa.DataType:
+    column = _column(data, position)
+    try:
+        return _to_array(column if column.dtype == object else slice_rows(column, 0, 1), "").type
+    except InputError:
+        return pa.null()

@@ -1,0 +1,64 @@
+"""The model file: NumPy arrays plus one JSON document, and never a pickle."""
+
+import io
+import json
+import zipfile
+import zlib
+from typing import Any
+
+import numpy as np
+
+from daskclust import __version__
+from daskclust.errors import InputError
+from daskclust.io.output import MODEL, resolve_run, write_whole
+from daskclust.io.paths import PathLike, display, locate
+
+FORMAT = "daskclust-model"
+FORMAT_VERSION = 1
+
+
+def write_model(url: PathLike, state: dict[str, Any]) -> None:
+    """Store nested dicts, lists, scalars and arrays."""
+    arrays: dict[str, Any] = {}
+
+    def stow(value: Any) -> Any:
+        if isinstance(value, np.generic):
+            return value.item()
+        if not isinstance(value, np.ndarray):
+            raise TypeError(f"a model file cannot hold {type(value).__name__}")
+        arrays[name := f"array{len(arrays)}"] = value
+        return {"$array": name}
+
+    header = {"format": FORMAT, "format_version": FORMAT_VERSION, "written_by": __version__}
+    document = json.dumps(header | state, default=stow)
+    buffer = io.BytesIO()
+    np.savez(buffer, allow_pickle=False, meta=np.frombuffer(document.encode(), np.uint8), **arrays)
+    write_whole(*locate(url), buffer.getvalue())
+
+
+def read_model(url: PathLike) -> dict[str, Any]:
+    """Read a model file, or the one in a finished run's folder."""
+    fs, path = locate(url)
+    if not fs.exists(path):
+        raise InputError(f"the model {display(url)} does not exist. Give a model file or a run's folder")
+    if fs.isdir(path) or not path.endswith(".npz"):
+        run = resolve_run(fs, path)
+        path = f"{run}/{MODEL}" if run else path
+    content = fs.cat_file(path)
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(content)) as archive:
+            state = json.loads(
+                archive["meta"].tobytes(),
+                object_hook=lambda entry: archive[entry["$array"]] if entry.keys() == {"$array"} else entry,
+            )
+        version = int(state["format_version"]) if state["format"] == FORMAT else None
+    except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError):
+        version = None
+    if version is None:
+        raise InputError(f"{display(url)} is not a daskclust model file, or is cut short or damaged")
+    if version > FORMAT_VERSION:
+        raise InputError(
+            f"{display(url)} has format version {version}, from a newer daskclust. "
+            f"This release reads up to version {FORMAT_VERSION}: upgrade daskclust"
+        )
+    return state

@@ -1,0 +1,100 @@
+"""Finding the files that a path, folder, glob or URL names."""
+
+import glob
+import os
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+from urllib.parse import unquote
+
+import fsspec
+from fsspec import AbstractFileSystem
+from fsspec.implementations.local import LocalFileSystem
+
+from daskclust.errors import InputError
+
+PathLike = str | os.PathLike[str]
+HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+class File(NamedTuple):
+    fs: AbstractFileSystem
+    path: str
+    keys: dict[str, str | None]
+    """The hive partition keys of the folders between the input and the file."""
+
+
+def locate(url: PathLike) -> tuple[AbstractFileSystem, str]:
+    """The filesystem and absolute path of a URL. Credentials come from each process's own environment."""
+    try:
+        return fsspec.core.url_to_fs(os.fspath(url), use_listings_cache=False)
+    except (ImportError, ValueError) as error:
+        raise InputError(f"cannot open {display(url)}: {error}") from error
+
+
+def display(url: PathLike) -> str:
+    """A URL without its user, password and query, any of which may be a secret."""
+    return re.sub(r"(://)(?:[^/\s]*@)?([^?\s]*)(?:\?\S*=\S*)?", r"\1\2", os.fspath(url))
+
+
+def is_local(fs: AbstractFileSystem) -> bool:
+    return isinstance(fs, LocalFileSystem)
+
+
+def stamp(info: dict[str, Any]) -> tuple[Any, ...]:
+    """What changes in a file's details when the file does."""
+    return info["size"], *(info.get(key) for key in ("ETag", "etag", "mtime"))
+
+
+def find_files(inputs: Iterable[PathLike]) -> list[File]:
+    """Each data file once: inputs in the order given, and names in natural order (2 before 10)."""
+    files: dict[tuple[Any, str], File] = {}
+    for url in inputs:
+        fs, path = locate(url)
+        root, found = _expand(fs, path)
+        visible = [file for file in found if not any(map(_is_hidden, _parts_below(root, file)))]
+        if not visible:
+            problem = "holds no data files" if fs.exists(path) else "does not exist, or matches no file"
+            raise InputError(f"{display(url)} {problem}. Give a Parquet file, folder or glob")
+        for file in sorted(visible, key=_natural):
+            identity = fs.protocol, os.path.realpath(file) if is_local(fs) else file
+            files.setdefault(identity, File(fs, file, hive_keys(_parts_below(root, file)[:-1])))
+    return list(files.values())
+
+
+def hive_keys(folders: Iterable[str]) -> dict[str, str | None]:
+    pairs = (folder.partition("=") for folder in folders)
+    return {unquote(key): None if value == HIVE_NULL else unquote(value) for key, is_key, value in pairs if is_key}
+
+
+def glob_root(fs: AbstractFileSystem, path: str) -> str:
+    """The path itself, or the part of a glob before its first wildcard."""
+    if not glob.has_magic(path) or fs.exists(path):
+        return path
+    return re.split(r"[*?[]", path)[0].rpartition("/")[0]
+
+
+def _expand(fs: AbstractFileSystem, path: str) -> tuple[str, list[str]]:
+    root = glob_root(fs, path)
+    matches = fs.glob(path, detail=True) if root != path else {path: {}} if fs.exists(path) else {}
+    return root, [file for match, info in matches.items() for file in _files_under(fs, match, info)]
+
+
+def _files_under(fs: AbstractFileSystem, path: str, info: dict[str, Any]) -> list[str]:
+    if info.get("type") == "file" or not fs.isdir(path):
+        return [path]
+    if is_local(fs):  # fsspec does not enter linked folders.
+        return [f"{folder}/{name}" for folder, _, names in os.walk(path, followlinks=True) for name in names]
+    return [file for file in fs.find(path) if not file.endswith("/")]
+
+
+def _parts_below(root: str, path: str) -> list[str]:
+    return [part for part in path[len(root) :].split("/") if part]
+
+
+def _is_hidden(name: str) -> bool:
+    return name.startswith(".") or (name.startswith("_") and "=" not in name) or name.endswith(".crc")
+
+
+def _natural(path: str) -> list[Any]:
+    return [(int(run), run) if i % 2 else run for i, run in enumerate(re.split(r"([0-9]+)", path))]

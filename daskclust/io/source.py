@@ -1,0 +1,167 @@
+"""What every kind of input offers: named columns, read as a stream of Arrow tables."""
+
+import copy
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+from dask import is_dask_collection
+
+from daskclust.engine.partitions import Partitions
+from daskclust.engine.sampling import count_from
+from daskclust.errors import InputError, listed
+
+WEIGHT = "__weight__"
+
+RowFunction = Callable[[pa.Table], np.ndarray]
+"""Gives one value, or one row of values, for each row of a table."""
+
+
+class Source(ABC):
+    """A table of any size. Columns of an array are named "0", "1" and so on."""
+
+    eager = False
+    """Whether results come back at once, rather than as Dask collections."""
+
+    def __init__(self, schema: pa.Schema, named: bool = True, keys: Iterable[str] = ()) -> None:
+        self.schema, self.named = schema, named
+        self.structural = dict.fromkeys(keys, "a partition key") | dict.fromkeys(_indexes(schema), "an index")
+        self.weight_column: str | None = None
+        self.surveys: dict[str, Any] = {}
+        """Each column's statistics, so that no pass is made twice."""
+        self._attached: dict[str, Any] = {}
+
+    @abstractmethod
+    def read(self, columns: Sequence[str]) -> Partitions[pa.Table]:
+        """The named columns, in tables that are never empty."""
+
+    @abstractmethod
+    def map_rows(self, function: RowFunction, columns: Sequence[str], like: np.ndarray) -> Any:
+        """The function's result for every row, in order, with the type and width of `like`."""
+
+    @abstractmethod
+    def with_column(self, name: str, function: RowFunction, columns: Sequence[str]) -> Any:
+        """The whole input as a frame, plus the function's int32 result."""
+
+    def lengths(self, columns: Sequence[str]) -> list[int]:
+        """The rows in each partition of ``read(columns)``."""
+        return self.read(columns).collect(count_rows, "Counting rows")
+
+    def tables(self, columns: Sequence[str]) -> Partitions[pa.Table]:
+        """The named columns, then any attached values and weights."""
+        stored = list(dict.fromkeys([*columns, *filter(None, [self.weight_column])]))
+        self.require(stored)
+        tables = self.read(stored)
+        if self.weight_column:
+            tables = tables.map(_copy_as_weights, self.weight_column)
+        for name, values in self._attached.items():
+            tables = tables.zip(_split(name, values, self.lengths(stored)), partial(_append, name))
+        return tables
+
+    def attach(self, name: str, values: Any) -> Self:
+        """A view whose tables also carry one of `values` for each row."""
+        view = copy.copy(self)
+        view._attached = {**self._attached, name: values}
+        return view
+
+    def weighted(self, weights: Any) -> Self:
+        """A view whose rows have weights: the name of a column, or one number a row."""
+        if weights is None or (isinstance(weights, str) and weights == self.weight_column):
+            return self
+        if isinstance(weights, str):
+            self.require([weights])
+            view = copy.copy(self)
+            view.weight_column = weights
+            view.structural = {**self.structural, weights: "the row weight"}
+        else:
+            view = self.attach(WEIGHT, weights)
+        view.surveys = {}
+        return view
+
+    def renamed(self, names: Sequence[str], named: bool) -> "Source":
+        """A view whose columns have other names."""
+        return self if list(names) == self.schema.names else _Renamed(self, names, named)
+
+    def require(self, columns: Iterable[str]) -> None:
+        names = set(self.schema.names)
+        if absent := [name for name in columns if name not in names]:
+            raise InputError(f"the input has no column {listed(absent)}. It has {listed(self.schema.names, 30)}")
+
+
+class _Renamed(Source):
+    def __init__(self, source: Source, names: Sequence[str], named: bool) -> None:
+        super().__init__(pa.schema(map(pa.Field.with_name, source.schema, names)), named)
+        self.source, self.eager = source, source.eager
+        self.originals = dict(zip(names, source.schema.names, strict=True))
+
+    def read(self, columns: Sequence[str]) -> Partitions[pa.Table]:
+        return self.source.read(self._originals(columns)).map(_rename, columns)
+
+    def lengths(self, columns: Sequence[str]) -> list[int]:
+        return self.source.lengths(self._originals(columns))
+
+    def map_rows(self, function: RowFunction, columns: Sequence[str], like: np.ndarray) -> Any:
+        return self.source.map_rows(partial(_call_renamed, function, columns), self._originals(columns), like)
+
+    def with_column(self, name: str, function: RowFunction, columns: Sequence[str]) -> Any:
+        return self.source.with_column(name, partial(_call_renamed, function, columns), self._originals(columns))
+
+    def _originals(self, columns: Sequence[str]) -> list[str]:
+        return [self.originals[name] for name in columns]
+
+
+def _rename(table: pa.Table, columns: Sequence[str]) -> pa.Table:
+    return table.rename_columns(list(columns))
+
+
+def _call_renamed(function: RowFunction, columns: Sequence[str], table: pa.Table) -> np.ndarray:
+    return function(_rename(table, columns))
+
+
+def weights_of(table: pa.Table) -> np.ndarray:
+    if WEIGHT not in table.column_names:
+        return np.ones(len(table))
+    try:
+        weights = np.array(table[WEIGHT].cast(pa.float64(), safe=False))
+    except pa.ArrowException as error:
+        raise InputError(f"row weights must be numbers, not {table[WEIGHT].type}") from error
+    if not (np.isfinite(weights) & (weights >= 0)).all():
+        raise InputError("a row weight is null, negative or not finite. Weights must be zero or more")
+    return weights
+
+
+def _indexes(schema: pa.Schema) -> list[str]:
+    recorded = json.loads((schema.metadata or {}).get(b"pandas", b"{}")).get("index_columns", [])
+    unnamed = ("__index_level_", "__null_dask_index__", "Unnamed: 0")
+    return [name for name in schema.names if name in recorded or name.startswith(unnamed)]
+
+
+def count_rows(tables: Iterable[pa.Table]) -> int:
+    return sum(map(len, tables))
+
+
+def _copy_as_weights(table: pa.Table, name: str) -> pa.Table:
+    return table.append_column(WEIGHT, table[name])
+
+
+def _split(name: str, values: Any, lengths: list[int]) -> list[Any]:
+    if not is_dask_collection(values):
+        values = np.asarray(values)
+    elif hasattr(values, "to_dask_array"):
+        values = (values if isinstance(values.dtype, np.dtype) else values.astype(object)).to_dask_array(lengths=True)
+    elif np.isnan(values.size):
+        values = values.copy().compute_chunk_sizes()
+    if values.shape != (sum(lengths),):
+        raise InputError(f"expected one {name.strip('_')} for each of {sum(lengths)} rows, not shape {values.shape}")
+    if is_dask_collection(values):
+        return list(values.rechunk((tuple(lengths),)).to_delayed())
+    return np.split(values, np.cumsum(lengths)[:-1])
+
+
+def _append(name: str, tables: Iterable[pa.Table], values: np.ndarray) -> Iterator[pa.Table]:
+    for start, table in count_from(tables, 0):
+        yield table.append_column(name, pa.array(values[start : start + len(table)], from_pandas=True))

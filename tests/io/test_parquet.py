@@ -1,0 +1,121 @@
+import os
+from datetime import datetime
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from daskclust import InputError
+from daskclust.errors import RunError
+from daskclust.io.inputs import open_source
+from daskclust.io.paths import display
+from tests.support import write_files
+
+
+def read_all(path):
+    source = open_source(path)
+    return pa.concat_tables(sum(source.read(source.schema.names).collect(list, ""), []))  # noqa: RUF017
+
+
+def write(path, **columns):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), path)
+
+
+def test_only_data_files_are_read_in_natural_order(tmp_path):
+    for name, value in {"part.10.parquet": 3, "part.2.parquet": 2, "000000_0": 1}.items():
+        write(tmp_path / name, x=[value])
+    for name in ("_temporary/0/part.parquet", ".1.parquet", ".hidden/part.parquet", "_metadata"):
+        write(tmp_path / name, x=[99])
+    for name in ("_SUCCESS", ".part.2.parquet.crc", "no-bytes.parquet"):
+        (tmp_path / name).touch()
+    write(tmp_path / "no-rows.parquet", x=pa.array([], pa.string()))
+    assert read_all(tmp_path)["x"].to_pylist() == [1, 2, 3]
+    assert read_all([tmp_path / "part.*", tmp_path])["x"].to_pylist() == [2, 3, 1]
+
+
+def test_linked_folders_and_odd_names_are_read(tmp_path):
+    write(tmp_path / "elsewhere" / "part.parquet", x=[1])
+    write(tmp_path / "data [new]" / "a b.parquet", x=[2])
+    (tmp_path / "data [new]" / "linked").symlink_to(tmp_path / "elsewhere")
+    assert read_all(tmp_path / "data [new]")["x"].to_pylist() == [2, 1]
+
+
+def test_hive_keys_keep_their_spelling(tmp_path):
+    for folder in ("zip=00123/month=2", "zip=a%2Fb/month=10", "zip=__HIVE_DEFAULT_PARTITION__/month=1"):
+        write(tmp_path / folder / "part.parquet", x=[1])
+    assert read_all(tmp_path).to_pydict() == {"x": [1] * 3, "zip": ["00123", None, "a/b"], "month": [2, 1, 10]}
+
+
+def test_columns_may_differ_in_order_presence_and_width(tmp_path):
+    write(
+        tmp_path / "1",
+        x=pa.array([1], pa.int8()),
+        y=pa.array([0.5], pa.float32()),
+        s=pa.array(["p"]).dictionary_encode(),
+    )
+    write(tmp_path / "2", z=["new"], y=[0.1], x=[2**53 + 1], s=["q"])
+    assert read_all(tmp_path).to_pydict() == {"x": [1, 2**53 + 1], "y": [0.5, 0.1], "s": ["p", "q"], "z": [None, "new"]}
+
+
+@pytest.mark.parametrize("other", [["text"], [0.5]])
+def test_a_type_change_that_would_alter_values_names_the_column(tmp_path, other):
+    write(tmp_path / "1", x=[2**53 + 1])
+    write(tmp_path / "2", x=other)
+    with pytest.raises(InputError, match=f"column 'x' is .* in {tmp_path}"):
+        read_all(tmp_path)
+
+
+def test_sparks_far_future_timestamps_do_not_wrap(tmp_path):
+    moments = [datetime(2020, 1, 1), datetime(9999, 12, 31)]
+    pq.write_table(pa.table({"t": moments}), tmp_path / "1", use_deprecated_int96_timestamps=True, store_schema=False)
+    assert read_all(tmp_path)["t"].to_pylist() == moments
+
+
+@pytest.mark.parametrize("groups", [1, 100])
+def test_one_large_file_streams_in_bounded_chunks(tmp_path, small_chunks, groups):
+    write_files(tmp_path, pa.table({"x": np.zeros(20_000)}), row_group_size=20_000 // groups)
+    partitions = open_source(tmp_path).read(["x"]).map(len).collect(list, "")
+    assert sum(map(sum, partitions)) == 20_000
+    assert max(map(max, partitions)) <= 512
+    assert (len(partitions) > 10) == (groups > 1)
+
+
+def test_many_small_files_share_a_partition(tmp_path):
+    source = open_source(write_files(tmp_path, pa.table({"x": np.arange(300)}), 300))
+    assert source.lengths(["x"]) == [300]
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda b: b[: len(b) // 2], lambda b: b[:4] + b"\xff" * 60 + b[64:], lambda b: b"\0" * 99]
+)
+def test_a_corrupt_file_is_named(data, damage):
+    victim = data / "part.1.parquet"
+    victim.write_bytes(damage(victim.read_bytes()))
+    with pytest.raises(InputError, match=r"part\.1\.parquet is .*corrupt"):
+        read_all(data)
+
+
+def test_a_csv_gets_a_way_to_convert_it(tmp_path):
+    (tmp_path / "data.csv").write_text("a,b\n1,2\n")
+    with pytest.raises(InputError, match=r"read_csv\(.*data\.csv.*to_parquet"):
+        open_source(tmp_path / "data.csv")
+
+
+def test_a_missing_input_is_named(tmp_path):
+    with pytest.raises(InputError, match="nowhere does not exist"):
+        open_source(tmp_path / "nowhere")
+
+
+@pytest.mark.parametrize("change", [os.remove, lambda path: write(path, a=[1.0], b=[2.0])])
+def test_a_file_that_changes_after_planning_is_an_error(data, change):
+    source = open_source(data)
+    change(data / "part.1.parquet")
+    with pytest.raises(RunError, match=r"part\.1\.parquet changed"):
+        source.read(["a"]).collect(list, "")
+
+
+def test_urls_are_shown_without_secrets():
+    assert display("s3://key:secret@bucket/day=1/a?X-Signature=secret") == "s3://bucket/day=1/a"
+    assert display("s3://bucket/part-?.parquet") == "s3://bucket/part-?.parquet"
