@@ -1,0 +1,232 @@
+"""The base of all estimators: taking input, labelling it, and saving."""
+
+import warnings
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import partial
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClusterMixin
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import check_is_fitted
+
+from daskclust.engine.partitions import total
+from daskclust.errors import ClusteringWarning, InputError, listed
+from daskclust.geometry.numbering import Renumbered, count_shared, inherit_numbers, renumbered
+from daskclust.geometry.placement import Placer, labels_of
+from daskclust.io.inputs import open_source
+from daskclust.io.model_file import write_model
+from daskclust.io.paths import PathLike
+from daskclust.io.source import RowFunction, Source
+
+NO_LABELS = np.empty(0, np.int32)
+
+
+class Clusterer(ClusterMixin, BaseEstimator, ABC):
+    """A scikit-learn estimator that also takes Arrow tables, Dask collections and Parquet paths."""
+
+    method: ClassVar[str]
+    _array_dtype: ClassVar[Any] = "numeric"
+
+    _placer: Any
+    _source: Source | None = None
+    _labels: Any = None
+    _weight_column: str | None = None
+
+    n_clusters_: int
+    cluster_ids_: np.ndarray
+    sizes_: np.ndarray
+    left_out_: dict[str, str]
+    notes_: list[str]
+
+    @abstractmethod
+    def _fit(self, source: Source) -> None:
+        """Set `_placer` and the fitted attributes."""
+
+    @abstractmethod
+    def _state(self) -> dict[str, Any]:
+        """What the model file must hold, beyond the parameters and what all models share."""
+
+    @abstractmethod
+    def _restore(self, state: dict[str, Any]) -> None: ...
+
+    @abstractmethod
+    def _renumber(self, order: np.ndarray) -> None:
+        """Make the cluster at position ``order[i]`` the one at position i."""
+
+    @abstractmethod
+    def describe_centres(self) -> dict[str, list[Any]]:
+        """Each cluster's typical value in each column, in the original units."""
+
+    @abstractmethod
+    def evidence(self) -> dict[str, Any]:
+        """The method's own results, as plain data for summary.json."""
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Find the clusters.
+
+        Parameters
+        ----------
+        X : array, DataFrame, Arrow table, Dask array, Dask DataFrame, or Parquet path(s)
+        y : ignored
+        sample_weight : array-like of shape (n_rows,), or the name of a column, optional
+            A weight of four counts as four copies of the row.
+        """
+        source = self._open(X).weighted(sample_weight)
+        self.notes_, self.cluster_ids_ = [], np.arange(0)
+        self._fit(source)
+        self._weight_column = source.weight_column
+        self._remember_columns(source.schema.names, source.named)
+        self._remember_rows(source)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """Fit, and give `labels_`."""
+        return self.fit(X, sample_weight=sample_weight).labels_
+
+    def predict(self, X: Any) -> Any:
+        """Each row's cluster: -1 for noise, and -2 for a row that cannot be placed.
+
+        In-memory input gives a NumPy array, a Dask DataFrame a lazy Series, and other input a Dask array.
+        """
+        return self._map_rows(X, partial(labels_of, self.placer()), NO_LABELS)
+
+    def label(self, X: Any, column: str = "cluster") -> Any:
+        """The same frame with one more column, of labels. Dask and Parquet input give a lazy frame."""
+        source = self.align(X)
+        if column in source.schema.names:
+            raise InputError(f"the input already has a column {column!r}. Give the labels another name")
+        return source.with_column(column, partial(labels_of, self.placer()), self.columns_)
+
+    def keep_numbers_of(self, previous: "Clusterer", X: Any) -> Self:
+        """Renumber the clusters after those of an earlier model that share most rows of `X` with them.
+
+        A number whose cluster has gone is not used again, so `cluster_ids_` may then have gaps.
+        """
+        source = previous.align(self.align(X))
+        columns = list(dict.fromkeys([*self.columns_, *previous.columns_]))
+        count = partial(count_shared, previous.placer(), previous.cluster_ids_, self.placer(), self.cluster_ids_)
+        numbers = inherit_numbers(source.read(columns).map(count).reduce(total, "Matching cluster numbers"))
+        fresh = previous.cluster_ids_.max(initial=-1) + 1 + np.arange(self.n_clusters_)
+        ids = np.concatenate([previous.cluster_ids_, fresh])[numbers]
+        if self._labels is not None:
+            self._labels = renumbered(self._labels, self.cluster_ids_, ids)
+        self._renumber(np.argsort(ids))
+        self.cluster_ids_ = np.sort(ids)
+        return self
+
+    def save(self, path: PathLike) -> None:
+        """Write the model to a path or URL, for `daskclust.load`."""
+        check_is_fitted(self)
+        write_model(path, self._shared_state() | {"state": self._state()})
+
+    def plain_parameters(self) -> dict[str, Any]:
+        """The parameters as JSON can hold them."""
+        return {name: _plain(value) for name, value in self.get_params().items()}
+
+    @classmethod
+    def from_saved(cls, saved: Mapping[str, Any]) -> Self:
+        model = cls(**saved["parameters"])
+        model._remember_columns(saved["input_columns"], saved["named"])
+        model.left_out_, model.notes_, model.cluster_ids_ = saved["left_out"], saved["notes"], saved["cluster_ids"]
+        model._weight_column = saved["weight_column"]
+        model._set_sizes(saved["sizes"])
+        model._restore(saved["state"])
+        return model
+
+    def placer(self, fitted_rows: bool = False) -> Placer:
+        """What labels Arrow tables on the workers. `fitted_rows` says that they are the rows just fitted."""
+        check_is_fitted(self)
+        placer = self._exact_placer() if fitted_rows else self._placer
+        is_plain = np.array_equal(self.cluster_ids_, np.arange(self.n_clusters_))
+        return placer if is_plain else Renumbered(placer, self.cluster_ids_)
+
+    @property
+    def columns_(self) -> list[str]:
+        """The columns that were clustered."""
+        return self.placer().columns
+
+    @property
+    def labels_(self) -> Any:
+        """The labels of the rows last fitted: an array for in-memory input, and otherwise lazy."""
+        if self._labels is None and self._source is None:
+            raise AttributeError("labels_ is set by fit, and is not saved with a model. Use predict")
+        return self._fitted_labels(self._source) if self._source else self._labels
+
+    def align(self, X: Any) -> Source:
+        """Open input that has the model's columns. They go by position only if one side has no names."""
+        columns, source = self.columns_, self._open(X)
+        named, width = hasattr(self, "feature_names_in_"), len(source.schema)
+        if named and source.named:
+            source.require(columns)
+            return source
+        if width == self.n_features_in_:
+            return source.renamed(self._input_columns, named)
+        if named and width == len(columns):
+            return source.renamed(columns, named)
+        raise InputError(
+            f"X has {width} features, but {type(self).__name__} is expecting {self.n_features_in_} "
+            f"features as input. It clusters the columns {listed(columns)}"
+        )
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "n_features_in_")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = getattr(self, "missing", "skip") != "error"
+        return tags
+
+    def _shared_state(self) -> dict[str, Any]:
+        return {
+            "method": self.method,
+            "parameters": self.plain_parameters(),
+            "input_columns": self._input_columns,
+            "named": hasattr(self, "feature_names_in_"),
+            "left_out": self.left_out_,
+            "notes": self.notes_,
+            "sizes": self.sizes_,
+            "cluster_ids": self.cluster_ids_,
+            "weight_column": self._weight_column,
+        }
+
+    def _exact_placer(self) -> Placer:
+        return self._placer
+
+    def _set_sizes(self, sizes: np.ndarray) -> None:
+        """Record the clusters' weights, and give any new cluster a number never used before."""
+        self.sizes_ = sizes.astype(np.int64) if np.array_equal(sizes, sizes.round()) else sizes
+        self.n_clusters_, known = len(sizes), self.cluster_ids_
+        self.cluster_ids_ = np.concatenate([known, known.max(initial=-1) + 1 + np.arange(len(sizes) - len(known))])
+
+    def _fitted_labels(self, source: Source) -> Any:
+        return self._map_rows(source, partial(labels_of, self.placer(fitted_rows=True)), NO_LABELS)
+
+    def _map_rows(self, X: Any, function: RowFunction, like: np.ndarray) -> Any:
+        return self.align(X).map_rows(function, self.columns_, like)
+
+    def _note(self, note: str, warn: bool = True) -> None:
+        self.notes_.append(note)
+        if warn:
+            warnings.warn(note, ClusteringWarning, stacklevel=4)
+
+    def _open(self, X: Any) -> Source:
+        return open_source(X, partial(check_array, dtype=self._array_dtype, ensure_all_finite=False, estimator=self))
+
+    def _remember_columns(self, names: list[str], named: bool) -> None:
+        self._input_columns, self.n_features_in_ = names, len(names)
+        self.__dict__.pop("feature_names_in_", None)
+        if named:
+            self.feature_names_in_ = np.array(names, object)
+
+    def _remember_rows(self, source: Source) -> None:
+        self._labels, self._source = (self._fitted_labels(source), None) if source.eager else (None, source)
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "items") and not hasattr(value, "columns"):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, str) or not np.iterable(value):
+        return value.item() if isinstance(value, np.generic) else value
+    return [_plain(item) for item in (np.asarray(value) if hasattr(value, "columns") else value)]

@@ -1,0 +1,114 @@
+"""The base of estimators that have a k, given or automatic, and that learn from further batches."""
+
+from abc import abstractmethod
+from collections.abc import Mapping
+from typing import Any, Self, TypeVar
+
+import numpy as np
+
+from daskclust.base.checks import check_count, check_number
+from daskclust.base.clusterer import Clusterer
+from daskclust.errors import InputError
+from daskclust.geometry.selection import KChoice, k_bounds
+from daskclust.io.parquet import ParquetSource
+from daskclust.io.source import Source
+
+S = TypeVar("S", bound=Source)
+
+NOTABLE_MOVE = 0.1
+
+
+class UpdatableClusterer(Clusterer):
+    n_clusters: int | str
+    k_range: Any
+    forgetting: float
+
+    _choice: KChoice | None
+    _seen: set[str]
+    """The digests of the files learnt from."""
+
+    changes_: dict[str, Any]
+
+    @abstractmethod
+    def _update(self, source: Source) -> np.ndarray:
+        """Learn from a batch, keeping the clusters' positions. Give each old cluster's move, in its radius."""
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        source = self._open(X)
+        super().fit(source, sample_weight=sample_weight)
+        self._seen, self.changes_ = _digests(source), {}
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Learn from one more batch. Columns, scaling and cluster numbers stay as first fitted.
+
+        Parquet files that the model has already learnt from are passed over, so a retry counts nothing twice.
+        """
+        if not self.__sklearn_is_fitted__():
+            return self.fit(X, sample_weight=sample_weight)
+        opened = self._open(X)
+        weights = self._weight_column if sample_weight is None else sample_weight
+        source, unseen = self.align(opened).weighted(weights), self.unseen(opened)
+        n_skipped = len(_digests(opened) & self._seen)
+        if n_skipped and not (weights is None or isinstance(weights, str)):
+            raise InputError("some of these files were seen before, so give the weights as a column's name")
+        before, moves = self.sizes_, np.zeros(self.n_clusters_)
+        if not isinstance(unseen, ParquetSource) or unseen.n_rows:
+            moves = self._update(self.align(unseen).weighted(weights))
+        self._seen |= _digests(opened)
+        self.notes_, self.changes_ = [], self._changes(before, moves) | {"files_seen_before": n_skipped}
+        self._remember_rows(source)
+        return self
+
+    def unseen(self, source: S) -> S:
+        """The input without the Parquet files that the model has learnt from."""
+        return source.without(self._seen) if isinstance(source, ParquetSource) else source
+
+    @property
+    def k_scores_(self) -> dict[int, float]:
+        return self._choice.scores if self._choice else {}
+
+    @property
+    def k_choice_(self) -> KChoice | None:
+        return self._choice
+
+    @classmethod
+    def from_saved(cls, saved: Mapping[str, Any]) -> Self:
+        model = super().from_saved(saved)
+        model._seen = {f"{digest:016x}" for digest in saved["seen_files"].tolist()}
+        model._choice = saved["k_choice"] and KChoice.from_state(saved["k_choice"])
+        model.changes_ = saved["changes"]
+        return model
+
+    def _shared_state(self) -> dict[str, Any]:
+        return super()._shared_state() | {
+            "seen_files": np.array(sorted(int(digest, 16) for digest in self._seen), np.uint64),
+            "k_choice": self._choice and self._choice.to_state(),
+            "changes": self.changes_,
+        }
+
+    def _changes(self, before: np.ndarray, moves: np.ndarray) -> dict[str, Any]:
+        ids = self.cluster_ids_.tolist()
+        is_empty = self.sizes_ < min(1, 1e-3 * self.sizes_.mean())
+        return {
+            "moved": {str(ids[i]): round(float(moves[i]), 3) for i in np.flatnonzero(moves >= NOTABLE_MOVE)},
+            "appeared": ids[len(before) :],
+            "emptied": self.cluster_ids_[is_empty].tolist(),
+        }
+
+    def _check_k(self, largest: int) -> None:
+        if not (isinstance(self.n_clusters, str) and self.n_clusters == "auto"):
+            check_count("n_clusters, unless 'auto',", self.n_clusters, 1, largest)
+        check_count("the top of k_range", k_bounds(self.k_range, 0)[1], 2, largest)
+        check_number("forgetting", self.forgetting, lambda share: 0 <= share <= 1, "from 0 to 1")
+
+    def _explain_k(self, wanted: int | None) -> None:
+        if wanted and self.n_clusters_ < wanted:
+            self._note(f"There are only {self.n_clusters_} distinct rows, and so that many clusters, not {wanted}.")
+        if self._choice:
+            for note in self._choice.notes(self.n_clusters_):
+                self._note(note, warn=not self._choice.structured or self.n_clusters_ > 2)
+
+
+def _digests(source: Source) -> set[str]:
+    return {footer.digest for footer in source.footers} if isinstance(source, ParquetSource) else set()

@@ -1,0 +1,1 @@
+"""Weighted cells and nearest centres, on plain arrays."""

@@ -1,0 +1,127 @@
+"""Cells: groups of rows reduced to a weight, a mean and a scatter, which pool exactly."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from daskclust.engine.jit import kernel
+from daskclust.engine.rounding import steady
+
+
+class Cells(NamedTuple):
+    keys: np.ndarray
+    weights: np.ndarray
+    means: np.ndarray
+    scatter: np.ndarray
+    """The weighted sum of squared deviations from the mean, column by column."""
+
+    @property
+    def count(self) -> int:  # type: ignore[override]
+        return len(self.keys)
+
+    @property
+    def variance(self) -> np.ndarray:
+        """The mean squared distance of each cell's rows from its mean."""
+        return self.scatter.sum(axis=1) / self.weights
+
+    def take(self, index: np.ndarray) -> "Cells":
+        return Cells(*(field[index] for field in self))
+
+    def regroup(self, keys: np.ndarray) -> "Cells":
+        """Pool the cells that are given the same key."""
+        distinct, slots = _slots(keys)
+        pooled = Cells(distinct, *_pool(slots, len(distinct), self.weights, np.ascontiguousarray(self.means)))
+        pooled.scatter[:] += group_sums(slots, len(distinct), np.ones(self.count), self.scatter)
+        return pooled
+
+    def whole(self) -> "Cells":
+        """All the cells as one."""
+        return self.regroup(np.zeros(self.count, int))
+
+    def sse(self, centres: np.ndarray) -> float:
+        """The exact squared error of the cells' rows, given a centre for each cell."""
+        return float(self.scatter.sum() + self.weights @ ((self.means - centres) ** 2).sum(axis=1))
+
+    def steadied(self) -> "Cells":
+        """The same cells whatever order their sums were taken in."""
+        variance = self.variance[:, None]
+        scatter = steady(self.scatter, variance * self.weights[:, None])
+        return Cells(self.keys, steady(self.weights), steady(self.means, np.sqrt(variance)), scatter)
+
+
+def pool(keys: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> Cells:
+    """One cell for each distinct key, in the keys' order."""
+    distinct, slots = _slots(keys)
+    return Cells(distinct, *_pool(slots, len(distinct), weights, rows))
+
+
+def concatenate(parts: Sequence[Cells]) -> Cells:
+    return Cells(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def merge(parts: Sequence[Cells]) -> Cells:
+    """The `combine` of reductions over cells."""
+    cells = concatenate(parts)
+    return cells.regroup(cells.keys)
+
+
+def neighbourhoods(points: np.ndarray, size: int) -> list[np.ndarray]:
+    """Split points into compact groups of at most `size`, so that all-pairs work grows linearly."""
+    groups, pending = [], [np.arange(len(points))]
+    while pending:
+        members = pending.pop()
+        if len(members) <= size:
+            groups.append(members)
+        else:
+            widest = points[members].var(axis=0).argmax()
+            pending += np.array_split(members[np.argsort(points[members, widest], kind="stable")], 2)[::-1]
+    return groups
+
+
+def _slots(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    keys = keys.astype(np.int64, copy=False)
+    if len(keys) and not 0 <= keys.min() <= keys.max() < 4 * len(keys) + 65536:
+        return np.unique(keys, return_inverse=True)
+    used = np.bincount(keys) > 0
+    return np.flatnonzero(used), keys if used.all() else (np.cumsum(used) - 1)[keys]
+
+
+@kernel
+def group_sums(slots: np.ndarray, n_slots: int, weights: np.ndarray, points: np.ndarray) -> np.ndarray:
+    sums = np.zeros((n_slots, points.shape[1]))
+    for i in range(len(slots)):
+        slot, weight = slots[i], weights[i]
+        for j in range(points.shape[1]):
+            sums[slot, j] += weight * points[i, j]
+    return sums
+
+
+def _pool(slots: np.ndarray, n_slots: int, weights: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, ...]:
+    total, (anchor, sums, squares) = np.zeros(n_slots), np.zeros((3, n_slots, points.shape[1]))
+    _add_deviations(slots, weights, points, total, anchor, sums, squares)
+    shift = sums / total[:, None]
+    return total, anchor + shift, np.maximum(squares - sums * shift, 0)
+
+
+@kernel
+def _add_deviations(
+    slots: np.ndarray,
+    weights: np.ndarray,
+    points: np.ndarray,
+    total: np.ndarray,
+    anchor: np.ndarray,
+    sums: np.ndarray,
+    squares: np.ndarray,
+) -> None:
+    """Deviations are taken from each cell's first point, so they are small, and zero for equal points."""
+    for i in range(len(slots)):
+        slot, weight = np.uint64(slots[i]), weights[i]
+        if total[slot] == 0:
+            for j in range(points.shape[1]):
+                anchor[slot, j] = points[i, j]
+        total[slot] += weight
+        for j in range(points.shape[1]):
+            deviation = points[i, j] - anchor[slot, j]
+            sums[slot, j] += weight * deviation
+            squares[slot, j] += weight * deviation * deviation

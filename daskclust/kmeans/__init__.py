@@ -1,0 +1,1 @@
+"""Variable-grid k-means."""

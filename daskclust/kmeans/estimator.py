@@ -1,0 +1,315 @@
+"""GridKMeans: reduce the rows to weighted cells, search those thoroughly, and finish on all rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from daskclust.base.checks import check_choice, check_count, check_number
+from daskclust.base.updatable import UpdatableClusterer
+from daskclust.engine.partitions import total
+from daskclust.engine.sampling import sample_distinct
+from daskclust.errors import InputError
+from daskclust.geometry.cells import Cells, concatenate, merge
+from daskclust.geometry.nearest import nearest
+from daskclust.geometry.numbering import by_falling_size
+from daskclust.geometry.selection import k_bounds
+from daskclust.io.choice import choose_numeric, weights_by_column
+from daskclust.io.source import Source
+from daskclust.io.space import Recipe, Space, complete_rows
+from daskclust.kmeans import incremental
+from daskclust.kmeans.choose_k import choose_k
+from daskclust.kmeans.compress import compress
+from daskclust.kmeans.grid import SAMPLE_PER_CELL, build_grid, cell_budget, summarise
+from daskclust.kmeans.groups import typical_radius
+from daskclust.kmeans.lloyd import Passes, assign_rows, to_unit_length
+from daskclust.kmeans.one_pass import summarise_once
+from daskclust.kmeans.placer import CentrePlacer
+from daskclust.kmeans.product import product_seeds
+from daskclust.kmeans.start import Starter
+
+MAX_CLUSTERS = 10_000
+
+
+class GridKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClusterer):
+    """K-means on a variable grid, for data of any size.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default="auto"
+    columns, exclude : list of str, optional
+        The columns to cluster, and those to leave out. By default, a table's informative numeric ones.
+    scale : {None, "standard", "robust"}, default=None
+        Divide each column by its standard deviation or interquartile range. Lists are never scaled.
+    column_weights : dict or list of float, optional
+        Multiplies a column's share of the squared distance. Zero leaves the column out.
+    metric : {"euclidean", "cosine"}, default="euclidean"
+    missing : {"skip", "impute", "error"}, default="skip"
+        For a null, NaN or infinite feature: label the row -2, use the column's mean, or stop.
+    k_range : (int, int), optional
+        The smallest and largest automatic k. Either may be None: 2 to min(sqrt(n), 64) by default.
+    criterion : {"balanced", "bwp"}, default="balanced"
+        How automatic k is scored. "bwp" is the published index.
+    init : "grid", "network" or array of shape (n_clusters, n_features), default="grid"
+        Seed from dense cells, from network features, or from centres in the original units.
+    similarity : {"inverse-distance", "cosine"}, default="inverse-distance"
+        The weight of a link, for ``init="network"``.
+    grid : {"nested", "product"}, default="nested"
+        "product", with ``search=False``, is the method as published.
+    search : bool, default=True
+        Improve the seeds by adding and removing centres on the summary.
+    strategy : {"passes", "one-pass"}, default="passes"
+        "one-pass" reads the data once. Its result may depend on the partitioning.
+    outlier_fraction : float, default=0
+        The share of rows, farthest from their centres, to ignore and label -1.
+    forgetting : float, default=0
+        The share of the earlier rows' weight that each `partial_fit` forgets.
+    max_iter : int, default=300
+        The most passes over all rows.
+    tol : float, default=1e-6
+        Passes stop when moving the centres would lower the SSE by less than this share.
+
+    Attributes
+    ----------
+    cluster_centers_ : ndarray of shape (n_clusters_, n_dimensions)
+        In the original units; unit vectors under the cosine metric.
+    inertia_ : float
+        The SSE in the space that was clustered.
+    labels_, n_clusters_, sizes_, n_iter_, columns_, left_out_, notes_
+    k_scores_ : dict
+        The score of every k tried. Empty if k was given.
+    changes_ : dict
+        What the last `partial_fit` moved, added or emptied.
+    """
+
+    method = "kmeans"
+    _placer: CentrePlacer
+    _unscored: Source | None = None
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        *,
+        columns: Any = None,
+        exclude: Any = None,
+        scale: str | None = None,
+        column_weights: Any = None,
+        metric: str = "euclidean",
+        missing: str = "skip",
+        k_range: Any = None,
+        criterion: str = "balanced",
+        init: Any = "grid",
+        similarity: str = "inverse-distance",
+        grid: str = "nested",
+        search: bool = True,
+        strategy: str = "passes",
+        outlier_fraction: float = 0.0,
+        forgetting: float = 0.0,
+        max_iter: int = 300,
+        tol: float = 1e-6,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.columns = columns
+        self.exclude = exclude
+        self.scale = scale
+        self.column_weights = column_weights
+        self.metric = metric
+        self.missing = missing
+        self.k_range = k_range
+        self.criterion = criterion
+        self.init = init
+        self.similarity = similarity
+        self.grid = grid
+        self.search = search
+        self.strategy = strategy
+        self.outlier_fraction = outlier_fraction
+        self.forgetting = forgetting
+        self.max_iter = max_iter
+        self.tol = tol
+
+    def _fit(self, source: Source) -> None:
+        recipe = self._recipe(source)
+        if self.strategy == "one-pass":
+            space, cells = summarise_once(source, recipe, self._largest_k())
+            self._finish_on_summary(space, cells, *self._start(space, cells, None))
+        else:
+            space = recipe.fit(source)
+            passes, cells = self._summarise(source, space)
+            self._finish_on_rows(space, cells, passes, *self._start(space, cells, passes))
+        self._renumber(by_falling_size(self.sizes_, self._placer.centres))
+        self._explain_k(self._k())
+        self._unscored = source if self.strategy == "one-pass" else None
+
+    def _update(self, source: Source) -> np.ndarray:
+        self._check_parameters()
+        self._unscored = None
+        space, old, earlier = self._placer.space, self._placer.centres, self._cells
+        if space.missing == "skip":
+            complete_rows(source, space.columns)
+        cells = concatenate([incremental.fade(earlier, 1 - self.forgetting), self._summarise(source, space)[1]])
+        starter, cutoff = self._starter("grid"), np.inf
+        if k := self._k():
+            centres = incremental.follow(cells, old, max(k, len(old)), starter)
+        else:
+            afresh = choose_k(cells, self.k_range, self.criterion, starter)
+            centres = incremental.follow_and_grow(cells, old, typical_radius(earlier, old), afresh)
+            self._choice, cutoff = afresh.choice, afresh.cutoff
+        clusters = self._finish_on_summary(
+            space, cells, centres[incremental.keep_numbers(earlier, old, centres)], cutoff
+        )
+        return incremental.moves(old, self._placer.centres, clusters)
+
+    def transform(self, X: Any) -> Any:
+        """Each row's distance to every centre, in the space that was clustered. NaN if it cannot be placed."""
+        check_is_fitted(self)
+        return self._map_rows(X, self._placer.distances, np.empty((0, self.n_clusters_), self._placer.space.dtype))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the SSE of the rows that get a cluster."""
+        tables = self.align(X).weighted(sample_weight).tables(self.columns_)
+        return -(tables.map(self._placer.sse).reduce(total, "Scoring rows") or 0.0)
+
+    @property
+    def cluster_centers_(self) -> np.ndarray:
+        check_is_fitted(self)
+        space, centres = self._placer.space, self._placer.centres
+        return to_unit_length(space.decode(centres)) if space.unit_length else space.decode(centres)
+
+    @property
+    def inertia_(self) -> float:
+        check_is_fitted(self)
+        if self._unscored is not None:  # A one-pass fit reads the rows again only when asked to.
+            self._inertia, self._unscored = -self.score(self._unscored), None
+        return self._inertia
+
+    def describe_centres(self) -> dict[str, list[Any]]:
+        return self._placer.space.readable(self.cluster_centers_)
+
+    def evidence(self) -> dict[str, Any]:
+        return {"scaled": self._placer.space.is_scaled(self.scale), "inertia": self._inertia, "n_iter": self.n_iter_}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_clusters_
+
+    def _recipe(self, source: Source) -> Recipe:
+        self._check_parameters()
+        choice = choose_numeric(source, self.columns, self.exclude)
+        weights = weights_by_column(self.column_weights, choice, source.schema.names)
+        choice.require_any("numeric")
+        self.left_out_ = choice.left_out
+        return Recipe(weights, self.scale, self.missing, unit_length=self.metric == "cosine")
+
+    def _summarise(self, source: Source, space: Space) -> tuple[Passes, Cells]:
+        blocks, n_cells = space.cached_blocks(source), cell_budget(self._largest_k(), len(space.axes))
+        sample = sample_distinct(blocks, SAMPLE_PER_CELL * n_cells)
+        if not len(sample.rows):
+            raise space.no_rows_error()
+        cells = blocks.map(summarise, build_grid(sample, n_cells)).reduce(merge, "Summarising rows").steadied()
+        return Passes(blocks, sample, self.max_iter, self.tol, space.unit_length), cells
+
+    def _start(self, space: Space, cells: Cells, passes: Passes | None) -> tuple[np.ndarray, float]:
+        """The centres found on the summary, and the squared distance beyond which rows will not move them."""
+        starter = self._starter(self.init if isinstance(self.init, str) else self._given_centres(space))
+        k, cutoff, self._choice = self._k(), np.inf, None
+        if k is None:
+            centres, cutoff, self._choice = choose_k(
+                cells, self.k_range, self.criterion, starter, passes.blocks if passes else None
+            )
+            if self.grid == "nested":
+                return centres, cutoff
+            k = len(centres)
+        if self.grid == "product" and passes:
+            starter = replace(starter, init=product_seeds(passes.blocks, passes.sample, k))
+        return starter.centres(cells, k), cutoff
+
+    def _finish_on_rows(self, space: Space, cells: Cells, passes: Passes, centres: np.ndarray, cutoff: float) -> None:
+        trim = self.outlier_fraction
+        result = passes.run_trimmed(centres, trim) if trim else passes.run(centres, cutoff)
+        clusters = result.inliers if trim else merge([result.inliers, result.outliers])
+        self._adopt(space, cells, result.centres, result.cutoff, clusters)
+        self.n_iter_ = result.n_passes
+
+    def _finish_on_summary(self, space: Space, cells: Cells, centres: np.ndarray, cutoff: float) -> Cells:
+        centres = to_unit_length(centres) if space.unit_length else centres
+        labels, distances, _ = assign_rows(cells.means, centres)
+        kept = np.ones(cells.count, bool)
+        if self.outlier_fraction:
+            reach = distances + cells.variance
+            cutoff = np.quantile(reach, 1 - self.outlier_fraction, weights=cells.weights, method="inverted_cdf")
+            kept = reach <= cutoff
+        clusters = cells.take(kept).regroup(labels[kept])
+        self._adopt(space, cells, centres, float(cutoff), clusters)
+        self.n_iter_ = 0
+        return clusters
+
+    def _adopt(self, space: Space, cells: Cells, centres: np.ndarray, cutoff: float, clusters: Cells) -> None:
+        self._placer = CentrePlacer(space, centres, cutoff if self.outlier_fraction else np.inf)
+        self._inertia = clusters.sse(centres[clusters.keys])
+        self._set_sizes(np.bincount(clusters.keys, clusters.weights, len(centres)))
+        limit = 2 * cell_budget(max(self._largest_k(), len(centres)), len(space.axes))
+        self._cells = compress(cells, limit, nearest(cells.means, centres).labels)
+
+    def _renumber(self, order: np.ndarray) -> None:
+        self._placer, self.sizes_ = replace(self._placer, centres=self._placer.centres[order]), self.sizes_[order]
+
+    def _k(self) -> int | None:
+        if self.n_clusters != "auto":
+            return int(self.n_clusters)
+        return None if isinstance(self.init, str) else len(self.init)
+
+    def _largest_k(self) -> int:
+        return self._k() or k_bounds(self.k_range, np.inf)[1]
+
+    def _starter(self, init: Any) -> Starter:
+        return Starter(init, self.similarity, self.search, self.outlier_fraction)
+
+    def _given_centres(self, space: Space) -> np.ndarray:
+        centres, shape = np.asarray(self.init, float), (self._k(), len(space.axes))
+        if centres.shape != shape or not np.isfinite(centres).all():
+            raise InputError(f"init must hold finite centres of shape {shape}, not shape {centres.shape}")
+        return to_unit_length(space.project(centres)) if space.unit_length else space.project(centres)
+
+    def _check_parameters(self) -> None:
+        if isinstance(self.init, str) or not np.iterable(self.init):
+            check_choice("init", self.init, ("grid", "network"))
+        self._check_k(MAX_CLUSTERS)
+        check_choice("scale", self.scale, (None, "standard", "robust"))
+        check_choice("metric", self.metric, ("euclidean", "cosine"))
+        check_choice("missing", self.missing, ("skip", "impute", "error"))
+        check_choice("criterion", self.criterion, ("balanced", "bwp"))
+        check_choice("similarity", self.similarity, ("inverse-distance", "cosine"))
+        check_choice("grid", self.grid, ("nested", "product"))
+        check_choice("search", self.search, (True, False))
+        check_choice("strategy", self.strategy, ("passes", "one-pass"))
+        check_number("outlier_fraction", self.outlier_fraction, lambda x: 0 <= x < 0.5, "at least 0 and below 0.5")
+        check_number("tol", self.tol, lambda tol: tol >= 0, "zero or more")
+        check_count("max_iter", self.max_iter)
+        init = self.init if isinstance(self.init, str) else None
+        if self.grid == "product" and (init != "grid" or self.strategy == "one-pass"):
+            raise InputError("the product grid makes its own seeds in several passes. Leave init and strategy unset")
+        if self.similarity == "cosine" and init != "network":
+            raise InputError("similarity weighs the links of the network. Set init to 'network' too")
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "space": self._placer.space.to_state(),
+            "centres": self._placer.centres,
+            "cutoff": None if self._placer.cutoff == np.inf else self._placer.cutoff,
+            "cells": self._cells._asdict(),
+            "inertia": self._inertia,
+            "n_iter": self.n_iter_,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        cutoff = np.inf if state["cutoff"] is None else state["cutoff"]
+        self._placer = CentrePlacer(Space.from_state(state["space"]), state["centres"], cutoff)
+        self._cells, self._inertia, self.n_iter_ = Cells(**state["cells"]), state["inertia"], state["n_iter"]

@@ -1,0 +1,167 @@
+"""The nested variable grid: a tree of cuts, built on a sample, that reduces any rows to weighted cells."""
+
+import heapq
+from typing import NamedTuple
+
+import numpy as np
+
+from daskclust.engine.jit import kernel
+from daskclust.engine.sampling import Block
+from daskclust.geometry.cells import Cells, pool
+
+INTERVALS = 16
+SIMILARITY = 0.8
+SAMPLE_PER_CELL = 16
+RINGS = 4  # Within 3 leaf radii, within 9, within 27, and beyond.
+LANES = 16  # Rows that descend the tree together, so that their memory reads overlap.
+
+
+class Grid(NamedTuple):
+    """Node 0 is the root. A node's children are `child` and `child + 1`; a leaf is its own child."""
+
+    column: np.ndarray
+    cut: np.ndarray
+    child: np.ndarray
+    rank: np.ndarray
+    """A leaf's place from left to right, so that cells with near keys are near in space."""
+    mean: np.ndarray
+    variance: np.ndarray
+
+
+def cell_budget(k: int, width: int) -> int:
+    """How many leaves summarise data for k clusters. Very wide cells are costly, so they are fewer."""
+    return max(1024, 8 * k, min(40 * k, 2_000_000 // width))
+
+
+def build_grid(sample: Block, n_leaves: int) -> Grid:
+    """Split the leaf of largest scatter on its column of largest variance, until there are `n_leaves`."""
+    rows, weights = sample.rows.astype(float), sample.weights
+    order = np.arange(len(rows))
+    size = 2 * min(n_leaves, len(rows))
+    grid = Grid(
+        np.zeros(size, np.int64), np.full(size, np.inf), np.arange(size), np.zeros(size, np.int64),
+        np.zeros((size, rows.shape[1])), np.zeros(size),
+    )  # fmt: skip
+    spans: list[tuple[int, int]] = []
+    queue: list[tuple[float, int]] = []
+    scatter = np.empty(rows.shape[1])
+
+    def add_leaf(start: int, stop: int) -> None:
+        node = len(spans)
+        spans.append((start, stop))
+        grid.column[node], total, weight = _measure(rows, weights, order[start:stop], grid.mean[node], scatter)
+        grid.variance[node] = total / weight
+        if stop - start > 1 and total > 0:
+            heapq.heappush(queue, (-total, node))
+
+    add_leaf(0, len(rows))
+    while queue and len(spans) + 2 < size:
+        node = heapq.heappop(queue)[1]
+        start, stop = spans[node]
+        members = order[start:stop]
+        members[:] = members[rows[members, grid.column[node]].argsort(kind="stable")]
+        left, grid.cut[node] = best_cut(rows[members, grid.column[node]], weights[members])
+        grid.child[node] = len(spans)
+        add_leaf(start, start + left)
+        add_leaf(start + left, stop)
+
+    leaves = np.flatnonzero(grid.child[: len(spans)] == np.arange(len(spans)))
+    grid.rank[leaves] = np.argsort(np.argsort([spans[leaf][0] for leaf in leaves]))
+    spread = grid.variance[leaves][grid.variance[leaves] > 0]
+    floor = np.median(spread) if len(spread) else grid.variance[0] * 1e-12
+    return grid._replace(variance=np.maximum(grid.variance, floor))
+
+
+def summarise(block: Block, grid: Grid) -> Cells:
+    """Pool rows by leaf and ring. Rings keep apart far groups that were too rare to be sampled."""
+    keys = np.zeros(len(block.rows), np.int64)
+    _route(block.rows, keys, *grid)
+    return pool(keys, *block)
+
+
+@kernel
+def _measure(
+    rows: np.ndarray, weights: np.ndarray, members: np.ndarray, mean: np.ndarray, scatter: np.ndarray
+) -> tuple[int, float, float]:
+    """Fill in the members' mean. Give their widest column, their scatter and their weight."""
+    width, anchor, weight = len(mean), rows[members[0]], 0.0
+    for j in range(width):
+        scatter[j] = 0
+    for i in members:
+        weight += weights[i]
+        for j in range(width):
+            mean[j] += weights[i] * (rows[i, j] - anchor[j])
+    for j in range(width):
+        mean[j] = anchor[j] + mean[j] / weight
+    for i in members:
+        for j in range(width):
+            scatter[j] += weights[i] * (rows[i, j] - mean[j]) * (rows[i, j] - mean[j])
+    widest, total = 0, 0.0
+    for j in range(width):
+        total += scatter[j]
+        widest = j if scatter[j] > scatter[widest] else widest
+    return widest, total, weight
+
+
+@kernel
+def best_cut(values: np.ndarray, weights: np.ndarray) -> tuple[int, float]:
+    """Cut sorted values into equal-depth intervals, merge similar neighbours, and keep the best cut left.
+
+    Gives the number of values on the left, and the cut. If all neighbours are similar, none is merged.
+    """
+    n, total, moment = len(values), 0.0, 0.0
+    for i in range(n):
+        total += weights[i]
+        moment += weights[i] * (values[i] - values[0])
+    mean = values[0] + moment / total
+
+    best, best_gain, best_is_distinct = 0, -1.0, False
+    cut, gain, cut_at, cut_weight, sparseness = 0, 0.0, values[0], 0.0, 0.0
+    weight = deviation = 0.0
+    for i in range(1, n + 1):
+        weight += weights[i - 1]
+        deviation += weights[i - 1] * (values[i - 1] - mean)
+        if i < n:
+            is_deep = int(INTERVALS * weight / total) > int(INTERVALS * cut_weight / total)
+            is_last_chance = cut == 0 and values[i] == values[n - 1]
+            if values[i] == values[i - 1] or not (is_deep or is_last_chance):
+                continue
+        edge = (values[i - 1] + values[min(i, n - 1)]) / 2
+        before, sparseness = sparseness, (edge - cut_at) / (weight - cut_weight)
+        if cut:  # Both intervals around the previous cut are now known.
+            is_distinct = min(before, sparseness) <= SIMILARITY * max(before, sparseness)
+            if best == 0 or (is_distinct > best_is_distinct or (is_distinct == best_is_distinct and gain > best_gain)):
+                best, best_gain, best_is_distinct = cut, gain, is_distinct
+        cut, cut_at, cut_weight = i, edge, weight
+        gain = deviation * deviation / (weight * (total - weight))
+    middle = (values[best - 1] + values[best]) / 2
+    return best, middle if middle < values[best] else values[best - 1]
+
+
+@kernel
+def _route(
+    rows: np.ndarray,
+    keys: np.ndarray,
+    column: np.ndarray,
+    cut: np.ndarray,
+    child: np.ndarray,
+    rank: np.ndarray,
+    mean: np.ndarray,
+    variance: np.ndarray,
+) -> None:
+    for start in range(0, len(rows), LANES):
+        stop, moved = min(start + LANES, len(rows)), 1
+        while moved:
+            moved = 0
+            for lane in range(start, stop):
+                i = np.uint64(lane)  # Unsigned indexes spare numba's check for negative ones.
+                node = np.uint64(keys[i])
+                step = child[node] + (rows[i, np.uint64(column[node])] > cut[node])
+                moved |= step ^ keys[i]
+                keys[i] = step
+        for row in range(start, stop):
+            leaf, distance = np.uint64(keys[row]), 0.0
+            for j in range(rows.shape[1]):
+                distance += (rows[row, j] - mean[leaf, j]) * (rows[row, j] - mean[leaf, j])
+            unit = variance[leaf]
+            keys[row] = RINGS * rank[leaf] + (distance > 9 * unit) + (distance > 81 * unit) + (distance > 729 * unit)

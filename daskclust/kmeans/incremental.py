@@ -1,0 +1,71 @@
+"""Updates (GDIk-means): the model keeps a bounded summary of all rows seen, and its clusters' numbers."""
+
+import numpy as np
+
+from daskclust.geometry.cells import Cells
+from daskclust.geometry.nearest import nearest, squared_distances
+from daskclust.geometry.numbering import inherit_numbers
+from daskclust.kmeans.choose_k import Chosen, as_counts
+from daskclust.kmeans.groups import add_separate_groups, without_far_cells
+from daskclust.kmeans.search import lloyd
+from daskclust.kmeans.seeding import densest, density, farthest_first
+from daskclust.kmeans.start import Starter
+
+SEARCH_GAIN = 0.01
+NEW_K_GAIN = 1.25
+
+
+def fade(cells: Cells, kept_share: float) -> Cells:
+    faded = cells._replace(weights=cells.weights * kept_share, scatter=cells.scatter * kept_share)
+    return faded.take(faded.weights > 1e-100)
+
+
+def follow(cells: Cells, centres: np.ndarray, k: int, starter: Starter) -> np.ndarray:
+    """Run Lloyd from the old centres. A search may rearrange them, but only for a clear gain."""
+    if starter.outlier_fraction:
+        cells = cells.take(densest(cells, density(cells, k), starter.outlier_fraction, k))
+    centres = farthest_first(cells.means, centres, k)
+    if cells.count < len(centres):
+        return _settle(cells, centres)
+    warm = lloyd(cells, centres)
+    searched = starter.improve(cells, warm.centres)
+    fixed = cells.scatter.sum()
+    return (searched if searched.cost + fixed < (1 - SEARCH_GAIN) * (warm.cost + fixed) else warm).centres
+
+
+def follow_and_grow(cells: Cells, centres: np.ndarray, radius: float, afresh: Chosen) -> np.ndarray:
+    """The same for automatic k, which may rise but never falls, so that no number is used twice.
+
+    `radius` is that of the clusters so far, and `afresh` is what a first fit would make of the cells.
+    """
+    cells, choice = as_counts(cells), afresh.choice
+    centres = add_separate_groups(cells, centres, radius, choice.high)
+    score_as_is = choice.scores.get(len(centres) - choice.n_small, 0)
+    is_clearly_better = choice.structured and max(choice.scores.values(), default=0) > NEW_K_GAIN * score_as_is
+    if len(afresh.centres) > len(centres) and (is_clearly_better or len(centres) < choice.low):
+        return afresh.centres
+    return _settle(without_far_cells(cells, centres)[0], centres)
+
+
+def _settle(cells: Cells, centres: np.ndarray) -> np.ndarray:
+    """Run Lloyd, but leave a centre that has no rows where it is, keeping its number for its own group."""
+    used = np.unique(nearest(cells.means, centres).labels)
+    centres = centres.copy()
+    centres[used] = lloyd(cells, centres[used]).centres
+    return centres
+
+
+def keep_numbers(cells: Cells, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """The order of the new centres that lets the most weight keep its number. Distance settles ties."""
+    shared = np.zeros((len(old), len(new)))
+    np.add.at(shared, (nearest(cells.means, old).labels, nearest(cells.means, new).labels), cells.weights)
+    distances = squared_distances(old, new)
+    closeness = 2 - distances / (distances.max() or 1)
+    return np.argsort(inherit_numbers(shared + closeness * cells.weights.min() / (4 * len(new))))
+
+
+def moves(old: np.ndarray, new: np.ndarray, clusters: Cells) -> np.ndarray:
+    """How far each old centre moved, in its cluster's own radius."""
+    steps, radii = np.linalg.norm(new[: len(old)] - old, axis=1), np.zeros(len(new))
+    radii[clusters.keys] = np.sqrt(clusters.variance)
+    return np.divide(steps, radii[: len(old)], out=np.sign(steps), where=radii[: len(old)] > 0)

@@ -1,0 +1,41 @@
+"""Labelling rows by their nearest centre."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from daskclust.geometry.nearest import squared_distances
+from daskclust.geometry.placement import NOISE, Placement, padded, spread_over
+from daskclust.io.source import weights_of
+from daskclust.io.space import Space
+from daskclust.kmeans.lloyd import assign_rows
+
+
+@dataclass(frozen=True)
+class CentrePlacer:
+    space: Space
+    centres: np.ndarray
+    cutoff: float = np.inf
+    """The squared distance beyond which a row is noise."""
+
+    @property
+    def columns(self) -> list[str]:
+        return self.space.columns
+
+    def place(self, table: pa.Table) -> Placement:
+        rows, usable = self.space.encode(table)
+        labels, squared, _ = assign_rows(rows, self.centres)
+        labels[squared > self.cutoff] = NOISE
+        return spread_over(usable, labels, np.sqrt(squared, dtype=float))
+
+    def gaps(self, table: pa.Table) -> dict[str, int]:
+        return self.space.gaps(table)
+
+    def distances(self, table: pa.Table) -> np.ndarray:
+        rows, usable = self.space.encode(table)
+        return padded(usable, np.sqrt(squared_distances(rows, self.centres)).astype(rows.dtype), np.nan)
+
+    def sse(self, table: pa.Table) -> float:
+        labels, distances = self.place(table)
+        return float(weights_of(table)[labels >= 0] @ distances[labels >= 0] ** 2)

@@ -1,0 +1,40 @@
+"""Exact quantiles of a table's columns."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import ArrayLike
+
+from daskclust.engine.quantiles import column_quantiles
+from daskclust.engine.sampling import Block
+from daskclust.errors import InputError
+from daskclust.io import columns as arrow
+from daskclust.io.choice import as_names
+from daskclust.io.inputs import open_source
+from daskclust.io.source import weights_of
+from daskclust.io.survey import time_units
+
+
+def quantiles(X: Any, q: ArrayLike, columns: Any = None, sample_weight: Any = None) -> np.ndarray:
+    """Each column's exact quantiles, in a few passes that never gather a column.
+
+    Equals ``np.nanquantile(X, q, axis=0, method="inverted_cdf")``, so every result is a value of the data.
+    By default the columns are all the numeric ones.
+    """
+    shares = np.asarray(q, float)
+    if not ((shares >= 0) & (shares <= 1)).all():
+        raise InputError(f"quantiles must be from 0 to 1, not {q!r}")
+    source = open_source(X).weighted(sample_weight)
+    numeric = [field.name for field in source.schema if arrow.is_number(field.type) and not arrow.is_list(field.type)]
+    names = as_names(columns) or [name for name in numeric if name != source.weight_column]
+    if not names:
+        raise InputError("the input has no numeric column")
+    blocks = source.tables(names).map(_numbers, time_units(source.schema, names))
+    return column_quantiles(blocks, shares.ravel()).reshape(*shares.shape, len(names))
+
+
+def _numbers(table: pa.Table, units: dict[str, str | None]) -> Block:
+    numbers = {name: arrow.relative(arrow.flat_values(table[name], name, unit), 0) for name, unit in units.items()}
+    rows = np.hstack([arrow.as_matrix(table[name], values, name, 1) for name, values in numbers.items()])
+    return Block(rows, weights_of(table))
