@@ -1,0 +1,19 @@
+"""Run suites by name: `python -m benchmarks kmeans-speed`."""
+
+import argparse
+from importlib import import_module
+
+SUITES = {
+    "kmeans-speed": "kmeans_speed.main_job",
+    "kmeans-quality": "kmeans_quality.main",
+}
+
+parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+parser.add_argument("suites", nargs="+", choices=SUITES)
+parser.add_argument("--skip", default="", help="contestants to leave out, such as dask-ml,spark")
+parser.add_argument("--size", type=float, default=1, help="a factor on the number of rows, for a quick look")
+parser.add_argument("--repeats", type=int, default=3, help="runs of each quick contestant; the median counts")
+options = parser.parse_args()
+for suite in options.suites:
+    module, function = SUITES[suite].split(".")
+    getattr(import_module(f"benchmarks.{module}"), function)(options)

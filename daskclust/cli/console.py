@@ -1,0 +1,61 @@
+"""Progress and errors on stderr: bars on a terminal, and elsewhere plain or JSON lines."""
+
+import json
+import logging
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+
+from daskclust.engine.progress import watcher
+
+log = logging.getLogger("daskclust")
+
+
+class JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        time = datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds")
+        entry = {"time": time, "level": record.levelname.lower(), "message": record.getMessage()}
+        if record.exc_info:
+            entry["traceback"] = self.formatException(record.exc_info)
+        return json.dumps(entry | getattr(record, "fields", {}))
+
+
+@contextmanager
+def progress(quiet: bool, log_format: str) -> Iterator[None]:
+    handler = logging.StreamHandler()
+    is_json = log_format == "json"
+    handler.setFormatter(JsonLines() if is_json else logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
+    log.handlers, log.propagate = [handler], False
+    has_bars = sys.stderr.isatty() and not quiet and not is_json
+    log.setLevel(logging.WARNING if quiet or has_bars else logging.INFO)
+    if is_json:
+        logging.captureWarnings(True)
+        logging.getLogger().handlers = [handler]
+    if not has_bars:
+        yield
+        return
+
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, SpinnerColumn, TimeElapsedColumn
+
+    columns = SpinnerColumn(), "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        bar = bars.add_task("Starting", total=None)
+        token = watcher.set(lambda title, done, total: bars.update(bar, description=title, completed=done, total=total))
+        try:
+            yield
+        finally:
+            watcher.reset(token)
+
+
+def report_failure(message: str) -> None:
+    if any(isinstance(handler.formatter, JsonLines) for handler in log.handlers):
+        log.error(message)
+    else:
+        print(f"Error: {printable(message)}", file=sys.stderr)
+
+
+def printable(text: object) -> str:
+    """Spell out control characters, so that a value in a file cannot command the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))

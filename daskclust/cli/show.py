@@ -1,0 +1,102 @@
+"""A summary, as people read it on stdout."""
+
+import json
+import sys
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from daskclust.cli.console import printable
+from daskclust.formatting import number
+
+MAX_COLUMNS = 8
+MAX_CLUSTERS = 50
+SCALINGS = {
+    "standard": "Numeric columns were standardised, since their units differ. --scale none turns that off.",
+    "robust": "Numeric columns were divided by their interquartile ranges.",
+}
+
+
+def show(summary: dict[str, Any], as_json: bool, max_clusters: int | None = MAX_CLUSTERS) -> None:
+    if as_json:
+        print(json.dumps(summary))
+        return
+    console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 400)
+    for line in _heading(summary):
+        console.print(printable(line), soft_wrap=True)
+    console.print()
+    console.print(_table(summary, max_clusters, console.width))
+    console.print()
+    for line in _closing(summary):
+        console.print(printable(line), soft_wrap=True)
+
+
+def _heading(summary: dict[str, Any]) -> list[str]:
+    rows = f" in {summary['n_rows']:,} rows" if "n_rows" in summary else ""
+    chosen = ", k chosen automatically" if "k_scores" in summary else ""
+    lines = [
+        f"{summary['n_clusters']} cluster{'s' * (summary['n_clusters'] != 1)}{rows} ({summary['method']}{chosen})",
+        f"Columns: {_some(summary['columns'])}",
+    ]
+    if summary["left_out"] and summary.get("action", "fit") == "fit":
+        lines.append("Left out: " + "; ".join(f"{name} is {why}" for name, why in summary["left_out"].items()))
+    if summary.get("scaled"):
+        lines.append(
+            SCALINGS[summary["parameters"]["scale"]] if summary.get("action") == "fit" else "Scaled as first fitted."
+        )
+    return lines
+
+
+def _table(summary: dict[str, Any], max_clusters: int | None, width: int) -> Table:
+    total = max(summary.get("n_rows", sum(summary["sizes"])), 1)
+    columns = [
+        ("cluster", [str(cluster) for cluster in summary["cluster_ids"]]),
+        ("rows", [f"{size:,.0f}" for size in summary["sizes"]]),
+        ("share", [f"{size / total:.1%}" for size in summary["sizes"]]),
+    ]
+    for name, values in list(summary["centres"].items())[:MAX_COLUMNS]:
+        columns.append((name, [number(value) if isinstance(value, float) else str(value) for value in values]))
+    table, used = Table(box=None, pad_edge=False), 0
+    for name, cells in columns:
+        used += min(max(map(len, [name, *cells])), 30) + 2
+        if used <= width:
+            table.add_column(Text(printable(name)), justify="right", max_width=30, no_wrap=True)
+    shown = [cells[:max_clusters] for _, cells in columns[: len(table.columns)]]
+    for row in zip(*shown, strict=True):
+        table.add_row(*(Text(printable(cell)) for cell in row))
+    hidden = {"clusters": summary["n_clusters"] - table.row_count, "columns": len(summary["centres"]) + 3 - len(shown)}
+    if more := " and ".join(f"{count} more {what}" for what, count in hidden.items() if count):
+        table.caption, table.caption_justify = f"{more}: see --json", "left"
+    return table
+
+
+def _closing(summary: dict[str, Any]) -> list[str]:
+    lines = []
+    if summary.get("n_incomplete"):
+        lines.append(f"{summary['n_incomplete']:,} incomplete rows could not be placed, and are labelled -2.")
+    if summary.get("n_noise"):
+        lines.append(f"{summary['n_noise']:,} rows are noise, and are labelled -1.")
+    if "inertia" in summary and summary.get("action", "fit") == "fit":
+        lines.append(f"SSE: {summary['inertia']:,.7g}")
+    if changes := summary.get("changes"):
+        lines.append(
+            ". ".join(
+                f"{kind.capitalize()}: {_some(changes[kind]) or 'none'}" for kind in ("moved", "appeared", "emptied")
+            )
+            + "."
+        )
+        if changes["files_seen_before"]:
+            lines.append(
+                f"{changes['files_seen_before']} of the files had been seen before, and were not counted again."
+            )
+    lines += [f"Note: {note}" for note in summary["notes"]]
+    if "out" in summary:
+        lines.append(f"Wrote {summary['out'].rstrip('/')}/: {', '.join(summary['files'])}")
+    return lines
+
+
+def _some(names: Any, limit: int = 30) -> str:
+    names = list(map(str, names))
+    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")

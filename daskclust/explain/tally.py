@@ -1,0 +1,116 @@
+"""One reduction over labelled rows: exact counts and distances, and a bounded sample of each cluster."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from daskclust.engine.partitions import total
+from daskclust.engine.sampling import position_hashes
+from daskclust.geometry.placement import UNPLACED, Placement, Placer
+from daskclust.io import columns as arrow
+from daskclust.io.schemas import plain_type
+
+SAMPLE_ROWS = 24_000
+SAMPLE_VALUES = 2_000_000
+MAX_TEXT = 120
+
+
+class Sample(NamedTuple):
+    table: pa.Table
+    labels: np.ndarray
+    distances: np.ndarray
+    hashes: np.ndarray
+
+    def take(self, index: np.ndarray) -> "Sample":
+        return Sample(self.table.take(index), self.labels[index], self.distances[index], self.hashes[index])
+
+
+class Tally(NamedTuple):
+    """Arrays have a slot for each label, from -2 upwards."""
+
+    counts: np.ndarray
+    distances: np.ndarray
+    """The sum of the rows' distances."""
+    gaps: dict[str, int]
+    sample: Sample | None
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.counts[-UNPLACED:]
+
+    @property
+    def mean_distances(self) -> np.ndarray:
+        return self.distances[-UNPLACED:] / np.maximum(self.sizes, 1)
+
+
+@dataclass(frozen=True)
+class Tallier:
+    placer: Placer
+    n_labels: int
+    sampled: list[str]
+    """The columns to sample. With none, no sample is taken."""
+    quota: int
+    """Sampled rows for each label."""
+
+    @classmethod
+    def plan(cls, placer: Placer, n_labels: int, n_dimensions: int, schema: pa.Schema | None) -> "Tallier":
+        features = set(placer.columns)
+        sampled = [field.name for field in schema or () if field.name in features or _is_describable(field.type)]
+        n_rows = min(SAMPLE_ROWS, SAMPLE_VALUES // (len(sampled) + n_dimensions))
+        return cls(placer, n_labels, sampled, int(np.clip(n_rows // (n_labels + 1), 20, 3000)))
+
+    def tally(self, start: int, table: pa.Table, placement: Placement) -> Tally:
+        """Tally a table whose first row is number `start` in the whole dataset."""
+        labels, distances = placement
+        slots = labels - UNPLACED
+        counts = np.bincount(slots, minlength=self.n_labels - UNPLACED)
+        sums = np.bincount(slots, np.nan_to_num(distances) if counts[0] else distances, len(counts))
+        gaps = self.placer.gaps(table) if counts[0] else {}
+        if not self.sampled:
+            return Tally(counts, sums, gaps, None)
+        hashes = position_hashes(start, len(table))
+        chosen = self._lowest(slots, counts, hashes)
+        rows = pa.table([_portable(table[name]).take(chosen) for name in self.sampled], self.sampled)
+        return Tally(
+            counts, sums, gaps, Sample(self._shortened(rows), labels[chosen], distances[chosen], hashes[chosen])
+        )
+
+    def merge(self, tallies: list[Tally]) -> Tally:
+        gaps = {name: sum(tally.gaps.get(name, 0) for tally in tallies) for name in self.placer.columns}
+        merged = Tally(total([t.counts for t in tallies]), total([t.distances for t in tallies]), gaps, None)
+        if not self.sampled:
+            return merged
+        tables, *arrays = zip(*(tally.sample for tally in tallies), strict=True)
+        sample = Sample(pa.concat_tables(tables, promote_options="permissive"), *map(np.concatenate, arrays))
+        slots = sample.labels - UNPLACED
+        return merged._replace(sample=sample.take(self._lowest(slots, np.bincount(slots), sample.hashes)))
+
+    def _lowest(self, slots: np.ndarray, counts: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+        """Each label's `quota` rows of smallest hash. A threshold first spares sorting all rows."""
+        share = (self.quota + 6 * self.quota**0.5 + 12) / np.maximum(counts, 1)
+        low = np.flatnonzero(hashes <= (share * 2.0**64)[slots])
+        low = low[np.argsort(hashes[low])]
+        low = low[np.argsort(slots[low].astype(np.min_scalar_type(len(counts))), kind="stable")]
+        ranks = np.arange(len(low)) - np.searchsorted(slots[low], slots[low])
+        return low[ranks < self.quota]
+
+    def _shortened(self, rows: pa.Table) -> pa.Table:
+        """Decode dictionaries, which would drag all their values along, and cut long text."""
+        for position, field in enumerate(rows.schema):
+            column = rows.column(position).cast(plain_type(field.type))
+            if column.type in (pa.string(), pa.large_string()) and field.name not in self.placer.columns:
+                column = pc.utf8_slice_codeunits(column, 0, MAX_TEXT)
+            rows = rows.set_column(position, field.name, column)
+        return rows
+
+
+def _is_describable(kind: pa.DataType) -> bool:
+    kind = plain_type(kind)
+    return not arrow.is_list(kind) and (arrow.can_be_number(kind) or arrow.is_category(kind))
+
+
+def _portable(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column

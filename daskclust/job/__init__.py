@@ -1,0 +1,1 @@
+"""The main job: read, fit, and write labels, model and report."""

@@ -1,0 +1,42 @@
+"""Getting a job's model: fitted afresh with the command line's defaults, updated, or just loaded."""
+
+import inspect
+import re
+from typing import Any
+
+from daskclust.base.clusterer import Clusterer
+from daskclust.base.updatable import UpdatableClusterer
+from daskclust.errors import InputError
+from daskclust.io.choice import as_names
+from daskclust.io.source import Source
+from daskclust.job.spec import Job
+from daskclust.models import estimator_class, load
+
+COORDINATE = re.compile(r"(^|_)(lat|latitude|lon|lng|long|longitude)($|_)", re.IGNORECASE)
+FLAGS = {"n_clusters": "-k", "k_range": "--k-min or --k-max"}
+
+
+def fit(job: Job, source: Source, previous: Clusterer | None) -> Clusterer:
+    source = source.weighted(job.weight_column)
+    method = "kmeans" if job.method == "auto" else job.method
+    estimator = estimator_class(method)
+    accepted = inspect.signature(estimator).parameters
+    if stray := [FLAGS.get(name, "--" + name.replace("_", "-")) for name in job.parameters if name not in accepted]:
+        raise InputError(f"{', '.join(stray)} does not apply to the method {method}")
+    defaults = {"scale": _default_scale(job.parameters)} if "scale" in accepted else {}
+    model = estimator(**defaults | job.parameters).fit(source)
+    return model.keep_numbers_of(previous, source) if previous else model
+
+
+def load_for_update(job: Job) -> UpdatableClusterer:
+    model = load(job.model or "")
+    if not isinstance(model, UpdatableClusterer):
+        raise InputError(f"a model of the method {model.method} cannot be updated. Fit again, with --keep-numbers")
+    return model.set_params(**job.parameters)
+
+
+def _default_scale(parameters: dict[str, Any]) -> str | None:
+    """A table's columns have different units. Directions and coordinates have one already."""
+    columns = as_names(parameters.get("columns"))
+    are_coordinates = len(columns) == 2 and all(map(COORDINATE.search, columns))
+    return None if are_coordinates or parameters.get("metric", "euclidean") != "euclidean" else "standard"

@@ -1,0 +1,74 @@
+"""Running a job from its inputs to a finished output folder."""
+
+import json
+import time
+import warnings
+from typing import Any
+
+from daskclust.base.clusterer import Clusterer
+from daskclust.engine.cluster import connect
+from daskclust.errors import ClusteringWarning, InputError
+from daskclust.explain.tally import Tallier
+from daskclust.io.output import LABELS, MODEL, SUMMARY, Output
+from daskclust.io.parquet import ParquetSource, open_parquet
+from daskclust.io.paths import find_files, is_local
+from daskclust.io.space import require_most_placed
+from daskclust.job import fitting
+from daskclust.job.labels import LabelWriter
+from daskclust.job.spec import Job
+from daskclust.job.summary import describe_run
+from daskclust.models import load
+
+
+class NothingNew(Exception):
+    """The model has seen every file of a job that wants only new ones."""
+
+
+def run(job: Job) -> dict[str, Any]:
+    """Do the job, and give its summary."""
+    started = time.monotonic()
+    output, files = Output(job.out, job.overwrite), find_files(job.inputs)
+    output.refuse_overlap(job.inputs, [file.path for file in files if is_local(file.fs)])
+    # The cluster closes first, so that no task still writes while the folder is published or removed.
+    with output.staged() as folder, connect(job.cluster), warnings.catch_warnings():
+        warnings.simplefilter("ignore", ClusteringWarning)  # They are in the summary's notes.
+        source = open_parquet(files)
+        _check_input(job, source)
+        model, source = _model_and_rows(job, source)
+
+        tallier = Tallier.plan(model.placer(job.action == "fit"), model.cluster_ids_.max(initial=-1) + 1, 1, None)
+        tally = LabelWriter(output.fs, f"{folder}/{LABELS}", tallier, job.label_column, job.distance_column).write(
+            source
+        )
+        require_most_placed(tally.counts[0], tally.counts.sum(), tally.gaps)
+
+        summary = describe_run(job, model, tally, time.monotonic() - started)
+        model.save(output.fs.unstrip_protocol(f"{folder}/{MODEL}"))
+        output.fs.pipe_file(f"{folder}/{SUMMARY}", json.dumps(summary, indent=1, ensure_ascii=False).encode())
+    return summary
+
+
+def _model_and_rows(job: Job, source: ParquetSource) -> tuple[Clusterer, ParquetSource]:
+    if job.action == "fit":
+        return fitting.fit(job, source, load(job.keep_numbers) if job.keep_numbers else None), source
+    if job.action == "predict":
+        model = load(job.model or "")
+        source.require(model.columns_)
+    else:
+        model = fitting.load_for_update(job)
+        source.require(model.columns_)
+        source = model.unseen(source) if job.only_new else source
+        if not source.n_rows:
+            raise NothingNew
+        model.partial_fit(source, sample_weight=job.weight_column)
+    return model, source
+
+
+def _check_input(job: Job, source: ParquetSource) -> None:
+    if not source.n_rows:
+        raise InputError("the input has no rows")
+    for flag, name in (("--label-column", job.label_column), ("--distance-column", job.distance_column)):
+        if name in source.schema.names:
+            raise InputError(f"the input already has a column {name!r}. Choose another name with {flag}")
+    if job.label_column == job.distance_column:
+        raise InputError("--label-column and --distance-column must differ")

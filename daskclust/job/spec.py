@@ -1,0 +1,42 @@
+"""What a job is asked to do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
+from typing import Any
+
+from daskclust.engine.cluster import ClusterOptions
+
+
+@dataclass(frozen=True)
+class Job:
+    action: str
+    """One of fit, predict and update."""
+    inputs: Sequence[str]
+    out: str
+    model: str | None = None
+    method: str = "auto"
+    parameters: dict[str, Any] = field(default_factory=dict)
+    """The estimator's parameters that the user set."""
+    weight_column: str | None = None
+    keep_numbers: str | None = None
+    only_new: bool = False
+    """Label only the files that the model has not seen."""
+    overwrite: bool = False
+    report: bool = True
+    label_column: str = "cluster"
+    distance_column: str | None = None
+    cluster: ClusterOptions = field(default_factory=ClusterOptions)
+    command: str = ""
+
+    @classmethod
+    def from_options(cls, action: str, command: str, options: dict[str, Any]) -> "Job":
+        """Sort the command line's options into the job's own, the cluster's and the estimator's."""
+        rest = {name: value for name, value in options.items() if value is not None}
+        own, cluster = (
+            {f.name: rest.pop(f.name) for f in fields(kind) if f.name in rest} for kind in (cls, ClusterOptions)
+        )
+        if "k_min" in rest or "k_max" in rest:
+            rest["k_range"] = rest.pop("k_min", None), rest.pop("k_max", None)
+        if rest.get("scale") == "none":
+            rest["scale"] = None
+        return cls(action, **own, parameters=rest, cluster=ClusterOptions(**cluster), command=command)

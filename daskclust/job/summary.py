@@ -1,0 +1,65 @@
+"""The contents of summary.json."""
+
+import platform
+from datetime import UTC, datetime
+from typing import Any
+
+import dask
+import numba
+import numpy as np
+import pyarrow as pa
+
+from daskclust import __version__
+from daskclust.base.clusterer import Clusterer
+from daskclust.base.updatable import UpdatableClusterer
+from daskclust.explain.tally import Tally
+from daskclust.io.output import LABELS, MODEL, SUMMARY
+from daskclust.io.paths import display
+from daskclust.job.spec import Job
+
+
+def describe_model(model: Clusterer) -> dict[str, Any]:
+    summary = {
+        "method": model.method,
+        "columns": model.columns_,
+        "left_out": model.left_out_,
+        "n_clusters": model.n_clusters_,
+        "cluster_ids": model.cluster_ids_.tolist(),
+        "sizes": model.sizes_.tolist(),
+        "centres": model.describe_centres(),
+        **model.evidence(),
+        "notes": list(model.notes_),
+        "parameters": model.plain_parameters(),
+    }
+    if isinstance(model, UpdatableClusterer) and (choice := model.k_choice_):
+        summary["k_scores"] = {str(k): score for k, score in choice.scores.items()}
+        summary["k_choice"] = {
+            "range": [choice.low, choice.high],
+            "structured": choice.structured,
+            "n_small": choice.n_small,
+        }
+    return summary
+
+
+def describe_run(job: Job, model: Clusterer, tally: Tally, seconds: float) -> dict[str, Any]:
+    """The model, with the counts of the rows that this run labelled."""
+    summary = describe_model(model) | {
+        "action": job.action,
+        "n_rows": int(tally.counts.sum()),
+        "n_incomplete": int(tally.counts[0]),
+        "n_noise": int(tally.counts[1]),
+        "sizes": tally.sizes[model.cluster_ids_].tolist(),
+        "mean_distances": tally.mean_distances[model.cluster_ids_].tolist(),
+        "inputs": list(map(display, job.inputs)),
+        "out": display(job.out),
+        "files": [f"{LABELS}/", MODEL, SUMMARY],
+        "label_column": job.label_column,
+        "command": job.command,
+        "finished": datetime.now(UTC).isoformat(timespec="seconds"),
+        "seconds": round(seconds, 2),
+        "versions": {"daskclust": __version__, "python": platform.python_version()}
+        | {module.__name__: module.__version__ for module in (dask, numba, np, pa)},
+    }
+    if job.action == "update" and isinstance(model, UpdatableClusterer):
+        summary["changes"] = model.changes_
+    return summary
