@@ -6,6 +6,9 @@ from importlib import import_module
 SUITES = {
     "kmeans-speed": "kmeans_speed.main_job",
     "kmeans-quality": "kmeans_quality.main",
+    "optics-speed": "optics_speed.main",
+    "optics-widths": "optics_speed.widths",
+    "optics-quality": "optics_quality.main",
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -61,12 +61,28 @@ def measure(command: Sequence[str], environment: dict[str, str] | None = None) -
         return Run(seconds, peak / 1e6, driver / 1e6, json.loads(output.read().splitlines()[-1]))
 
 
-def median_run(command: Sequence[str], repeats: int, key: Callable[[Run], float] = lambda run: run.seconds) -> Run:
+def median_run(command: Sequence[str], repeats: int) -> Run:
     """The median of several runs. A quick contestant's first run only warms the caches; a slow one runs once."""
     first = measure(command)
     if first.seconds > QUICK_SECONDS:
         return first
-    return sorted((measure(command) for _ in range(repeats)), key=key)[repeats // 2]
+    return sorted((measure(command) for _ in range(repeats)), key=lambda run: run.seconds)[repeats // 2]
+
+
+def timed(work: Callable[[Any], Any], data: Any, warm_up_rows: int = 3000) -> tuple[float, Any]:
+    """Seconds for the work alone, after a small run has loaded its imports and compiled code."""
+    work(data[:warm_up_rows])
+    started = time.perf_counter()
+    result = work(data)
+    return time.perf_counter() - started, result
+
+
+def fit_only(function: str, repeats: int, *arguments: Any) -> Run:
+    """The median run of a function that times itself, and reports its `seconds`."""
+    runs = [measure(call(function, *arguments))]
+    runs += [measure(call(function, *arguments)) for _ in range(repeats - 1) if runs[0].result["seconds"] < 10]
+    run = sorted(runs, key=lambda run: run.result["seconds"])[len(runs) // 2]
+    return run._replace(seconds=run.result["seconds"])
 
 
 def chosen(contestants: dict[str, Any], options: Namespace) -> dict[str, Any]:

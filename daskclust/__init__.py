@@ -9,12 +9,14 @@ if TYPE_CHECKING:
     from daskclust.kmeans.estimator import GridKMeans
     from daskclust.metrics import quantiles
     from daskclust.models import load
+    from daskclust.optics.estimator import DPOPTICS
 
 __version__ = "0.1.0"
-__all__ = ["ClusteringWarning", "GridKMeans", "InputError", "load", "metrics", "quantiles"]
+__all__ = ["DPOPTICS", "ClusteringWarning", "GridKMeans", "InputError", "load", "metrics", "quantiles"]
 
 # Names resolve on first use, so that `--help` is quick and workers never import scikit-learn.
 _HOMES = {
+    "DPOPTICS": "optics.estimator",
     "GridKMeans": "kmeans.estimator",
     "InputError": "errors",
     "ClusteringWarning": "errors",

@@ -10,7 +10,7 @@ from daskclust.io.paths import PathLike, display
 if TYPE_CHECKING:
     from daskclust.base.clusterer import Clusterer
 
-ESTIMATORS = {"kmeans": "GridKMeans"}
+ESTIMATORS = {"kmeans": "GridKMeans", "optics": "DPOPTICS"}
 
 
 def estimator_class(method: str) -> "type[Clusterer]":

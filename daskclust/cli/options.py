@@ -37,6 +37,17 @@ class Weights(click.ParamType):
             self.fail(f"{value!r} does not give columns their weights, as a=2,b=0.5 does", param, ctx)
 
 
+class Distances(click.ParamType):
+    name = "X[,Y]"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float | list[float]:
+        try:
+            distances = list(map(float, value if isinstance(value, list) else str(value).split(",")))
+        except (TypeError, ValueError):
+            self.fail(f"{value!r} is not a distance, or a list of them", param, ctx)
+        return distances[0] if len(distances) == 1 else distances
+
+
 def _all(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
     def decorate(command: Any) -> Any:
         for decorator in reversed(decorators):
@@ -67,7 +78,9 @@ running = _all(
 )
 
 fitting = _all(
-    option("--method", type=Choice(["auto", "kmeans"]), default="auto", help="auto follows the columns' types."),
+    option(
+        "--method", type=Choice(["auto", "kmeans", "optics"]), default="auto", help="auto follows the columns' types."
+    ),
     option("-k", "--n-clusters", type=CountOrAuto(), help="The number of clusters.  [default: auto]"),
     option("--k-min", type=IntRange(2), help="The smallest automatic k.  [default: 2]"),
     option("--k-max", type=IntRange(2), help="The largest automatic k."),
@@ -78,7 +91,7 @@ fitting = _all(
     option("--column-weights", type=Weights(), help="How much each column counts.  [default: 1]"),
     weight_column,
     option("--keep-numbers", metavar="MODEL", help="Number the clusters after those of an earlier model."),
-    option("--metric", type=Choice(["euclidean", "cosine"]), help="[default: euclidean]"),
+    option("--metric", type=Choice(["euclidean", "cosine", "haversine"]), help="[default: euclidean]"),
     option("--criterion", type=Choice(["balanced", "bwp"]), help="kmeans: how automatic k is scored."),
     option("--init", type=Choice(["grid", "network"]), help="kmeans: how centres are seeded."),
     option("--similarity", type=Choice(["inverse-distance", "cosine"]), help="kmeans: links, for --init network."),
@@ -86,6 +99,12 @@ fitting = _all(
     option("--search/--no-search", default=None, help="kmeans: improve the seeds on the summary."),
     option("--strategy", type=Choice(["passes", "one-pass"]), help="kmeans: one-pass reads once to fit."),
     option("--outlier-fraction", type=FloatRange(0, 0.5, max_open=True), help="kmeans: the share to label -1."),
+    option("--min-samples", type=IntRange(2), help="optics: rows in a core row's neighbourhood, itself included."),
+    option("--min-cluster-size", type=IntRange(1), help="optics: the fewest rows in a cluster."),
+    option("--extraction", type=Choice(["stability", "levels"]), help="optics: levels is the published rule."),
+    option("--eps", type=Distances(), help="optics: one distance for DBSCAN, or one for each density level."),
+    option("--assign-noise", is_flag=True, default=None, help="optics: give noise to the nearest cluster."),
+    option("--tile-size", type=IntRange(1), help="optics: rows in a tile."),
     option("--max-iter", type=IntRange(1), help="The most passes over all rows."),
     forgetting,
 )

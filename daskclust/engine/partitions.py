@@ -39,7 +39,7 @@ class Partitions(Generic[T]):
     def zip(self, extras: Sequence[Any], join: Callable[[Iterable[T], Any], Iterable[R]]) -> "Partitions[R]":
         """Give each partition one extra value: its chunks become `join(chunks, extra)`."""
         pairs = [
-            delayed(_pair)(_argument(part), _argument(extra))
+            delayed(_pair)(as_argument(part), as_argument(extra))
             if isinstance(part, Delayed) or isinstance(extra, Delayed)
             else (part, extra)
             for part, extra in zip(self.parts, extras, strict=True)
@@ -78,7 +78,7 @@ class Partitions(Generic[T]):
     def tasks(self, function: Callable[[Iterable[T]], Any]) -> list[Delayed]:
         """A task of `function(chunks)` for each partition. Their parameters travel once, as one node."""
         work = shared(partial(_apply, self.read, function))
-        return [delayed(_run)(work, _argument(part)) for part in self.parts]
+        return [delayed(_run)(work, as_argument(part)) for part in self.parts]
 
     def _fits(self, n_bytes: float) -> bool:
         if n_bytes <= 4 * CHUNK_BYTES:
@@ -91,7 +91,7 @@ class Partitions(Generic[T]):
 
 def shared(value: Any) -> Delayed:
     """One graph node for a value that many tasks use. Unlike scattered data, it survives a lost worker."""
-    return delayed(_unbox)(_Box(value))
+    return delayed(unbox)(_Box(value))
 
 
 def total(values: list[Any]) -> Any:
@@ -106,20 +106,20 @@ class _Box:
         self.value = value
 
 
-def _argument(value: Any) -> Any:
+def as_argument(value: Any) -> Any:
     return value if isinstance(value, Delayed) else _Box(value)
 
 
-def _unbox(value: Any) -> Any:
+def unbox(value: Any) -> Any:
     return value.value if isinstance(value, _Box) else value
 
 
 def _pair(part: Any, extra: Any) -> tuple[Any, Any]:
-    return _unbox(part), _unbox(extra)
+    return unbox(part), unbox(extra)
 
 
 def _run(work: Callable[[Any], R], part: Any) -> R:
-    return work(_unbox(part))
+    return work(unbox(part))
 
 
 def _apply(read: Callable[[Any], Iterable[T]], function: Callable[[Iterable[T]], R], part: Any) -> R:

@@ -20,6 +20,10 @@ class Block(NamedTuple):
     def take(self, index: np.ndarray) -> "Block":
         return Block(self.rows[index], self.weights[index])
 
+    def counted(self) -> "Block":
+        """Without the rows of weight zero."""
+        return self if self.weights.all() else self.take(self.weights > 0)
+
 
 def join_blocks(blocks: Iterable[Block]) -> Block:
     return Block(*map(np.concatenate, zip(*blocks, strict=True)))

@@ -81,6 +81,11 @@ def keep(tasks: Sequence[Delayed], title: str, local: bool = False) -> list[Any]
     return list(client.persist(list(tasks), optimize_graph=False))
 
 
+def fetch(kept: Delayed) -> Any:
+    """Bring one result of `keep` to the driver."""
+    return kept.compute(optimize_graph=False)
+
+
 @cache
 def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()

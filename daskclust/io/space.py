@@ -78,8 +78,7 @@ class Space:
 
     def block(self, table: pa.Table) -> Block:
         rows, usable = self.encode(table)
-        block = Block(rows, weights_of(table)[usable])
-        return block if block.weights.all() else block.take(block.weights > 0)
+        return Block(rows, weights_of(table)[usable]).counted()
 
     def blocks(self, source: Source) -> Partitions[Block]:
         return source.tables(self.columns).map(self.block)

@@ -10,10 +10,10 @@ from daskclust.engine.rounding import steady
 from daskclust.engine.sampling import Block
 from daskclust.geometry.cells import Cells, pool
 from daskclust.geometry.nearest import nearest
+from daskclust.geometry.search import Solution, grow, lloyd
+from daskclust.geometry.seeding import densest, density, select
 from daskclust.geometry.selection import KChoice, k_bounds
 from daskclust.kmeans.groups import MIN_ROWS, add_separate_groups, typical_radius, without_far_cells
-from daskclust.kmeans.search import Solution, grow, lloyd
-from daskclust.kmeans.seeding import densest, density, select
 from daskclust.kmeans.start import SPARSE_SHARE, Starter
 from daskclust.metrics.formulas import bwp_values, cluster_bwp, variance_ratio
 

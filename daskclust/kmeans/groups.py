@@ -8,7 +8,7 @@ import numpy as np
 
 from daskclust.geometry.cells import Cells
 from daskclust.geometry.nearest import nearest, squared_distances
-from daskclust.kmeans.seeding import enclosing_radius
+from daskclust.geometry.seeding import enclosing_radius
 
 MIN_ROWS = 15
 WINDOW = 2.5  # Radii. A blob settles inside such a window, and an even background outgrows it.

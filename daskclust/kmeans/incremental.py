@@ -5,10 +5,10 @@ import numpy as np
 from daskclust.geometry.cells import Cells
 from daskclust.geometry.nearest import nearest, squared_distances
 from daskclust.geometry.numbering import inherit_numbers
+from daskclust.geometry.search import lloyd
+from daskclust.geometry.seeding import densest, density, farthest_first
 from daskclust.kmeans.choose_k import Chosen, as_counts
 from daskclust.kmeans.groups import add_separate_groups, without_far_cells
-from daskclust.kmeans.search import lloyd
-from daskclust.kmeans.seeding import densest, density, farthest_first
 from daskclust.kmeans.start import Starter
 
 SEARCH_GAIN = 0.01

@@ -10,7 +10,7 @@ from daskclust.engine.quantiles import column_quantiles
 from daskclust.engine.sampling import Block
 from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.geometry.nearest import nearest
-from daskclust.kmeans.seeding import farthest_first
+from daskclust.geometry.seeding import farthest_first
 
 FRONTIER_SHARE = 0.15
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from daskclust.geometry.cells import Cells
 from daskclust.geometry.nearest import squared_distances
+from daskclust.geometry.seeding import select
 from daskclust.kmeans.compress import compress
-from daskclust.kmeans.seeding import select
 
 NODES = 1500
 

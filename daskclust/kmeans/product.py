@@ -7,8 +7,8 @@ from daskclust.engine.quantiles import column_quantiles
 from daskclust.engine.sampling import Block, row_hashes
 from daskclust.errors import InputError
 from daskclust.geometry.cells import Cells, merge, pool
+from daskclust.geometry.seeding import farthest_first, widest_start
 from daskclust.kmeans.grid import SIMILARITY
-from daskclust.kmeans.seeding import farthest_first, widest_start
 
 INTERVALS = (10, 20, 40, 80, 160)
 MAX_VALUES = 8_000_000  # Occupied cells times columns. Wide data gives nearly every row a cell of its own.

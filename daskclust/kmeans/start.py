@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from daskclust.geometry.cells import Cells
+from daskclust.geometry.search import Solution, lloyd, search
+from daskclust.geometry.seeding import densest, density, density_seeds
 from daskclust.kmeans.network import network_seeds
-from daskclust.kmeans.search import Solution, lloyd, search
-from daskclust.kmeans.seeding import densest, density, density_seeds
 
 SPARSE_SHARE = 0.05
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from daskclust.geometry.cells import pool
+from daskclust.geometry.search import lloyd, search
 from daskclust.kmeans.compress import compress
-from daskclust.kmeans.search import lloyd, search
 from daskclust.kmeans.start import Starter
 from tests.support import blobs
 

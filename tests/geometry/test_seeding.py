@@ -1,7 +1,7 @@
 import numpy as np
 
 from daskclust.geometry.cells import pool
-from daskclust.kmeans.seeding import density, farthest_first, select, widest_start
+from daskclust.geometry.seeding import density, farthest_first, select, widest_start
 
 
 def random_cells(n=60, seed=0):

@@ -1,0 +1,52 @@
+"""Graphs that are not a plain map and reduce: tasks that take one another's results."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from operator import getitem
+from typing import Any
+
+from dask.delayed import Delayed, delayed
+
+from daskclust.engine import scheduler
+from daskclust.engine.partitions import Partitions, as_argument, shared, unbox
+
+
+@dataclass(frozen=True)
+class Tasks:
+    """Makes and runs tasks. If `eager`, a task is just a call, so small input pays for no graph."""
+
+    local: bool
+    eager: bool = False
+
+    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+        if self.eager:
+            return function(*args)
+        return delayed(partial(_call, function), name=function.__name__)(*map(as_argument, args))
+
+    def share(self, value: Any) -> Any:
+        """A value for many tasks, which travels once."""
+        return value if self.eager else shared(value)
+
+    def get(self, tasks: Sequence[Any], title: str) -> list[Any]:
+        """Bring the results to the driver."""
+        return list(tasks) if self.eager else scheduler.compute(delayed(list)(tasks), title, tasks, self.local)
+
+    def stream(self, tasks: Sequence[Any], title: str) -> Iterator[Any]:
+        """The same one at a time, for results too large to hold twice."""
+        kept = self.keep(tasks, title)[::-1]
+        while kept:
+            yield scheduler.fetch(result) if isinstance(result := kept.pop(), Delayed) else result
+
+    def keep(self, tasks: Sequence[Any], title: str) -> list[Any]:
+        """Run the tasks and leave their results on the workers, as arguments for later tasks."""
+        return list(tasks) if self.eager else scheduler.keep(tasks, title, self.local)
+
+    def shuffle(self, chunks: Partitions[Any], split: Callable[[Iterable[Any]], list[Any]], count: int) -> list[Any]:
+        """For each of `count` targets, its piece of every partition. `split` makes a partition's pieces."""
+        splits = chunks.collect(split, "Sorting rows") if self.eager else chunks.tasks(split)
+        return [[self.call(getitem, pieces, target) for pieces in splits] for target in range(count)]
+
+
+def _call(function: Callable[..., Any], *args: Any) -> Any:
+    return function(*map(unbox, args))

@@ -1,0 +1,47 @@
+"""The hierarchy of the components that are large enough to be clusters."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from daskclust.optics.forest import condense
+from daskclust.optics.spanning_tree import SpanningTree
+
+
+class Condensed(NamedTuple):
+    """Nodes in order of birth. A leaf is born on reaching the minimum size, and any other when two meet."""
+
+    parent: np.ndarray
+    edge: np.ndarray
+    """The edge at which each node was born."""
+    node_of: np.ndarray
+    """For each point, the first node that it was part of."""
+    entry_edge: np.ndarray
+    """For each point, the edge that took it there."""
+
+    def subtree_sums(self, values: np.ndarray) -> np.ndarray:
+        """Add to each node's own values those of all the nodes below it."""
+        sums = values.copy()
+        for node, parent in enumerate(self.parent[:-1].tolist()):
+            sums[parent] += sums[node]
+        return sums
+
+    def log_entry(self, tree: SpanningTree, part: slice) -> np.ndarray:
+        """The weight at which each point first joined a node."""
+        edges = self.entry_edge[part]
+        return np.where(edges < 0, tree.log_core(part), np.log(tree.edges.weight[edges]))
+
+    def children(self) -> dict[int, tuple[int, int]]:
+        """The two children of each node that has any, in order of birth."""
+        pairs = np.argsort(self.parent[:-1], kind="stable").reshape(-1, 2).tolist()
+        return {int(self.parent[left]): (left, right) for left, right in pairs}
+
+
+def condensed_tree(tree: SpanningTree, min_size: int) -> Condensed:
+    """`min_size` must not exceed the number of rows."""
+    n = tree.n_points
+    limit = 2 * min(int(tree.counts.sum()) // min_size, n)
+    size, node_of = np.minimum(tree.counts, min_size), np.full(n, -1, np.int32)
+    roots, parent, edge = np.arange(limit, dtype=np.int32), np.full(limit, -1), np.full(limit, -1)
+    count = condense(*tree.edges[:2], min_size, np.arange(n, dtype=np.int32), size, node_of, roots, parent, edge)
+    return Condensed(parent[:count], edge[:count], node_of, size)

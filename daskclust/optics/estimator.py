@@ -1,0 +1,266 @@
+"""DPOPTICS: an exact spanning tree over spatial tiles, and clusters extracted from it."""
+
+from dataclasses import fields, replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import NotFittedError
+
+from daskclust.base.checks import check_choice, check_count, check_number
+from daskclust.base.clusterer import Clusterer
+from daskclust.errors import InputError, listed
+from daskclust.geometry.numbering import by_falling_size, renumbered
+from daskclust.geometry.placement import UNPLACED
+from daskclust.io.choice import choose_numeric, weights_by_column
+from daskclust.io.source import Source
+from daskclust.io.space import Recipe, Space
+from daskclust.io.survey import survey
+from daskclust.optics.borders import attach_borders
+from daskclust.optics.exemplars import Exceptions, Exemplars, distil
+from daskclust.optics.extraction import Cores, by_eps, by_levels, by_stability
+from daskclust.optics.graph import Graph
+from daskclust.optics.levels import Levels, find_levels
+from daskclust.optics.metric import Embedding, coordinate_columns
+from daskclust.optics.placer import DensityPlacer
+from daskclust.optics.spanning_tree import SpanningTree
+
+EXTRACTION_PARAMETERS = ("n_clusters", "extraction", "eps", "min_cluster_size", "assign_noise")
+
+
+class DPOPTICS(Clusterer):
+    """Exact density clustering, for clusters of any shape, with no eps to choose.
+
+    Parameters
+    ----------
+    n_clusters : int or "auto", default="auto"
+    min_samples : int, optional
+        The rows in a core row's neighbourhood, itself included as in scikit-learn, so the K-dist is that to
+        the ``min_samples - 1``-th nearest other row. By default 6, or 5 with `eps` or by levels.
+    min_cluster_size : int, optional
+        By default ``max(5, 0.75 * sqrt(n))``, or no limit with a single `eps`.
+    extraction : {"stability", "levels"}, default="stability"
+        "levels" is the method as published.
+    eps : float or list of float, optional
+        One value gives DBSCAN's clusters. A list gives each density level its own.
+    assign_noise : bool, default=False
+        Give each noise row the cluster of its nearest core row.
+    metric : {"euclidean", "cosine", "haversine"}, default="euclidean"
+        "haversine" takes latitude and longitude in degrees, and measures in kilometres.
+    columns, exclude, scale, column_weights, missing
+        As for `GridKMeans`.
+    tile_size : int, optional
+        The rows in a tile, which sets the memory of a task.
+
+    Attributes
+    ----------
+    labels_, n_clusters_, sizes_, columns_, left_out_, notes_
+    cluster_centers_ : ndarray
+        Each cluster's mean, in the original units. It need not lie inside the cluster.
+    eps_ : ndarray
+        How far from each cluster's core a row may lie and still belong to it.
+    agreement_ : float
+        The share of the fitted rows for which `predict` gives their label in `labels_`.
+    ordering_, reachability_, core_distances_, levels_ : ndarray of shape (n_rows,)
+        Made on the driver on first use, and not saved with the model.
+    """
+
+    method = "optics"
+    _placer: DensityPlacer
+    _graph: Graph | None = None
+    _exceptions: Exceptions | None = None
+
+    def __init__(
+        self,
+        n_clusters: int | str | None = "auto",
+        *,
+        min_samples: int | None = None,
+        min_cluster_size: int | None = None,
+        extraction: str = "stability",
+        eps: Any = None,
+        assign_noise: bool = False,
+        metric: str = "euclidean",
+        columns: Any = None,
+        exclude: Any = None,
+        scale: str | None = None,
+        column_weights: Any = None,
+        missing: str = "skip",
+        tile_size: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.min_samples = min_samples
+        self.min_cluster_size = min_cluster_size
+        self.extraction = extraction
+        self.eps = eps
+        self.assign_noise = assign_noise
+        self.metric = metric
+        self.columns = columns
+        self.exclude = exclude
+        self.scale = scale
+        self.column_weights = column_weights
+        self.missing = missing
+        self.tile_size = tile_size
+
+    def _fit(self, source: Source) -> None:
+        self._check_parameters()
+        embedding = self._embedding(source)
+        n_rows = max(moments.n_rows for moments in survey(source, embedding.space.columns).values())
+        self.min_samples_ = self.min_samples or (6 if self.eps is None and self.extraction == "stability" else 5)
+        self._graph = Graph(source, embedding, n_rows, self.min_samples_ - 1, self.tile_size)
+        self._extract(self._graph)
+
+    def _extract(self, graph: Graph) -> None:
+        tree = graph.tree(spread=self.eps is None)
+        labels, eps, structured = self._cores(graph, tree)
+        reach = np.full(len(eps), np.inf) if self.assign_noise else eps
+        attach_borders(graph.tiling, labels, reach)
+        exemplars, self._exceptions, self.agreement_, clusters = distil(graph.tiling, labels, tree.core, reach)
+
+        clusters = clusters.take(clusters.keys > 0).steadied()
+        self._placer = DensityPlacer(graph.embedding, exemplars)
+        self.cluster_centers_, self.eps_ = graph.embedding.decode(clusters.means), graph.embedding.from_chords(eps)
+        self._set_sizes(clusters.weights)
+        self._renumber(by_falling_size(self.sizes_, clusters.means))
+        self._explain(structured)
+
+    def extract(self, **parameters: Any) -> Self:
+        """Find the clusters again from the fitted tree, with other values of the parameters that act on it.
+
+        Those are `n_clusters`, `extraction`, `eps`, `min_cluster_size` and `assign_noise`.
+        """
+        graph = self._fitted_graph()
+        if fixed := parameters.keys() - set(EXTRACTION_PARAMETERS):
+            raise InputError(f"{listed(sorted(fixed))} shapes the tree itself. Fit again to change it")
+        self.set_params(**parameters)._check_parameters()
+        self.notes_, self.cluster_ids_ = [], np.arange(0)
+        self._extract(graph)
+        self._remember_rows(graph.source)
+        return self
+
+    @property
+    def ordering_(self) -> np.ndarray:
+        """The rows in OPTICS order, with any that could not be placed last."""
+        return self._fitted_graph().walk[0]
+
+    @property
+    def reachability_(self) -> np.ndarray:
+        """Each row's mutual reachability from the rows before it in `ordering_`."""
+        graph = self._fitted_graph()
+        return graph.embedding.from_chords(graph.walk[1])
+
+    @property
+    def core_distances_(self) -> np.ndarray:
+        graph = self._fitted_graph()
+        return graph.embedding.from_chords(graph.by_row(graph.tree(spread=False).core, np.nan))
+
+    @property
+    def levels_(self) -> np.ndarray:
+        """Each row's density level, from 0 for the densest."""
+        graph = self._fitted_graph()
+        return graph.by_row(self._levels(graph, graph.tree(spread=self.eps is None)).of_point, UNPLACED)
+
+    def describe_centres(self) -> dict[str, list[Any]]:
+        return self._placer.embedding.space.readable(self.cluster_centers_)
+
+    def evidence(self) -> dict[str, Any]:
+        scaled = self._placer.embedding.space.is_scaled(self.scale)
+        return {"scaled": scaled, "eps": self.eps_.tolist(), "agreement": self.agreement_}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_graph": None}  # Its tiles may live on a cluster.
+
+    def _fitted_graph(self) -> Graph:
+        if self._graph is None:
+            raise NotFittedError("this needs the tree, which only a model fitted in this process has")
+        return self._graph
+
+    def _embedding(self, source: Source) -> Embedding:
+        choice = choose_numeric(source, self.columns, self.exclude)
+        if self.metric == "haversine":
+            pair = coordinate_columns(choice.columns)
+            if self.columns is not None and len(choice.columns) != 2:
+                raise InputError(f"haversine takes just latitude and longitude, not {listed(choice.columns)}")
+            choice.drop({name: "not a coordinate" for name in choice.columns if name not in pair})
+            choice.columns = pair
+        weights = weights_by_column(self.column_weights, choice, source.schema.names)
+        choice.require_any("numeric")
+        self.left_out_ = choice.left_out
+        space = Recipe(weights, self.scale, self.missing, unit_length=self.metric == "cosine").fit(source)
+        return Embedding(replace(space, dtype="float64"), self.metric)
+
+    def _cores(self, graph: Graph, tree: SpanningTree) -> Cores:
+        if self.extraction == "levels" or np.ndim(self.eps):
+            return by_levels(tree, self._levels(graph, tree), self.min_cluster_size)
+        if self.eps is None:
+            return by_stability(tree, self.min_cluster_size, self._k(), graph.embedding.dimension)
+        eps = graph.embedding.to_chord(self.eps) if graph.tiling.n_rows > graph.k else -1
+        return by_eps(tree, eps, self.min_cluster_size)
+
+    def _levels(self, graph: Graph, tree: SpanningTree) -> Levels:
+        is_given = self.eps is not None and (self.extraction == "levels" or np.ndim(self.eps))
+        return find_levels(tree, list(map(graph.embedding.to_chord, np.ravel(self.eps))) if is_given else None)
+
+    def _exact_placer(self) -> DensityPlacer:
+        return replace(self._placer, exceptions=self._exceptions)
+
+    def _renumber(self, order: np.ndarray) -> None:
+        places, exemplars = (np.arange(len(order)), np.argsort(order)), self._placer.exemplars
+        exemplars.labels[:] = renumbered(exemplars.labels, *places)
+        if self._exceptions:
+            self._exceptions.labels[:] = renumbered(self._exceptions.labels, *places)
+        self.sizes_, self.cluster_centers_, self.eps_ = (
+            self.sizes_[order],
+            self.cluster_centers_[order],
+            self.eps_[order],
+        )
+
+    def _explain(self, structured: bool) -> None:
+        if not structured:
+            found = "one cluster" if self.n_clusters_ == 1 else "too few rows to tell these clusters from chance"
+            self._note(f"The data shows no cluster structure beyond chance: it has {found}.")
+        if not self.n_clusters_:
+            self._note("Every row is noise. Raise eps, or lower min_samples or min_cluster_size.")
+        if self.n_clusters_ < (self._k() or 0):
+            self._note(f"There are only {self.n_clusters_} groups of rows, and so that many clusters, not {self._k()}.")
+        if self.agreement_ < 0.99:
+            self._note(
+                f"The clusters are so intricate that the model predicts only {self.agreement_:.1%} of their labels."
+            )
+
+    def _k(self) -> int | None:
+        return None if self.n_clusters in ("auto", None) else int(self.n_clusters or 0)
+
+    def _check_parameters(self) -> None:
+        if self.n_clusters not in ("auto", None):
+            check_count("n_clusters, unless 'auto',", self.n_clusters)
+        for name, low, high in (("min_samples", 2, 1000), ("min_cluster_size", 1, np.inf), ("tile_size", 1, np.inf)):
+            if getattr(self, name) is not None:
+                check_count(name, getattr(self, name), low, high)
+        for eps in () if self.eps is None else np.ravel(self.eps) if np.size(self.eps) else [self.eps]:
+            check_number("eps", eps, lambda value: 0 < value < np.inf, "one or more distances above zero")
+        check_choice("extraction", self.extraction, ("stability", "levels"))
+        check_choice("assign_noise", self.assign_noise, (True, False))
+        check_choice("metric", self.metric, ("euclidean", "cosine", "haversine"))
+        check_choice("scale", self.scale, (None, "standard", "robust"))
+        check_choice("missing", self.missing, ("skip", "impute", "error"))
+        if self._k() and (self.eps is not None or self.extraction == "levels"):
+            raise InputError("n_clusters cannot be combined with eps or with extraction by levels. Give one of them")
+        if self.metric == "haversine" and (self.scale or self.column_weights is not None):
+            raise InputError("coordinates cannot be scaled or weighted. Leave scale and column_weights unset")
+
+    def _state(self) -> dict[str, Any]:
+        exemplars = self._placer.exemplars
+        return {
+            "space": self._placer.embedding.space.to_state(),
+            "metric": self._placer.embedding.metric,
+            "exemplars": {field.name: getattr(exemplars, field.name) for field in fields(exemplars)},
+            "centres": self.cluster_centers_,
+            "eps": self.eps_,
+            "agreement": self.agreement_,
+            "min_samples": self.min_samples_,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        embedding = Embedding(Space.from_state(state["space"]), state["metric"])
+        self._placer = DensityPlacer(embedding, Exemplars(**state["exemplars"]))
+        self.cluster_centers_, self.eps_ = state["centres"], state["eps"]
+        self.agreement_, self.min_samples_ = state["agreement"], state["min_samples"]

@@ -1,0 +1,317 @@
+"""A k-d tree in flat arrays, and its two searches. All distances here are squared."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from daskclust.engine.jit import inlined, kernel
+
+MIXED = -1
+UNROLLED = 16
+
+
+class Tree(NamedTuple):
+    """Node i has children 2i + 1 and 2i + 2. Leaves fill the last level, and own runs of the points."""
+
+    columns: np.ndarray
+    """The coordinates, one row for each dimension, so that a leaf is scanned with vector instructions."""
+    boxes: np.ndarray
+    """Each node's lowest and highest coordinates."""
+    starts: np.ndarray
+
+    @property
+    def size(self) -> int:
+        return self.columns.shape[1]
+
+
+class Colouring(NamedTuple):
+    """Points with their components and their parts in the weight max(ci, cj, d * max(si, sj))."""
+
+    component: np.ndarray
+    core: np.ndarray
+    shrink: np.ndarray
+
+
+class Lightest(NamedTuple):
+    """The best edge known to leave each component, in the order (weight, distance, ids)."""
+
+    weight: np.ndarray
+    distance: np.ndarray
+    source: np.ndarray
+    target: np.ndarray
+
+    @classmethod
+    def within(cls, bounds: np.ndarray) -> "Lightest":
+        """No edge yet. Only edges that weigh at most `bounds` will be taken."""
+        return cls(bounds.astype(float), np.full(len(bounds), np.inf), *np.full((2, len(bounds)), -1))
+
+
+def build_tree(points: np.ndarray, leaf_size: int | None = None) -> tuple[Tree, np.ndarray]:
+    """The tree, and the order that it puts the points in."""
+    n, width = points.shape
+    leaf_size = leaf_size or (24 if width <= 3 else 64)
+    n_leaves = 1 << max(-(-n // leaf_size) - 1, 0).bit_length()
+    starts = np.arange(n_leaves + 1) * n // n_leaves
+    order, boxes = np.arange(n), np.empty((2 * n_leaves - 1, 2, width))
+    _split_nodes(np.array(points, float, order="C"), order, np.empty(n), starts, boxes, _axes(width))
+    return Tree(np.ascontiguousarray(points[order].T, float), boxes, starts), order
+
+
+def find_neighbours(tree: Tree, queries: np.ndarray, bounds: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each query's k nearest points within its bound, nearest first. Unfilled places hold the bound and -1."""
+    distances, indexes = np.repeat(bounds[:, None], k, axis=1), np.full((len(queries), k), -1, np.int32)
+    _neighbours(*_owned([*tree, queries, distances, indexes]), *_scratch(tree))
+    return distances, indexes
+
+
+def find_lightest(
+    tree: Tree,
+    first_id: int,
+    points: Colouring,
+    nodes: Colouring,
+    queries: np.ndarray,
+    ids: np.ndarray,
+    asking: Colouring,
+    slots: np.ndarray,
+    best: Lightest,
+) -> None:
+    """Improve ``best[slots[i]]`` with the edges from query i to the tree's points of other components."""
+    arrays = _owned([*tree, *points, *nodes, queries, ids, *asking, slots, *best])
+    _lightest(first_id, *arrays, *_scratch(tree))
+
+
+def colour_nodes(tree: Tree, points: Colouring) -> Colouring:
+    """Each node's component, if it has just one, and its least core distance and shrink."""
+    lowest = (_over_nodes(np.minimum, field, tree) for field in points)
+    component = next(lowest)
+    component[component != _over_nodes(np.maximum, points.component, tree)] = MIXED
+    return Colouring(component, *lowest)
+
+
+def _over_nodes(function: np.ufunc, values: np.ndarray, tree: Tree) -> np.ndarray:
+    levels = [function.reduceat(values, tree.starts[:-1])]
+    while len(levels[-1]) > 1:
+        levels.append(function(levels[-1][::2], levels[-1][1::2]))
+    return np.concatenate(levels[::-1])
+
+
+def _axes(width: int) -> Any:
+    """Something of length `width`. A tuple's length is part of its type, so loops over it are unrolled."""
+    return (0,) * width if width <= UNROLLED else np.empty(width)
+
+
+def _owned(arrays: Any) -> list[np.ndarray]:
+    """Arrays that came over the network may be read-only, which would compile each kernel once more."""
+    return [np.require(array, requirements=["C", "W"]) for array in arrays]
+
+
+def _scratch(tree: Tree) -> list[Any]:
+    leaf_size = tree.size // (len(tree.starts) - 1) + 1
+    return [np.empty(64, np.int64), np.empty(64), np.empty(leaf_size), _axes(len(tree.columns))]
+
+
+@kernel
+def _split_nodes(
+    points: np.ndarray, order: np.ndarray, keys: np.ndarray, starts: np.ndarray, boxes: np.ndarray, axes: Any
+) -> None:
+    span, first = len(starts) - 1, 0
+    for node in range(len(boxes)):
+        if node == 2 * first + 1:
+            span, first = span // 2, node
+        leaf = (node - first) * span
+        low, high, widest = starts[leaf], starts[leaf + span], 0
+        for j in range(len(axes)):
+            least = most = points[order[low], j]
+            for i in range(low, high):
+                value = points[np.uint64(order[np.uint64(i)]), j]
+                least, most = min(least, value), max(most, value)
+            boxes[node, 0, j], boxes[node, 1, j] = least, most
+            widest = j if most - least > boxes[node, 1, widest] - boxes[node, 0, widest] else widest
+        if span == 1:
+            continue
+        for i in range(low, high):
+            keys[i] = points[order[i], widest]
+        # Quickselect without branches. A round that moves nothing is followed by one that moves ties.
+        middle, ties = starts[leaf + span // 2], False
+        while high - low > 1:
+            a, b, c = keys[low + (high - low) // 4], keys[(low + high) // 2], keys[high - 1 - (high - low) // 4]
+            pivot, border = max(min(a, b), min(max(a, b), c)), np.uint64(low)
+            for place in range(low, high):
+                at = np.uint64(place)
+                key, index = keys[at], order[at]
+                keys[at], order[at] = keys[border], order[border]
+                keys[border], order[border] = key, index
+                border += np.uint64((key < pivot) | (ties & (key == pivot)))
+            cut = np.int64(border)
+            if ties and middle < cut:
+                break
+            ties = cut == low
+            low, high = (low, cut) if middle < cut else (cut, high)
+
+
+@inlined
+def _to_box(queries: np.ndarray, i: int, boxes: np.ndarray, node: int, axes: Any) -> float:
+    total = 0.0
+    for j in range(len(axes)):
+        value = queries[np.uint64(i), j]
+        gap = value - min(max(value, boxes[np.uint64(node), 0, j]), boxes[np.uint64(node), 1, j])
+        total += gap * gap
+    return total
+
+
+@inlined
+def _scan(queries: np.ndarray, i: int, columns: np.ndarray, start: int, count: int, out: np.ndarray, axes: Any) -> None:
+    for t in range(count):
+        total = 0.0
+        for j in range(len(axes)):
+            gap = queries[np.uint64(i), j] - columns[j, np.uint64(start + t)]
+            total += gap * gap
+        out[np.uint64(t)] = total
+
+
+@kernel
+def _neighbours(
+    columns: np.ndarray,
+    boxes: np.ndarray,
+    starts: np.ndarray,
+    queries: np.ndarray,
+    distances: np.ndarray,
+    indexes: np.ndarray,
+    stack: np.ndarray,
+    gaps: np.ndarray,
+    scanned: np.ndarray,
+    axes: Any,
+) -> None:
+    first_leaf, last = len(starts) - 2, distances.shape[1] - 1
+    for i in range(len(queries)):
+        bound, depth = distances[i, last], 1
+        stack[0], gaps[0] = 0, _to_box(queries, i, boxes, 0, axes)
+        while depth:
+            depth -= 1
+            node, gap = stack[np.uint64(depth)], gaps[np.uint64(depth)]
+            while gap < bound and node < first_leaf:
+                left = _to_box(queries, i, boxes, 2 * node + 1, axes)
+                right = _to_box(queries, i, boxes, 2 * node + 2, axes)
+                stack[np.uint64(depth)], gaps[np.uint64(depth)] = 2 * node + 1 + (left <= right), max(left, right)
+                depth += max(left, right) < bound
+                node, gap = 2 * node + 2 - (left <= right), min(left, right)
+            if gap >= bound:
+                continue
+            start = starts[node - first_leaf]
+            count = starts[node - first_leaf + 1] - start
+            _scan(queries, i, columns, start, count, scanned, axes)
+            for t in range(count):
+                distance = scanned[np.uint64(t)]
+                if distance < bound:
+                    place, one = np.uint64(last), np.uint64(1)
+                    while place and distances[i, place - one] > distance:
+                        distances[i, place], indexes[i, place] = distances[i, place - one], indexes[i, place - one]
+                        place -= one
+                    distances[i, place], indexes[i, place] = distance, start + t
+                    bound = distances[i, last]
+
+
+@kernel
+def _lightest(
+    first_id: int,
+    columns: np.ndarray,
+    boxes: np.ndarray,
+    starts: np.ndarray,
+    component: np.ndarray,
+    core: np.ndarray,
+    shrink: np.ndarray,
+    node_component: np.ndarray,
+    node_core: np.ndarray,
+    node_shrink: np.ndarray,
+    queries: np.ndarray,
+    ids: np.ndarray,
+    own_component: np.ndarray,
+    own_core: np.ndarray,
+    own_shrink: np.ndarray,
+    slots: np.ndarray,
+    best_weight: np.ndarray,
+    best_distance: np.ndarray,
+    best_source: np.ndarray,
+    best_target: np.ndarray,
+    stack: np.ndarray,
+    gaps: np.ndarray,
+    scanned: np.ndarray,
+    axes: Any,
+) -> None:
+    first_leaf = len(starts) - 2
+    for i in range(len(queries)):
+        slot, mine, my_core, my_shrink = slots[i], own_component[i], own_core[i], own_shrink[i]
+        limit, nearest, depth = best_weight[slot], best_distance[slot], 1
+        stack[0], gaps[0] = 0, _to_box(queries, i, boxes, 0, axes)
+        while depth:
+            depth -= 1
+            node, gap = stack[np.uint64(depth)], gaps[np.uint64(depth)]
+            at = np.uint64(node)
+            floor = max(max(my_core, node_core[at]), gap * max(my_shrink, node_shrink[at]))
+            if floor > limit or (floor == limit and gap > nearest) or node_component[at] == mine or floor == np.inf:
+                continue
+            if node < first_leaf:
+                left = _to_box(queries, i, boxes, 2 * node + 1, axes)
+                right = _to_box(queries, i, boxes, 2 * node + 2, axes)
+                stack[np.uint64(depth)], gaps[np.uint64(depth)] = 2 * node + 1 + (left <= right), max(left, right)
+                depth += max(left, right) * my_shrink <= limit
+                stack[np.uint64(depth)], gaps[np.uint64(depth)] = 2 * node + 2 - (left <= right), min(left, right)
+                depth += 1
+                continue
+            start = starts[node - first_leaf]
+            count = starts[node - first_leaf + 1] - start
+            _scan(queries, i, columns, start, count, scanned, axes)
+            for t in range(count):
+                at, distance = np.uint64(start + t), scanned[np.uint64(t)]
+                if (distance * my_shrink > limit) | (component[at] == mine):
+                    continue
+                weight = max(max(my_core, core[at]), distance * max(my_shrink, shrink[at]))
+                if weight > limit or weight == np.inf or (weight == limit and distance > nearest):
+                    continue
+                source, target = ids[i], first_id + start + t
+                if (
+                    weight < limit
+                    or distance < nearest
+                    or _rank(source, target) < _rank(best_source[slot], best_target[slot])
+                ):
+                    limit, nearest = weight, distance
+                    best_weight[slot], best_distance[slot] = weight, distance
+                    best_source[slot], best_target[slot] = source, target
+
+
+@inlined
+def _rank(source: Any, target: Any) -> int:
+    return (min(source, target) << 32) + max(source, target)
+
+
+@kernel
+def offer_neighbours(
+    members: np.ndarray,
+    distances: np.ndarray,
+    indexes: np.ndarray,
+    component: np.ndarray,
+    core: np.ndarray,
+    shrink: np.ndarray,
+    best_weight: np.ndarray,
+    best_distance: np.ndarray,
+    best_source: np.ndarray,
+    best_target: np.ndarray,
+) -> int:
+    """Offer each member's edges to its listed neighbours. Those with any left move to the front of `members`."""
+    kept = 0
+    for i in members:
+        slot, is_border = component[i], False
+        for place in range(indexes.shape[1]):
+            j = indexes[i, place]
+            if j < 0 or component[j] == slot:
+                continue
+            distance, is_border = distances[i, place], True
+            weight = max(max(core[i], core[j]), distance * max(shrink[i], shrink[j]))
+            if weight > best_weight[slot] or (weight == best_weight[slot] and distance > best_distance[slot]):
+                continue
+            is_tied = weight == best_weight[slot] and distance == best_distance[slot]
+            if not is_tied or _rank(i, np.int64(j)) < _rank(best_source[slot], best_target[slot]):
+                best_weight[slot], best_distance[slot], best_source[slot], best_target[slot] = weight, distance, i, j
+        members[kept] = i
+        kept += is_border
+    return kept

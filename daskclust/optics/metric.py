@@ -1,0 +1,88 @@
+"""The three metrics, each as Euclidean distance between embedded rows."""
+
+import re
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from daskclust.engine.rounding import steady
+from daskclust.engine.sampling import Block
+from daskclust.errors import InputError, listed
+from daskclust.io.source import weights_of
+from daskclust.io.space import Space
+
+EARTH_KM = 6371.0088
+LATITUDE = re.compile(r"(^|[^a-z])lat(itude)?($|[^a-z])|Lat(itude)?$", re.IGNORECASE)
+LONGITUDE = re.compile(r"(^|[^a-z])(lon|lng|long|longitude)($|[^a-z])|Longitude$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Embedding:
+    """Cosine and haversine rows become unit vectors, whose chords rise with the metric's own distance."""
+
+    space: Space
+    metric: str
+
+    @property
+    def width(self) -> int:
+        return 3 if self.metric == "haversine" else len(self.space.axes)
+
+    @property
+    def dimension(self) -> int:
+        return max(self.width - (self.metric != "euclidean"), 1)
+
+    def encode(self, table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+        rows, usable = self.space.encode(table)
+        if self.metric == "haversine":
+            rows = _on_sphere(self.space.decode(rows), self.space.columns)
+        # Rounding makes one point of longitudes 180 and -180, or of a vector and its multiples.
+        return rows if self.metric == "euclidean" else steady(rows, 2.0**-8), usable
+
+    def block(self, table: pa.Table) -> Block:
+        rows, usable = self.encode(table)
+        return Block(rows, weights_of(table)[usable]).counted()
+
+    def decode(self, points: np.ndarray) -> np.ndarray:
+        if self.metric != "haversine":
+            return self.space.decode(points)
+        x, y, z = points.T
+        return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)]))
+
+    def from_chords(self, chords: Any) -> np.ndarray:
+        """Kilometres for haversine, and one minus the cosine for cosine."""
+        chords = np.asarray(chords, float)
+        if self.metric == "haversine":
+            return np.where(chords < np.inf, 2 * EARTH_KM * np.arcsin(np.minimum(chords / 2, 1)), chords)
+        return chords**2 / 2 if self.metric == "cosine" else chords
+
+    def to_chord(self, distance: float) -> float:
+        if self.metric == "haversine":
+            return float(2 * np.sin(min(distance / EARTH_KM, np.pi) / 2))
+        return float(np.sqrt(2 * distance)) if self.metric == "cosine" else distance
+
+
+def coordinate_columns(names: list[str]) -> list[str]:
+    """Latitude and longitude, in that order: by their names, or else as given."""
+    latitudes, longitudes = ([name for name in names if pattern.search(name)] for pattern in (LATITUDE, LONGITUDE))
+    if len(latitudes) == len(longitudes) == 1 and latitudes != longitudes:
+        return latitudes + longitudes
+    if len(names) != 2:
+        raise InputError(
+            f"haversine needs two columns, latitude and longitude in degrees. Name them, out of {listed(names)}"
+        )
+    return names
+
+
+def _on_sphere(degrees: np.ndarray, names: list[str]) -> np.ndarray:
+    for name, values, limit in zip(names, degrees.T, (90, 360), strict=True):
+        if (largest := np.abs(values).max(initial=0)) > limit * (1 + 1e-12):
+            raise InputError(
+                f"column {name!r} reaches {largest:g}, past {limit} degrees. Give latitude and then longitude, "
+                "in degrees, with nulls for unknown places"
+            )
+    latitude, longitude = np.radians(degrees.T.copy())
+    return np.column_stack(
+        [np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)]
+    )

@@ -1,0 +1,99 @@
+"""The minimum spanning tree under mutual reachability: built on the tiles, and merged on the driver."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from daskclust.optics.across import join_fragments
+from daskclust.optics.forest import Edges, components
+from daskclust.optics.kdist import find_densities
+from daskclust.optics.local_tree import LocalTree, local_tree
+from daskclust.optics.tiles import Tile, Tiling
+
+STEP = 1 << 18
+
+
+class SpanningTree(NamedTuple):
+    """All that extraction needs of the distinct points. Distances are no longer squared."""
+
+    edges: Edges
+    """By rising weight, and then distance."""
+    core: np.ndarray
+    counts: np.ndarray
+    thinness: np.ndarray
+
+    @property
+    def n_points(self) -> int:
+        return len(self.core)
+
+    def slices(self) -> Iterator[slice]:
+        """Points a few at a time, so that temporaries stay small beside the tree."""
+        return (slice(start, start + STEP) for start in range(0, self.n_points, STEP))
+
+    def log_core(self, part: slice = slice(None)) -> np.ndarray:
+        """Rows with many copies have a K-dist of zero. They count as a little denser than any other."""
+        weights = self.edges.weight
+        lightest = weights[min(int(np.searchsorted(weights, 0, side="right")), len(weights) - 1)] if len(weights) else 0
+        return np.log(np.where(self.core[part] > 0, self.core[part], lightest / 2 or 1))
+
+    def sums(self, groups: np.ndarray, n_groups: int, value: Callable[[slice], Any]) -> np.ndarray:
+        """The sum over each group's rows of a value of their points."""
+        sums = np.zeros(n_groups)
+        for part in self.slices():
+            sums += np.bincount(groups[part], self.counts[part] * np.asarray(value(part), float), n_groups)
+        return sums
+
+    def sizes(self, groups: np.ndarray) -> np.ndarray:
+        return self.sums(groups, groups.max() + 1, lambda _: 1)
+
+    def cut(self, edges: Any) -> np.ndarray:
+        """Number the pieces that are left when `edges` are removed."""
+        kept = np.ones(self.n_points - 1, bool)
+        kept[edges] = False
+        return components(self.n_points, *self.edges[:2], kept)[0]
+
+
+def spanning_tree(tiling: Tiling, k: int, dimension: int | None = None) -> SpanningTree:
+    tasks, tiles, n = tiling.tasks, tiling.tiles, tiling.n_points
+    inputs = zip(tiles, *find_densities(tiling, k, dimension), strict=True)
+    trees = tasks.keep([tasks.call(local_tree, *own) for own in inputs], "Building each tile's tree")
+    across = join_fragments(tiling, trees)
+
+    # The driver's memory is the limit on rows, so each array is filled in place and sorted by itself.
+    edges = [np.empty(n - 1, dtype) for dtype in (np.int32, np.int32, np.float64, np.float32)]
+    points = [np.empty(n, dtype) for dtype in (np.float64, np.int32, np.float16)]
+    filled = _fill(edges, 0, _rooted(across.take(across.ranked()), 0))
+    parts = [tasks.call(_export, *own) for own in zip(tiles, trees, tiling.starts[:-1], strict=True)]
+    for start, (certain, fields) in zip(tiling.starts, tasks.stream(parts, "Collecting the tree"), strict=False):
+        filled = _fill(edges, filled, certain)
+        _fill(points, start, fields)
+    order = _merge_order(*edges[2:])
+    for position in range(len(edges)):
+        edges[position] = edges[position][order]
+    return SpanningTree(Edges(*edges), *points)
+
+
+def _export(tile: Tile, tree: LocalTree, first_id: int) -> tuple[Edges, tuple[np.ndarray, ...]]:
+    return _rooted(tree.certain, int(first_id)), (np.sqrt(tree.density.core), tile.counts, tree.density.thinness)
+
+
+def _rooted(edges: Edges, first_id: int) -> Edges:
+    distances = np.sqrt(edges.distance).clip(max=np.finfo(np.float32).max).astype(np.float32)
+    return Edges(edges.source + first_id, edges.target + first_id, np.sqrt(edges.weight), distances)
+
+
+def _fill(arrays: list[np.ndarray], start: int, parts: tuple[np.ndarray, ...]) -> int:
+    for array, part in zip(arrays, parts, strict=True):
+        array[start : start + len(part)] = part
+    return start + len(parts[0])
+
+
+def _merge_order(weight: np.ndarray, distance: np.ndarray) -> np.ndarray:
+    """Merge the tiles' sorted runs. Only the few ties between runs still need their distances compared."""
+    order = np.argsort(weight, kind="stable").astype(np.int32)
+    weight, distance = weight[order], distance[order]
+    for tie in np.unique(weight[1:][(weight[1:] == weight[:-1]) & (distance[1:] < distance[:-1])]):
+        run = slice(np.searchsorted(weight, tie), np.searchsorted(weight, tie, side="right"))
+        order[run] = order[run][np.argsort(distance[run], kind="stable")]
+    return order
