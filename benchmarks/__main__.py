@@ -9,6 +9,8 @@ SUITES = {
     "optics-speed": "optics_speed.main",
     "optics-widths": "optics_speed.widths",
     "optics-quality": "optics_quality.main",
+    "kmodes-speed": "kmodes_suites.speed",
+    "kmodes-quality": "kmodes_suites.quality",
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

@@ -7,16 +7,29 @@ if TYPE_CHECKING:
     from daskclust import metrics
     from daskclust.errors import ClusteringWarning, InputError
     from daskclust.kmeans.estimator import GridKMeans
+    from daskclust.kmodes.estimator import CoupledKModes, CoupledKPrototypes
     from daskclust.metrics import quantiles
     from daskclust.models import load
     from daskclust.optics.estimator import DPOPTICS
 
 __version__ = "0.1.0"
-__all__ = ["DPOPTICS", "ClusteringWarning", "GridKMeans", "InputError", "load", "metrics", "quantiles"]
+__all__ = [
+    "DPOPTICS",
+    "ClusteringWarning",
+    "CoupledKModes",
+    "CoupledKPrototypes",
+    "GridKMeans",
+    "InputError",
+    "load",
+    "metrics",
+    "quantiles",
+]
 
 # Names resolve on first use, so that `--help` is quick and workers never import scikit-learn.
 _HOMES = {
     "DPOPTICS": "optics.estimator",
+    "CoupledKModes": "kmodes.estimator",
+    "CoupledKPrototypes": "kmodes.estimator",
     "GridKMeans": "kmeans.estimator",
     "InputError": "errors",
     "ClusteringWarning": "errors",

@@ -10,7 +10,12 @@ from daskclust.io.paths import PathLike, display
 if TYPE_CHECKING:
     from daskclust.base.clusterer import Clusterer
 
-ESTIMATORS = {"kmeans": "GridKMeans", "optics": "DPOPTICS"}
+ESTIMATORS = {
+    "kmeans": "GridKMeans",
+    "optics": "DPOPTICS",
+    "kmodes": "CoupledKModes",
+    "kprototypes": "CoupledKPrototypes",
+}
 
 
 def estimator_class(method: str) -> "type[Clusterer]":

@@ -79,7 +79,10 @@ running = _all(
 
 fitting = _all(
     option(
-        "--method", type=Choice(["auto", "kmeans", "optics"]), default="auto", help="auto follows the columns' types."
+        "--method",
+        type=Choice(["auto", "kmeans", "optics", "kmodes", "kprototypes"]),
+        default="auto",
+        help="auto follows the columns' types.",
     ),
     option("-k", "--n-clusters", type=CountOrAuto(), help="The number of clusters.  [default: auto]"),
     option("--k-min", type=IntRange(2), help="The smallest automatic k.  [default: 2]"),
@@ -87,13 +90,21 @@ fitting = _all(
     option("--columns", type=Names(), help="The columns to cluster.  [default: the informative ones]"),
     option("--exclude", type=Names(), help="Columns to leave out."),
     option("--scale", type=Choice(["standard", "robust", "none"]), help="[default: standard]"),
-    option("--missing", type=Choice(["skip", "impute", "error"]), help="For null features.  [default: skip]"),
+    option(
+        "--missing",
+        type=Choice(["skip", "impute", "error", "ignore"]),
+        help="For nulls.  [default: skip; with categories, ignore]",
+    ),
     option("--column-weights", type=Weights(), help="How much each column counts.  [default: 1]"),
     weight_column,
     option("--keep-numbers", metavar="MODEL", help="Number the clusters after those of an earlier model."),
     option("--metric", type=Choice(["euclidean", "cosine", "haversine"]), help="[default: euclidean]"),
     option("--criterion", type=Choice(["balanced", "bwp"]), help="kmeans: how automatic k is scored."),
-    option("--init", type=Choice(["grid", "network"]), help="kmeans: how centres are seeded."),
+    option(
+        "--init",
+        type=Choice(["grid", "network", "search", "density-peaks"]),
+        help="Seeding: the first two for kmeans, the others for kmodes.",
+    ),
     option("--similarity", type=Choice(["inverse-distance", "cosine"]), help="kmeans: links, for --init network."),
     option("--grid", type=Choice(["nested", "product"]), help="kmeans: product is the published grid."),
     option("--search/--no-search", default=None, help="kmeans: improve the seeds on the summary."),
@@ -105,6 +116,11 @@ fitting = _all(
     option("--eps", type=Distances(), help="optics: one distance for DBSCAN, or one for each density level."),
     option("--assign-noise", is_flag=True, default=None, help="optics: give noise to the nearest cluster."),
     option("--tile-size", type=IntRange(1), help="optics: rows in a tile."),
+    option("--categorical", type=Names(), help="kprototypes: numeric columns to treat as categories."),
+    option("--gamma", type=FloatRange(0, min_open=True), help="kprototypes: a category's weight beside a number."),
+    option("--max-categories", type=IntRange(2), help="kmodes, kprototypes: the most values kept of a column."),
+    option("--dissimilarity", type=Choice(["coupled", "cado"]), help="kmodes: cado is the published one."),
+    option("--centers", type=Choice(["distribution", "mode"]), help="kmodes: mode is the published centre."),
     option("--max-iter", type=IntRange(1), help="The most passes over all rows."),
     forgetting,
 )

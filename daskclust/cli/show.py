@@ -57,7 +57,15 @@ def _table(summary: dict[str, Any], max_clusters: int | None, width: int) -> Tab
         ("share", [f"{size / total:.1%}" for size in summary["sizes"]]),
     ]
     for name, values in list(summary["centres"].items())[:MAX_COLUMNS]:
-        columns.append((name, [number(value) if isinstance(value, float) else str(value) for value in values]))
+        columns.append(
+            (
+                name,
+                [
+                    number(value) if isinstance(value, float) else "null" if value is None else str(value)
+                    for value in values
+                ],
+            )
+        )
     table, used = Table(box=None, pad_edge=False), 0
     for name, cells in columns:
         used += min(max(map(len, [name, *cells])), 30) + 2
@@ -79,7 +87,7 @@ def _closing(summary: dict[str, Any]) -> list[str]:
     if summary.get("n_noise"):
         lines.append(f"{summary['n_noise']:,} rows are noise, and are labelled -1.")
     if "inertia" in summary and summary.get("action", "fit") == "fit":
-        lines.append(f"SSE: {summary['inertia']:,.7g}")
+        lines.append(f"{'SSE' if summary['method'] == 'kmeans' else 'Cost'}: {summary['inertia']:,.7g}")
     if changes := summary.get("changes"):
         lines.append(
             ". ".join(

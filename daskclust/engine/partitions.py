@@ -36,6 +36,10 @@ class Partitions(Generic[T]):
         """Lazily apply `function(chunk, *args)`, inside whichever task reads the chunk."""
         return Partitions(self.parts, partial(_mapped, self.read, function, args), self.local)
 
+    def stream(self, function: Callable[[Iterable[T]], Iterable[R]]) -> "Partitions[R]":
+        """Lazily replace each partition's chunks with `function(chunks)`."""
+        return Partitions(self.parts, partial(_apply, self.read, function), self.local)
+
     def zip(self, extras: Sequence[Any], join: Callable[[Iterable[T], Any], Iterable[R]]) -> "Partitions[R]":
         """Give each partition one extra value: its chunks become `join(chunks, extra)`."""
         pairs = [
@@ -46,7 +50,7 @@ class Partitions(Generic[T]):
         ]
         return Partitions(pairs, partial(_joined, self.read, join), self.local)
 
-    def reduce(self, combine: Callable[[list[T]], T], title: str) -> T:
+    def reduce(self, combine: Callable[[list[T]], T], title: str, fan_in: int = FAN_IN) -> T:
         """Merge all chunks in a tree of fixed order. With no chunks at all, the result is None."""
         fold = partial(_fold, combine)
         if self._is_trivial():
@@ -54,7 +58,7 @@ class Partitions(Generic[T]):
         level = leaves = self.tasks(fold)
         merge = delayed(partial(_fold_arguments, combine), name=f"merge-{uuid4().hex}")
         while len(level) > 1:
-            level = [merge(*level[start : start + FAN_IN]) for start in range(0, len(level), FAN_IN)]
+            level = [merge(*level[start : start + fan_in]) for start in range(0, len(level), fan_in)]
         return scheduler.compute(level[0], title, leaves, self.local)
 
     def collect(self, function: Callable[[Iterable[T]], R], title: str) -> list[R]:

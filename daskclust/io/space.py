@@ -54,8 +54,8 @@ class Space:
         """A name for each dimension."""
         return [f"{f.name}[{slot}]" if f.is_list else f.name for f in self.features for slot in range(len(f.fill))]
 
-    def encode(self, table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that can be placed, as a matrix, and a mask of which rows those are."""
+    def matrix(self, table: pa.Table) -> np.ndarray:
+        """All rows, whether or not they can be placed."""
         matrices = [self._treat_missing(feature, feature.read(table)) for feature in self.features]
         rows = np.empty((len(table), sum(matrix.shape[1] for matrix in matrices)), self.dtype)
         ends = np.cumsum([matrix.shape[1] for matrix in matrices]).tolist()
@@ -65,6 +65,12 @@ class Space:
                 for feature, matrix, end in zip(self.features, matrices, ends, strict=True):
                     np.multiply(matrix[part], feature.factor, out=rows[part, end - matrix.shape[1] : end])
                 rows[part] += 0  # Turns -0.0 into 0.0, so that equal rows have equal bits.
+        return rows
+
+    def encode(self, table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that can be placed, as a matrix, and a mask of which rows those are."""
+        rows = self.matrix(table)
+        with np.errstate(over="ignore", invalid="ignore"):
             squares = np.einsum("ij,ij->i", rows, rows)
         usable = np.isfinite(squares) & (squares > 0) if self.unit_length else np.isfinite(squares)
         if not usable.all():
@@ -128,7 +134,7 @@ class Space:
                 f"column {feature.name!r} has a null, NaN or infinite value. "
                 "Set missing to 'skip' or 'impute', or clean the column"
             )
-        return np.where(finite, matrix, np.array(feature.fill, matrix.dtype))
+        return np.where(finite, matrix, np.array(feature.fill if self.missing == "impute" else np.nan, matrix.dtype))
 
 
 @dataclass(frozen=True)

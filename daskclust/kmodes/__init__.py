@@ -1,0 +1,1 @@
+"""Coupled k-modes and k-prototypes."""

@@ -1,0 +1,78 @@
+"""Which columns are categories and which are numbers, and what is kept of each."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pyarrow as pa
+
+from daskclust.errors import InputError, listed
+from daskclust.io import columns as arrow
+from daskclust.io.categories import positions_in
+from daskclust.io.choice import ID_NAME, Choice, as_names, candidates, unfit_numbers
+from daskclust.io.source import Source
+from daskclust.kmodes.counting import Counts
+from daskclust.kmodes.vocabulary import Category, check_budget, is_flag, kept_values
+
+
+def choose_categorical(source: Source, columns: Any, exclude: Any) -> Choice:
+    """Named columns of any type; else the text, dictionary and boolean ones; else the integer ones."""
+    choice = candidates(source, columns, exclude)
+    if columns is None and source.named:
+        kinds = {name: source.schema.field(name).type for name in choice.columns}
+        accepts = arrow.is_category if any(map(arrow.is_category, kinds.values())) else pa.types.is_integer
+        choice.drop({name: f"not categorical ({kind})" for name, kind in kinds.items() if not accepts(kind)})
+    return choice
+
+
+def choose_mixed(source: Source, columns: Any, exclude: Any, categorical: Any) -> tuple[Choice, list[str]]:
+    """The columns, and those of them that are numbers."""
+    choice, named = candidates(source, columns, exclude), as_names(categorical)
+    source.require(named)
+    if columns is not None and (stray := [name for name in named if name not in choice.columns]):
+        raise InputError(f"categorical names {listed(stray)}, which is not among the columns")
+    kinds = {name: source.schema.field(name).type for name in choice.columns}
+    kinds = {name: kind for name, kind in kinds.items() if name not in named and not arrow.is_category(kind)}
+    if columns is None and source.named:
+        choice.drop(
+            {
+                name: f"neither numeric nor categorical ({kind})"
+                for name, kind in kinds.items()
+                if not arrow.is_number(kind)
+            }
+        )
+        choice.drop(unfit_numbers(source, [name for name in kinds if name in choice.columns]))
+    return choice, [name for name in choice.columns if name in kinds and arrow.can_be_number(kinds[name])]
+
+
+def keep_categories(
+    choice: Choice, counts: Mapping[str, Counts], weights: Mapping[str, float], limit: int, is_named: bool
+) -> tuple[list[Category], list[str]]:
+    """The categories, and notes on any that cover few rows. Columns with nothing to keep leave the choice."""
+    found = {name: _category_of(name, own, weights[name], limit, is_named) for name, own in counts.items()}
+    reasons = {name: why for name, why in found.items() if isinstance(why, str)}
+    if len(reasons) == len(choice.columns):  # Rows that are all equal still make one cluster.
+        found |= {name: Category(name, counts[name].values, 1) for name, why in reasons.items() if why == "constant"}
+    categories = [category for category in found.values() if isinstance(category, Category)]
+    choice.drop({name: why for name, why in found.items() if isinstance(why, str)})
+    check_budget(categories)
+    notes = []
+    for name, values, _ in categories:
+        own = counts[name]
+        if (share := own.weights[positions_in(own.values, values) >= 0].sum() / own.present) < 0.5:
+            notes.append(f"The {len(values)} values kept of column {name!r} cover only {share:.0%} of its rows.")
+    return categories, notes
+
+
+def _category_of(name: str, counts: Counts, weight: float, limit: int, is_named: bool) -> Category | str:
+    """The column's kept values, or the reason that it is left out."""
+    if is_flag(counts):
+        return Category(name, pa.concat_arrays([counts.values, pa.nulls(1, counts.values.type)]), weight)
+    if not counts.present or (counts.null > counts.present and not is_named):
+        return "mostly null"
+    if counts.is_complete and len(counts.values) == 1:
+        return "constant"
+    values = kept_values(counts, limit)
+    if not len(values) or (ID_NAME.search(name) and not is_named and len(values) > 20):
+        repeats = counts.is_complete and 2 * len(counts.values) < counts.n_rows and len(counts.values) > limit
+        return f"spread evenly over more than max_categories={limit} values" if repeats else "ID-like"
+    return Category(name, values, weight)

@@ -1,0 +1,85 @@
+"""Choosing k, by how well each clustering of the summary describes it as a mixture of latent classes."""
+
+import numpy as np
+from scipy import sparse
+
+from daskclust.engine.sampling import Block
+from daskclust.geometry.selection import KChoice
+from daskclust.kmodes.centres import Measure, Totals, means_of
+from daskclust.kmodes.seeding import MAX_AXES, as_points, favouring_large, principal_axes, search_and_refine
+from daskclust.kmodes.summary import SMALLEST_SAMPLE
+
+DEFAULT_MAX_K = 32
+EM_STEPS = 5
+PATIENCE = 6
+MIN_GAIN = 0.05
+PENALTY = 1.5  # That of AIC3. BIC's finds too few classes when columns have many values.
+
+
+def choose_k(measure: Measure, summary: Block, low: int, high: int) -> tuple[int, KChoice]:
+    """The score is the gain in penalised log-likelihood over a single class, for each row."""
+    points = as_points(measure, summary)
+    axes = principal_axes(points, summary.weights, min(high + 2, MAX_AXES))
+    measure = favouring_large(measure, points, summary.weights)
+    mixture = Mixture(measure, summary)
+    alone = mixture.score(measure.tally(summary, np.zeros(len(points), int), 1))
+    scores: dict[int, float] = {}
+    for k in range(low, min(high, len(points)) + 1):
+        totals = search_and_refine(measure, summary, axes[:, : k + 2], k, breath=2).assigned
+        scores[k] = float((mixture.score(totals) - alone) / mixture.weights.sum())
+        if k - max(scores, key=scores.__getitem__) >= PATIENCE:
+            break
+    structured = max(scores.values(), default=0) > 0
+    return _knee(scores) if structured else low, KChoice(scores, low, high, structured)
+
+
+def _knee(scores: dict[int, float]) -> int:
+    """Real columns are never quite independent within a class, so more classes always gain a little."""
+    per_cluster = MIN_GAIN * max(scores.values())
+    return max(scores, key=lambda k: scores[k] - per_cluster * np.log(k))
+
+
+class Mixture:
+    """Within a class, columns are independent and numbers are normal."""
+
+    def __init__(self, measure: Measure, summary: Block) -> None:
+        n, n_codes, n_values = len(summary.rows), len(measure.distances), len(measure.counts)
+        codes = summary.rows[:, :n_codes].astype(int).ravel()
+        self.measure = measure
+        self.values = sparse.csr_array((np.ones(len(codes)), codes, np.arange(n + 1) * n_codes), (n, n_values + 1))[
+            :, :-1
+        ]
+        numbers = summary.rows[:, n_codes:].astype(float)
+        present, numbers = ~np.isnan(numbers), np.nan_to_num(numbers)
+        self.powers = np.stack([present, numbers, numbers**2], axis=2).reshape(n, -1)
+        # A sample holds only as much evidence as it has rows, however many they stand for.
+        self.unit = summary.weights.min() if n >= SMALLEST_SAMPLE else min(summary.weights.min(), 1)
+        self.weights = summary.weights / self.unit
+
+    def score(self, totals: Totals) -> float:
+        """The log-likelihood, less a penalty for each parameter, after a few steps of EM from these clusters."""
+        totals = totals.take(totals.sizes > 0).times(1 / self.unit)
+        for _ in range(EM_STEPS):
+            logs = self._log_densities(totals)
+            top = logs.max(axis=1, keepdims=True)
+            memberships = np.exp(logs - top)
+            likelihoods = memberships.sum(axis=1, keepdims=True)
+            memberships *= self.weights[:, None] / likelihoods
+            moments = (memberships.T @ self.powers).reshape(totals.moments.shape)
+            totals = Totals(memberships.sum(axis=0), (self.values.T @ memberships).T, moments)
+        each = self.values.shape[1] - len(self.measure.distances) + 2 * self.measure.n_numbers + 1
+        return float(self.weights @ (np.log(likelihoods) + top)[:, 0] - len(totals.sizes) * each * PENALTY)
+
+    def _log_densities(self, totals: Totals) -> np.ndarray:
+        shares = self.measure.shares(totals.frequencies + self.measure.shares(self.measure.counts))
+        means, (weight, first, second) = means_of(totals), totals.moments.sum(axis=0).T
+        # One variance for all classes, as in the clustering itself, and never so small that ties earn a class.
+        within = (second - (totals.moments[..., 1] * means).sum(axis=0)) / np.maximum(weight, 1e-300)
+        overall = (second - first**2 / np.maximum(weight, 1e-300)) / np.maximum(weight, 1e-300)
+        variance = np.maximum(within, 0.01 * overall) + 1e-300
+        terms = (
+            np.stack(np.broadcast_arrays(means**2 + variance * np.log(variance), -2 * means, 1), axis=2)
+            / variance[:, None]
+        )
+        numeric = -0.5 * self.powers @ terms.reshape(len(means), -1).T
+        return self.values @ np.log(shares + 1e-300).T + numeric + np.log(totals.sizes / totals.sizes.sum() + 1e-300)

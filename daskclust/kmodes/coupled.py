@@ -1,0 +1,230 @@
+"""What CoupledKModes and CoupledKPrototypes share: k-means under distances learnt from co-occurrence."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from daskclust.base.checks import check_choice, check_count
+from daskclust.base.updatable import UpdatableClusterer
+from daskclust.engine.partitions import total
+from daskclust.engine.sampling import Block
+from daskclust.geometry.numbering import by_falling_size
+from daskclust.geometry.selection import k_bounds
+from daskclust.io.choice import Choice, weights_by_column
+from daskclust.io.source import Source
+from daskclust.io.space import Recipe
+from daskclust.kmodes import growth, tables
+from daskclust.kmodes.centres import Measure, Totals, stack_totals
+from daskclust.kmodes.choice import keep_categories
+from daskclust.kmodes.choose_k import DEFAULT_MAX_K, choose_k
+from daskclust.kmodes.counting import Counts, count_values
+from daskclust.kmodes.coupling import Coupling, couple, euclidean
+from daskclust.kmodes.iterate import Outcome, iterate
+from daskclust.kmodes.layout import Layout, recode
+from daskclust.kmodes.passes import assign_all, co_occurrences, load_blocks
+from daskclust.kmodes.placer import CostPlacer
+from daskclust.kmodes.seeding import searched_start
+from daskclust.kmodes.summary import summarise, summary_size
+from daskclust.kmodes.vocabulary import MAX_VALUES, Vocabulary
+
+MAX_CLUSTERS = 1000
+
+
+class CoupledClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClusterer):
+    _array_dtype = None
+    _placer: CostPlacer
+
+    columns: Any
+    column_weights: Any
+    max_categories: int
+    missing: str
+    max_iter: int
+
+    @abstractmethod
+    def _choose(self, source: Source) -> tuple[Choice, list[str]]:
+        """The columns, and those of them that are numbers."""
+
+    def _fit(self, source: Source) -> None:
+        self._check_parameters()
+        layout, counts = self._layout(source)
+        blocks, weight = load_blocks(source, layout, counts)
+        together = co_occurrences(blocks, layout)
+        vocabulary, old_values, old_columns = layout.vocabulary.canonical(together)
+        blocks = blocks.map(recode, old_values, old_columns).cache(blocks.n_bytes, "Ordering values")
+        layout = replace(layout, vocabulary=vocabulary)
+        self._learn(layout, together[np.ix_(old_values, old_values)])
+
+        k, (low, high) = self._k(), k_bounds(self.k_range, weight, DEFAULT_MAX_K)
+        summary = summarise(blocks, summary_size(k or high), weight)
+        chosen, self._choice = (k, None) if k else choose_k(self._measure, summary, low, high)
+        start = self._start(summary, min(chosen, len(summary.rows)))
+        self._adopt(layout, iterate(self._measure, start, partial(assign_all, blocks), summary, self.max_iter))
+        positions = np.hstack([-self._totals.frequencies, self._placer.centres.means.T])
+        self._renumber(by_falling_size(self.sizes_, positions))
+        self._explain_k(k)
+
+    def _update(self, source: Source) -> np.ndarray:
+        self._check_parameters()
+        layout, kept = self._placer.layout, 1 - self.forgetting
+        counts = count_values(source, layout.vocabulary.columns)
+        vocabulary, positions = layout.vocabulary.extended(counts, self.max_categories)
+        widen, layout = (
+            partial(growth.widened, positions=positions, size=vocabulary.size),
+            replace(layout, vocabulary=vocabulary),
+        )
+        blocks, weight = load_blocks(source, layout, counts)
+        self._learn(layout, kept * widen(widen(self._together).T) + co_occurrences(blocks, layout))
+
+        # A trace of the past keeps a cluster with no new rows in its place, under its number.
+        old = self._totals._replace(frequencies=widen(self._totals.frequencies))
+        past, k = old.times(np.maximum(kept, 1e-9 / old.sizes)), self._k()
+        summary = summarise(blocks, summary_size(k or self.n_clusters_), weight)
+        most = k or k_bounds(self.k_range, weight + past.sizes.sum(), DEFAULT_MAX_K)[1]
+        start = growth.with_new_groups(self._measure, past, summary, k or 0, most)
+        past = stack_totals([past, start.take(np.arange(len(past.sizes), len(start.sizes))).times(1e-12)])
+        self._adopt(layout, iterate(self._measure, start, partial(assign_all, blocks), summary, self.max_iter, past))
+        return growth.moves(self._measure, old, self._totals)
+
+    def transform(self, X: Any) -> Any:
+        """Each row's cost in every cluster. NaN if it cannot be placed."""
+        check_is_fitted(self)
+        return self._map_rows(X, self._placer.costs, np.empty((0, self.n_clusters_)))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the total cost of the rows that get a cluster."""
+        rows = self.align(X).weighted(sample_weight).tables(self.columns_)
+        return -(rows.map(self._placer.total_cost).reduce(total, "Scoring rows") or 0.0)
+
+    @property
+    def modes_(self) -> pd.DataFrame:
+        """Each cluster's commonest value in each category, and its mean in each number."""
+        check_is_fitted(self)
+        values = tables.centre_values(self._placer.layout, self._measure, self._totals)
+        return pd.DataFrame(values, self._cluster_index(), dtype=object).infer_objects()
+
+    @property
+    def cluster_centers_(self) -> np.ndarray:
+        return self.modes_.to_numpy()
+
+    @property
+    def value_shares_(self) -> pd.DataFrame:
+        """Each value's share of each cluster, under columns of (column, value)."""
+        check_is_fitted(self)
+        return tables.value_shares(self._placer.layout, self._measure, self._totals, self._cluster_index())
+
+    @property
+    def nmi_(self) -> pd.DataFrame:
+        """The normalised mutual information of each pair of categorical columns."""
+        check_is_fitted(self)
+        return tables.nmi_table(self._placer.layout, self._coupling.nmi)
+
+    @property
+    def value_distances_(self) -> dict[str, pd.DataFrame]:
+        """For each categorical column, the learnt distances between its values, before any column weight."""
+        check_is_fitted(self)
+        return tables.distance_tables(self._placer.layout, self._coupling.distances)
+
+    @property
+    def inertia_(self) -> float:
+        """The total cost, which is the SSE in the space of the learnt distances."""
+        return self.cost_history_[-1]
+
+    def describe_centres(self) -> dict[str, list[Any]]:
+        return tables.centre_values(self._placer.layout, self._measure, self._totals, readable=True)
+
+    def evidence(self) -> dict[str, Any]:
+        space = self._placer.layout.space
+        scaled = bool(space and space.is_scaled(getattr(self, "scale", None)))
+        return {"scaled": scaled, "inertia": self.inertia_, "n_iter": self.n_iter_}
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        return tags
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_clusters_
+
+    def _layout(self, source: Source) -> tuple[Layout, dict[str, Counts]]:
+        choice, numeric = self._choose(source)
+        weights = weights_by_column(self.column_weights, choice, source.schema.names)
+        counts = count_values(source, [name for name in choice.columns if name not in numeric])
+        is_named = self.columns is not None or not source.named
+        categories, notes = keep_categories(choice, counts, weights, self.max_categories, is_named)
+        choice.require_any("usable")
+        self.left_out_ = choice.left_out
+        for note in notes:
+            self._note(note)
+        numbers = {name: weights[name] for name in choice.columns if name in numeric}
+        space = Recipe(numbers, getattr(self, "scale", None), self.missing).fit(source) if numbers else None
+        return Layout(
+            choice.columns, Vocabulary(categories), space and replace(space, dtype="float64"), self.missing
+        ), counts
+
+    def _learn(self, layout: Layout, together: np.ndarray) -> None:
+        self._together, self._coupling = together, self._couple(layout, together)
+        self._measure = self._weigh(layout)
+
+    def _couple(self, layout: Layout, together: np.ndarray) -> Coupling:
+        nmi, distances = couple(together, layout.vocabulary.spans, published=False)
+        return Coupling(nmi, list(map(euclidean, distances)))
+
+    def _weigh(self, layout: Layout) -> Measure:
+        pairs = zip(self._coupling.distances, layout.vocabulary.categories, strict=True)
+        return Measure(
+            [table * category.weight for table, category in pairs], self._together.diagonal(), layout.n_numbers
+        )
+
+    def _start(self, summary: Block, k: int) -> Totals:
+        return searched_start(self._measure, summary, k)
+
+    def _adopt(self, layout: Layout, outcome: Outcome) -> None:
+        held = np.flatnonzero(outcome.assigned.sizes)
+        self._totals, self.cost_history_, self.n_iter_ = outcome.basis.take(held), outcome.costs, len(outcome.costs)
+        self._placer = CostPlacer(layout, self._measure.centres(self._totals))
+        self._set_sizes(outcome.assigned.sizes[held])
+
+    def _renumber(self, order: np.ndarray) -> None:
+        self._totals, self.sizes_ = self._totals.take(order), self.sizes_[order]
+        self._placer = replace(self._placer, centres=self._measure.centres(self._totals))
+
+    def _k(self) -> int | None:
+        return None if self.n_clusters == "auto" else int(self.n_clusters)
+
+    def _cluster_index(self) -> pd.Index:
+        return pd.Index(self.cluster_ids_, name="cluster")
+
+    def _check_parameters(self) -> None:
+        self._check_k(MAX_CLUSTERS)
+        check_count("max_categories", self.max_categories, 2, MAX_VALUES)
+        check_count("max_iter", self.max_iter)
+        check_choice("missing", self.missing, ("ignore", "skip", "impute", "error"))
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "layout": self._placer.layout.to_state(),
+            "together": self._together,
+            "nmi": self._coupling.nmi,
+            "distances": self._coupling.distances,
+            "weighted_distances": self._measure.distances,
+            "by_mode": self._measure.by_mode,
+            "totals": self._totals._asdict(),
+            "costs": self.cost_history_,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        layout, self._together = Layout.from_state(state["layout"]), state["together"]
+        self._coupling, self._totals = Coupling(state["nmi"], state["distances"]), Totals(**state["totals"])
+        self._measure = Measure(
+            state["weighted_distances"], self._together.diagonal(), layout.n_numbers, state["by_mode"]
+        )
+        self._placer = CostPlacer(layout, self._measure.centres(self._totals))
+        self.cost_history_, self.n_iter_ = state["costs"], len(state["costs"])
