@@ -42,10 +42,10 @@ def kprototypes(frame: pd.DataFrame, k: int) -> np.ndarray:
     return KPrototypes(k, n_init=3, random_state=0).fit_predict(rows, categorical=list(range(codes.shape[1])))
 
 
-def kluster_fudge(frame: pd.DataFrame, k: int) -> np.ndarray:
+def kluster_fudge(frame: pd.DataFrame, k: int, n_init: int = 10) -> np.ndarray:
     from kluster_fudge import KModes
 
-    return KModes(k, random_state=0).fit_predict(_codes(frame))
+    return KModes(k, n_init=n_init, random_state=0).fit_predict(_codes(frame))
 
 
 CATEGORICAL: dict[str, Method] = {
@@ -62,7 +62,8 @@ MIXED: dict[str, Method] = {
 }
 TIMED: dict[str, Method] = {
     "CoupledKModes": CATEGORICAL["CoupledKModes"],
-    "kluster-fudge": kluster_fudge,
+    "kluster-fudge, one run": lambda frame, k: kluster_fudge(frame, k, 1),
+    "kluster-fudge, 10 runs": kluster_fudge,
     "one-hot k-means, one run": lambda frame, k: one_hot(frame, k, 1),
     "one-hot k-means, 10 runs": one_hot,
     "kmodes": kmodes,

@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from daskclust import metrics
+    from daskclust import metrics, plot
     from daskclust.errors import ClusteringWarning, InputError
     from daskclust.kmeans.estimator import GridKMeans
     from daskclust.kmodes.estimator import CoupledKModes, CoupledKPrototypes
@@ -22,6 +22,7 @@ __all__ = [
     "InputError",
     "load",
     "metrics",
+    "plot",
     "quantiles",
 ]
 

@@ -1,4 +1,4 @@
-"""Numbers as people read them."""
+"""Numbers and names as people read them."""
 
 import math
 
@@ -9,3 +9,12 @@ def number(value: float, digits: int = 4) -> str:
         return f"{value + 0.0:.{digits}g}"
     text = f"{value:,.{max(digits - 1 - math.floor(math.log10(abs(value))), 0)}f}"
     return text.rstrip("0").rstrip(".") if "." in text else text
+
+
+def percent(share: float) -> str:
+    """A share that is not zero never reads as zero."""
+    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+
+
+def short(text: str, limit: int = 48) -> str:
+    return text if len(text) <= limit else text[: limit - 1] + "…"

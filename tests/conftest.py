@@ -1,6 +1,11 @@
+from types import SimpleNamespace
+from uuid import uuid4
+
+import numpy as np
 import pytest
 from distributed import Client, LocalCluster
 
+from tests.servers import s3_environment, s3_server
 from tests.support import as_frame, blobs, write_files
 
 
@@ -34,3 +39,25 @@ def small_chunks(monkeypatch):
 def data(tmp_path):
     """Three blobs of 300, 200 and 100 rows, in columns a and b of three files."""
     return write_files(tmp_path / "data", as_frame(blobs()[0]), 3)
+
+
+@pytest.fixture(scope="session")
+def _s3_server():
+    with s3_server() as server:
+        yield server
+
+
+@pytest.fixture
+def s3(_s3_server):
+    """A new bucket on a local server: its filesystem, its URL, the server's port and the variables that reach it."""
+    port, fs = _s3_server
+    fs.mkdir(bucket := f"bucket-{uuid4().hex}")
+    return SimpleNamespace(fs=fs, url=f"s3://{bucket}", port=port, environment=s3_environment(port))
+
+
+@pytest.fixture
+def mixed_data(tmp_path):
+    """Three blobs that also show in two text columns, in six files."""
+    rows, truth = blobs((1500, 1000, 500))
+    words = {name: np.char.add(name, (truth + (rows[:, j] % 1 < 0.1)).astype(str)) for j, name in enumerate("st")}
+    return write_files(tmp_path / "mixed", as_frame(rows).assign(**words), 6, row_group_size=100)

@@ -19,6 +19,7 @@ from daskclust.engine.partitions import Partitions
 from daskclust.engine.sampling import Block
 
 ROOT = Path(__file__).parent.parent
+METHODS = ["kmeans", "optics", "kmodes", "kprototypes"]
 
 
 def blobs(sizes=(300, 200, 100), width=2, seed=0, gap=12):

@@ -4,21 +4,29 @@ import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from functools import partial
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
+import pyarrow as pa
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from daskclust.engine.partitions import total
+from daskclust.engine.sampling import numbered
 from daskclust.errors import ClusteringWarning, InputError, listed
+from daskclust.explain.profile import Profile
+from daskclust.explain.tally import Tallier, Tally
 from daskclust.geometry.numbering import Renumbered, count_shared, inherit_numbers, renumbered
 from daskclust.geometry.placement import Placer, labels_of
 from daskclust.io.inputs import open_source
 from daskclust.io.model_file import write_model
 from daskclust.io.paths import PathLike
 from daskclust.io.source import RowFunction, Source
+from daskclust.io.space import require_most_placed
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 NO_LABELS = np.empty(0, np.int32)
 
@@ -39,6 +47,8 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     sizes_: np.ndarray
     left_out_: dict[str, str]
     notes_: list[str]
+    baseline_: dict[str, list[float]]
+    """The fitted clusters' ids, sizes and, after a job, mean distances: what drift is measured from."""
 
     @abstractmethod
     def _fit(self, source: Source) -> None:
@@ -54,6 +64,14 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     @abstractmethod
     def _renumber(self, order: np.ndarray) -> None:
         """Make the cluster at position ``order[i]`` the one at position i."""
+
+    @abstractmethod
+    def _embed(self, table: pa.Table) -> np.ndarray:
+        """The rows that can be placed, as points in the space that was clustered."""
+
+    @abstractmethod
+    def has_structure(self) -> bool | None:
+        """Whether the fitted rows were grouped better than chance would group them. None if that is unknown."""
 
     @abstractmethod
     def describe_centres(self) -> dict[str, list[Any]]:
@@ -77,6 +95,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         self.notes_, self.cluster_ids_ = [], np.arange(0)
         self._fit(source)
         self._weight_column = source.weight_column
+        self.set_baseline()
         self._remember_columns(source.schema.names, source.named)
         self._remember_rows(source)
         return self
@@ -99,6 +118,30 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
             raise InputError(f"the input already has a column {column!r}. Give the labels another name")
         return source.with_column(column, partial(labels_of, self.placer()), self.columns_)
 
+    def describe(self, X: Any) -> "pd.DataFrame":
+        """A row for each cluster: its size in `X`, a plain description, and each column's typical value."""
+        return self.profile(X).to_frame()
+
+    def profile(self, X: Any) -> Profile:
+        """Label `X`, and summarise it by cluster in one pass, for `daskclust.plot`."""
+        source = self.align(X)
+        tallier = self.tallier(source)
+        tables = numbered(source.read(tallier.sampled), source.lengths(tallier.sampled))
+        if (tally := tables.map(tallier.place_and_tally).reduce(tallier.merge, "Describing clusters")) is None:
+            raise InputError("the input has no rows")
+        require_most_placed(tally.counts[0], tally.counts.sum(), tally.gaps)
+        return self.profile_of(tally)
+
+    def tallier(self, source: Source, fitted_rows: bool = False) -> Tallier:
+        n_labels = int(self.cluster_ids_.max(initial=-1)) + 1
+        return Tallier.plan(self.placer(fitted_rows), n_labels, source, len(self.describe_centres()))
+
+    def profile_of(self, tally: Tally) -> Profile:
+        assert tally.sample is not None
+        return Profile(
+            tally, tally.sample.by_label(), self.cluster_ids_, self.columns_, self._categorical(), self._embed
+        )
+
     def keep_numbers_of(self, previous: "Clusterer", X: Any) -> Self:
         """Renumber the clusters after those of an earlier model that share most rows of `X` with them.
 
@@ -114,12 +157,19 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
             self._labels = renumbered(self._labels, self.cluster_ids_, ids)
         self._renumber(np.argsort(ids))
         self.cluster_ids_ = np.sort(ids)
+        self.set_baseline()
         return self
 
     def save(self, path: PathLike) -> None:
         """Write the model to a path or URL, for `daskclust.load`."""
         check_is_fitted(self)
         write_model(path, self._shared_state() | {"state": self._state()})
+
+    def set_baseline(self, tally: Tally | None = None) -> None:
+        """Record what the fitted rows were like. Only a `tally` of them knows their distances."""
+        ids = self.cluster_ids_
+        sizes, distances = (tally.sizes[ids], tally.mean_distances[ids]) if tally else (self.sizes_, ids[:0])
+        self.baseline_ = {"ids": ids.tolist(), "sizes": sizes.tolist(), "distances": distances.tolist()}
 
     def plain_parameters(self) -> dict[str, Any]:
         """The parameters as JSON can hold them."""
@@ -130,7 +180,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         model = cls(**saved["parameters"])
         model._remember_columns(saved["input_columns"], saved["named"])
         model.left_out_, model.notes_, model.cluster_ids_ = saved["left_out"], saved["notes"], saved["cluster_ids"]
-        model._weight_column = saved["weight_column"]
+        model._weight_column, model.baseline_ = saved["weight_column"], saved["baseline"]
         model._set_sizes(saved["sizes"])
         model._restore(saved["state"])
         return model
@@ -187,9 +237,13 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
             "left_out": self.left_out_,
             "notes": self.notes_,
             "sizes": self.sizes_,
+            "baseline": self.baseline_,
             "cluster_ids": self.cluster_ids_,
             "weight_column": self._weight_column,
         }
+
+    def _categorical(self) -> list[str]:
+        return []
 
     def _exact_placer(self) -> Placer:
         return self._placer

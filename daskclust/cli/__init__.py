@@ -12,6 +12,8 @@ from daskclust.cli.commands import daskclust
 from daskclust.cli.console import report_failure
 from daskclust.errors import InputError, RunError
 
+STORAGE_CLIENTS = ("botocore", "aiobotocore", "aiohttp", "gcsfs")  # Their messages say all that there is to say.
+
 
 class Terminated(BaseException):
     """Like KeyboardInterrupt, this passes through `except Exception` and runs every clean-up."""
@@ -33,7 +35,8 @@ def main() -> None:
     except (RunError, OSError) as error:
         _fail(str(error), 1)
     except Exception as error:
-        logging.getLogger(__name__).error("unexpected failure", exc_info=error)
+        if type(error).__module__.partition(".")[0] not in STORAGE_CLIENTS:
+            logging.getLogger(__name__).error("unexpected failure", exc_info=error)
         _fail(f"{type(error).__name__}: {error}", 1)
 
 

@@ -2,14 +2,17 @@
 
 import shlex
 import sys
+from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from daskclust import __version__
 from daskclust.cli import options
 from daskclust.cli.console import progress
+from daskclust.cli.job_file import read_job_file
 from daskclust.errors import InputError
 
 
@@ -84,13 +87,31 @@ def demo(**given: Any) -> None:
     _run("fit", given | {"inputs": [str(data)]})
 
 
-def _run(action: str, given: dict[str, Any]) -> None:
+@daskclust.command("run")
+@click.argument("job_file", metavar="JOB.toml")
+@click.option("--date", "day", type=click.DateTime(["%Y-%m-%d"]), help="The run's date.  [default: today, in UTC]")
+@options.connecting
+@click.pass_context
+def run_job(context: click.Context, job_file: str, day: datetime | None, **flags: Any) -> None:
+    """Run a job file: write a fresh folder, then move a `latest` pointer to it. Flags override the file."""
+    run_date = (day or datetime.now(UTC)).date()
+    is_set = {name: context.get_parameter_source(name) is not ParameterSource.DEFAULT for name in flags}
+    defaults = flags | ({} if sys.stderr.isatty() else {"log_format": "json"})
+    with progress(flags["quiet"], flags["log_format"] if is_set["log_format"] else defaults["log_format"]):
+        action, in_file = read_job_file(job_file, daskclust.commands, run_date)
+    _run(action, defaults | in_file | {name: value for name, value in flags.items() if is_set[name]}, run_date)
+
+
+def _run(action: str, given: dict[str, Any], scheduled_for: date | None = None) -> None:
     as_json = given.pop("as_json")
     with progress(given.pop("quiet"), given.pop("log_format")):
         from daskclust.cli.show import show
         from daskclust.io.paths import display
         from daskclust.job.run import run
+        from daskclust.job.schedule import run_scheduled
         from daskclust.job.spec import Job
 
-        summary = run(Job.from_options(action, shlex.join(["daskclust", *map(display, sys.argv[1:])]), given))
-    show(summary, as_json)
+        job = Job.from_options(action, shlex.join(["daskclust", *map(display, sys.argv[1:])]), given)
+        summary = run_scheduled(job, scheduled_for) if scheduled_for else run(job)
+    if summary:
+        show(summary, as_json)

@@ -63,11 +63,7 @@ as_json = option("--json", "as_json", is_flag=True, help="Print the summary as J
 weight_column = option("--weight-column", metavar="NAME", help="A column that says how much each row counts.")
 forgetting = option("--forgetting", type=FloatRange(0, 1), help="The share of the past that each update forgets.")
 
-running = _all(
-    option("--overwrite", is_flag=True, help="Replace an earlier run's output, once the new one is complete."),
-    option("--label-column", metavar="NAME", default="cluster", help="The labels' column.  [default: cluster]"),
-    option("--distance-column", metavar="NAME", help="Also write each row's distance or outlier score."),
-    option("--report/--no-report", default=True, help="Write report.html.  [default: report]"),
+connecting = _all(
     option("--scheduler", metavar="ADDRESS", envvar="DASK_SCHEDULER_ADDRESS", help="Use this Dask scheduler."),
     option("--workers", type=IntRange(1), help="Worker processes to start, or to wait for.  [default: threads]"),
     option("--memory-limit", metavar="SIZE", help="Memory for each local worker, such as 4GB."),
@@ -75,6 +71,14 @@ running = _all(
     option("--log-format", type=Choice(["text", "json"]), default="text", help="The form of the lines on stderr."),
     option("--quiet", is_flag=True, help="Show no progress."),
     as_json,
+)
+
+running = _all(
+    option("--overwrite", is_flag=True, help="Replace an earlier run's output, once the new one is complete."),
+    option("--label-column", metavar="NAME", default="cluster", help="The labels' column.  [default: cluster]"),
+    option("--distance-column", metavar="NAME", help="Also write each row's distance or outlier score."),
+    option("--report/--no-report", default=True, help="Write report.html.  [default: report]"),
+    connecting,
 )
 
 fitting = _all(

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from daskclust.cli.console import printable
-from daskclust.formatting import number
+from daskclust.formatting import number, percent
 
 MAX_COLUMNS = 8
 MAX_CLUSTERS = 50
@@ -54,7 +54,7 @@ def _table(summary: dict[str, Any], max_clusters: int | None, width: int) -> Tab
     columns = [
         ("cluster", [str(cluster) for cluster in summary["cluster_ids"]]),
         ("rows", [f"{size:,.0f}" for size in summary["sizes"]]),
-        ("share", [f"{size / total:.1%}" for size in summary["sizes"]]),
+        ("share", [percent(size / total) for size in summary["sizes"]]),
     ]
     for name, values in list(summary["centres"].items())[:MAX_COLUMNS]:
         columns.append(

@@ -1,18 +1,22 @@
 """The Client that a command runs on: a LocalCluster on loopback, or a given scheduler."""
 
 import logging
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from importlib.metadata import version
+from pkgutil import resolve_name
+from threading import Event, Thread
 
 import dask
 from dask.system import CPU_COUNT
 from dask.utils import parse_bytes
-from distributed import Client, LocalCluster
+from distributed import Client, Future, KilledWorker, LocalCluster
+from distributed.comm import CommClosedError
 
 from daskclust import __version__
-from daskclust.errors import InputError, RunError, listed
+from daskclust.errors import InputError, RunError
 
 
 @dataclass(frozen=True)
@@ -26,7 +30,29 @@ class ClusterOptions:
 @contextmanager
 def connect(options: ClusterOptions) -> Iterator[Client]:
     with _remote(options) if options.scheduler else _local(options) as client:
-        yield client
+        finished, deserted = Event(), Event()
+        Thread(target=_watch_workers, args=(client, options.timeout, finished, deserted), daemon=True).start()
+        try:
+            yield client
+        except KilledWorker as error:
+            raise RunError("workers died again and again on one task. They may need more memory") from error
+        except (CancelledError, CommClosedError) as error:
+            lost = f"has had no workers for {options.timeout:g} s" if deserted.is_set() else "was lost"
+            raise RunError(f"the scheduler {lost}, so the job cannot finish") from error
+        finally:
+            finished.set()
+
+
+def _watch_workers(client: Client, timeout: float, finished: Event, deserted: Event) -> None:
+    """Dask waits for ever for lost workers to return. A job that nobody watches must not."""
+    last_seen = time.monotonic()
+    with suppress(Exception):  # If the scheduler is gone, the job's own calls fail.
+        while not finished.wait(1):
+            if client.nthreads():
+                last_seen = time.monotonic()
+            elif time.monotonic() - last_seen > timeout:
+                deserted.set()
+                client.cancel([Future(key, client) for key in list(client.futures)])
 
 
 @contextmanager
@@ -42,6 +68,7 @@ def _local(options: ClusterOptions) -> Iterator[Client]:
         "distributed.admin.large-graph-warning-threshold": "1GB",
         "distributed.scheduler.http.routes": [],
         "distributed.worker.http.routes": [],
+        "distributed.deploy.lost-worker-timeout": "1h",  # Or a worker that is slow to restart is dropped for good.
     }
     with (
         dask.config.set(settings),
@@ -64,6 +91,8 @@ def _local(options: ClusterOptions) -> Iterator[Client]:
 @contextmanager
 def _remote(options: ClusterOptions) -> Iterator[Client]:
     address, seconds, wanted = options.scheduler, options.timeout, options.workers or 1
+    if options.memory_limit:
+        raise InputError("--memory-limit sizes a local cluster. With --scheduler, set it on each `dask worker`")
     try:
         client = Client(address, timeout=seconds)
     except OSError as error:
@@ -86,13 +115,14 @@ def _remote(options: ClusterOptions) -> Iterator[Client]:
 
 
 def _check_versions(client: Client) -> None:
-    # A standard-library function, so that a worker without daskclust can still answer.
-    found = client.run(version, "daskclust", on_error="return")
-    for worker, answer in found.items():
-        if answer != __version__ and (isinstance(answer, str | ImportError)):
+    # A function of the standard library, so that a process without daskclust can still answer.
+    question = resolve_name, "daskclust:__version__"
+    try:
+        answers = {"the scheduler": client.run_on_scheduler(*question)}
+    except ImportError as error:
+        answers = {"the scheduler": error}
+    answers |= {f"the worker {name}": answer for name, answer in client.run(*question, on_error="return").items()}
+    for process, answer in answers.items():
+        if answer != __version__ and isinstance(answer, str | ImportError):
             has = f"has daskclust {answer}" if isinstance(answer, str) else "lacks daskclust"
-            others = listed(name for name in found if name != worker and found[name] != __version__)
-            raise InputError(
-                f"worker {worker} {has}{f', as may {others}' if others else ''}. "
-                f"Install daskclust {__version__} on the scheduler and every worker"
-            )
+            raise InputError(f"{process} {has}. Install daskclust {__version__} on the scheduler and every worker")

@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskclust.engine.partitions import total
-from daskclust.engine.sampling import position_hashes
+from daskclust.engine.sampling import count_from, position_hashes
 from daskclust.geometry.placement import UNPLACED, Placement, Placer
 from daskclust.io import columns as arrow
 from daskclust.io.schemas import plain_type
+from daskclust.io.source import INDEX, Source
 
 SAMPLE_ROWS = 24_000
 SAMPLE_VALUES = 2_000_000
@@ -26,6 +27,10 @@ class Sample(NamedTuple):
 
     def take(self, index: np.ndarray) -> "Sample":
         return Sample(self.table.take(index), self.labels[index], self.distances[index], self.hashes[index])
+
+    def by_label(self) -> "Sample":
+        """Sorted by label and then by hash, so that the first rows of a label are a sample of it too."""
+        return self.take(np.lexsort((self.hashes, self.labels)))
 
 
 class Tally(NamedTuple):
@@ -56,11 +61,17 @@ class Tallier:
     """Sampled rows for each label."""
 
     @classmethod
-    def plan(cls, placer: Placer, n_labels: int, n_dimensions: int, schema: pa.Schema | None) -> "Tallier":
-        features = set(placer.columns)
-        sampled = [field.name for field in schema or () if field.name in features or _is_describable(field.type)]
+    def plan(cls, placer: Placer, n_labels: int, source: Source, n_dimensions: int) -> "Tallier":
+        """Sample the features and every other column that can be described."""
+        features, is_index = set(placer.columns), lambda name: source.structural.get(name) == INDEX
+        sampled = [
+            f.name for f in source.schema if f.name in features or (_is_describable(f.type) and not is_index(f.name))
+        ]
         n_rows = min(SAMPLE_ROWS, SAMPLE_VALUES // (len(sampled) + n_dimensions))
-        return cls(placer, n_labels, sampled, int(np.clip(n_rows // (n_labels + 1), 20, 3000)))
+        return cls(placer, n_labels, sampled, int(np.clip(n_rows // (n_labels + 1), 20, 6000)))
+
+    def place_and_tally(self, numbered: tuple[int, pa.Table]) -> Tally:
+        return self.tally(*numbered, self.placer.place(numbered[1]))
 
     def tally(self, start: int, table: pa.Table, placement: Placement) -> Tally:
         """Tally a table whose first row is number `start` in the whole dataset."""
@@ -72,11 +83,9 @@ class Tallier:
         if not self.sampled:
             return Tally(counts, sums, gaps, None)
         hashes = position_hashes(start, len(table))
-        chosen = self._lowest(slots, counts, hashes)
-        rows = pa.table([_portable(table[name]).take(chosen) for name in self.sampled], self.sampled)
-        return Tally(
-            counts, sums, gaps, Sample(self._shortened(rows), labels[chosen], distances[chosen], hashes[chosen])
-        )
+        chosen = np.sort(self._lowest(slots, counts, hashes))
+        rows = pa.table([self._take(table[name], chosen, name) for name in self.sampled], self.sampled)
+        return Tally(counts, sums, gaps, Sample(rows, labels[chosen], distances[chosen], hashes[chosen]))
 
     def merge(self, tallies: list[Tally]) -> Tally:
         gaps = {name: sum(tally.gaps.get(name, 0) for tally in tallies) for name in self.placer.columns}
@@ -97,20 +106,19 @@ class Tallier:
         ranks = np.arange(len(low)) - np.searchsorted(slots[low], slots[low])
         return low[ranks < self.quota]
 
-    def _shortened(self, rows: pa.Table) -> pa.Table:
-        """Decode dictionaries, which would drag all their values along, and cut long text."""
-        for position, field in enumerate(rows.schema):
-            column = rows.column(position).cast(plain_type(field.type))
-            if column.type in (pa.string(), pa.large_string()) and field.name not in self.placer.columns:
-                column = pc.utf8_slice_codeunits(column, 0, MAX_TEXT)
-            rows = rows.set_column(position, field.name, column)
-        return rows
+    def _take(self, column: pa.ChunkedArray, rows: np.ndarray, name: str) -> pa.ChunkedArray:
+        """Chunk by chunk, since their dictionaries may not unite. Dictionaries are decoded, and long text cut."""
+        kind = plain_type(column.type)
+        kind = pa.large_string() if pa.types.is_string_view(kind) else kind
+        pieces = []
+        for start, chunk in count_from(column.chunks, 0):
+            own = rows[slice(*np.searchsorted(rows, [start, start + len(chunk)]))] - start
+            pieces.append((chunk if pa.types.is_dictionary(chunk.type) else chunk.cast(kind)).take(own).cast(kind))
+        taken = pa.chunked_array(pieces, kind)
+        is_text = kind in (pa.string(), pa.large_string()) and name not in self.placer.columns
+        return pc.utf8_slice_codeunits(taken, 0, MAX_TEXT) if is_text else taken
 
 
 def _is_describable(kind: pa.DataType) -> bool:
     kind = plain_type(kind)
     return not arrow.is_list(kind) and (arrow.can_be_number(kind) or arrow.is_category(kind))
-
-
-def _portable(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    return column.cast(pa.large_string()) if pa.types.is_string_view(column.type) else column

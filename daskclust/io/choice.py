@@ -16,6 +16,8 @@ from daskclust.io.source import Source
 from daskclust.io.survey import Moments, survey
 
 ID_NAME = re.compile(r"(?i:(^|[_\s.-])(id|uuid|guid))$|[a-z](Id|ID)$")
+LATITUDE = re.compile(r"(?i:(^|[^a-z])lat(itude)?)($|[^a-z])|Lat(itude)?$")
+LONGITUDE = re.compile(r"(?i:(^|[^a-z])(lon|lng|long|longitude))($|[^a-z])|(Lon|Lng|Longitude)$")
 ID_SAMPLE = 1024
 
 
@@ -38,6 +40,12 @@ class Choice:
 def as_names(columns: Any) -> list[str]:
     """Column names, from one name or several. An array's columns go by their numbers."""
     return [] if columns is None else [columns] if isinstance(columns, str) else [str(name) for name in columns]
+
+
+def find_coordinates(names: Sequence[str]) -> list[str] | None:
+    """Latitude and longitude, if one column is named like each."""
+    latitudes, longitudes = (list(filter(pattern.search, names)) for pattern in (LATITUDE, LONGITUDE))
+    return latitudes + longitudes if len(latitudes) == len(longitudes) == 1 and latitudes != longitudes else None
 
 
 def candidates(source: Source, columns: Any, exclude: Any) -> Choice:

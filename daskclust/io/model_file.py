@@ -2,6 +2,7 @@
 
 import io
 import json
+import posixpath
 import zipfile
 import zlib
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 
 from daskclust import __version__
 from daskclust.errors import InputError
-from daskclust.io.output import MODEL, resolve_run, write_whole
+from daskclust.io.output import LATEST, MODEL, finished_run, write_whole
 from daskclust.io.paths import PathLike, display, locate
 
 FORMAT = "daskclust-model"
@@ -39,11 +40,12 @@ def write_model(url: PathLike, state: dict[str, Any]) -> None:
 def read_model(url: PathLike) -> dict[str, Any]:
     """Read a model file, or the one in a finished run's folder."""
     fs, path = locate(url)
-    if not fs.exists(path):
-        raise InputError(f"the model {display(url)} does not exist. Give a model file or a run's folder")
-    if fs.isdir(path) or not path.endswith(".npz"):
-        run = resolve_run(fs, path)
-        path = f"{run}/{MODEL}" if run else path
+    try:
+        is_folder = fs.info(path)["type"] == "directory"
+    except (FileNotFoundError, NotADirectoryError) as error:
+        raise InputError(f"the model {display(url)} does not exist. Give a model file or a run's folder") from error
+    if is_folder or path.endswith(f"/{LATEST}"):
+        path = f"{finished_run(fs, path if is_folder else posixpath.dirname(path))}/{MODEL}"
     content = fs.cat_file(path)
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(content)) as archive:

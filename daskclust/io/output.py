@@ -158,16 +158,20 @@ def write_whole(fs: AbstractFileSystem, path: str, content: bytes) -> None:
             os.remove(draft)
 
 
-def resolve_run(fs: AbstractFileSystem, path: str) -> str | None:
-    """The finished run that a folder is, or that its `latest` pointer names. None for any other file."""
-    pointer = path if posixpath.basename(path) == LATEST and fs.isfile(path) else f"{path}/{LATEST}"
-    if fs.isfile(pointer):
-        path = f"{posixpath.dirname(pointer)}/{fs.read_text(pointer, encoding='utf-8').strip()}"
-    elif not fs.isdir(path):
+def read_latest(fs: AbstractFileSystem, folder: str) -> str | None:
+    """The name of the run that a folder's pointer names. A storage failure must not pass for no pointer."""
+    try:
+        return fs.cat_file(f"{folder}/{LATEST}").decode().strip()
+    except (FileNotFoundError, NotADirectoryError):
         return None
-    if not fs.exists(f"{path}/{SUCCESS}"):
-        raise InputError(f"{display(path)} is not a finished run: it has no {SUCCESS}. Give a model file or a run")
-    return path
+
+
+def finished_run(fs: AbstractFileSystem, folder: str) -> str:
+    """The run that a folder is, or that its pointer names."""
+    run = f"{folder}/{name}" if (name := read_latest(fs, folder)) else folder
+    if not fs.exists(f"{run}/{SUCCESS}"):
+        raise InputError(f"{display(run)} is not a finished run: it has no {SUCCESS}. Give a model file or a run")
+    return run
 
 
 def _names(fs: AbstractFileSystem, folder: str) -> list[str]:

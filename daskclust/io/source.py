@@ -16,6 +16,7 @@ from daskclust.engine.sampling import count_from
 from daskclust.errors import InputError, listed
 
 WEIGHT = "__weight__"
+INDEX = "an index"
 
 RowFunction = Callable[[pa.Table], np.ndarray]
 """Gives one value, or one row of values, for each row of a table."""
@@ -29,7 +30,7 @@ class Source(ABC):
 
     def __init__(self, schema: pa.Schema, named: bool = True, keys: Iterable[str] = ()) -> None:
         self.schema, self.named = schema, named
-        self.structural = dict.fromkeys(keys, "a partition key") | dict.fromkeys(_indexes(schema), "an index")
+        self.structural = dict.fromkeys(keys, "a partition key") | dict.fromkeys(_indexes(schema), INDEX)
         self.weight_column: str | None = None
         self.surveys: dict[str, Any] = {}
         """Each column's statistics, so that no pass is made twice."""

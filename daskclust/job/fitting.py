@@ -1,7 +1,6 @@
 """Getting a job's model: fitted afresh with the command line's defaults, updated, or just loaded."""
 
 import inspect
-import re
 from typing import Any
 
 import pyarrow as pa
@@ -9,14 +8,13 @@ import pyarrow as pa
 from daskclust.base.clusterer import Clusterer
 from daskclust.base.updatable import UpdatableClusterer
 from daskclust.errors import InputError
-from daskclust.io.choice import as_names, candidates, choose_numeric
+from daskclust.io.choice import as_names, candidates, choose_numeric, find_coordinates
 from daskclust.io.columns import is_category as is_category_type
 from daskclust.io.source import Source
 from daskclust.io.survey import survey
 from daskclust.job.spec import Job
 from daskclust.models import estimator_class, load
 
-COORDINATE = re.compile(r"(^|_)(lat|latitude|lon|lng|long|longitude)($|_)", re.IGNORECASE)
 FLAGS = {"n_clusters": "-k", "k_range": "--k-min or --k-max"}
 
 
@@ -57,5 +55,5 @@ def _method_for(source: Source, parameters: dict[str, Any]) -> str:
 def _default_scale(parameters: dict[str, Any]) -> str | None:
     """A table's columns have different units. Directions and coordinates have one already."""
     columns = as_names(parameters.get("columns"))
-    are_coordinates = len(columns) == 2 and all(map(COORDINATE.search, columns))
+    are_coordinates = len(columns) == 2 and find_coordinates(columns)
     return None if are_coordinates or parameters.get("metric", "euclidean") != "euclidean" else "standard"

@@ -1,15 +1,16 @@
 """Running a job from its inputs to a finished output folder."""
 
 import json
+import logging
 import time
 import warnings
+from dataclasses import replace
 from typing import Any
 
 from daskclust.base.clusterer import Clusterer
 from daskclust.engine.cluster import connect
 from daskclust.errors import ClusteringWarning, InputError
-from daskclust.explain.tally import Tallier
-from daskclust.io.output import LABELS, MODEL, SUMMARY, Output
+from daskclust.io.output import LABELS, MODEL, REPORT, SUMMARY, Output
 from daskclust.io.parquet import ParquetSource, open_parquet
 from daskclust.io.paths import find_files, is_local
 from daskclust.io.space import require_most_placed
@@ -18,6 +19,9 @@ from daskclust.job.labels import LabelWriter
 from daskclust.job.spec import Job
 from daskclust.job.summary import describe_run
 from daskclust.models import load
+from daskclust.report.page import render
+
+log = logging.getLogger(__name__)
 
 
 class NothingNew(Exception):
@@ -36,21 +40,29 @@ def run(job: Job) -> dict[str, Any]:
         _check_input(job, source)
         model, source = _model_and_rows(job, source)
 
-        tallier = Tallier.plan(model.placer(job.action == "fit"), model.cluster_ids_.max(initial=-1) + 1, 1, None)
+        tallier = model.tallier(source, fitted_rows=job.action == "fit")
+        tallier = tallier if job.report else replace(tallier, sampled=[])
         tally = LabelWriter(output.fs, f"{folder}/{LABELS}", tallier, job.label_column, job.distance_column).write(
             source
         )
         require_most_placed(tally.counts[0], tally.counts.sum(), tally.gaps)
+        if job.action == "fit":
+            model.set_baseline(tally)
 
         summary = describe_run(job, model, tally, time.monotonic() - started)
+        if job.report:
+            log.info("Writing the report")
+            output.fs.pipe_file(f"{folder}/{REPORT}", render(model, model.profile_of(tally), summary).encode())
         model.save(output.fs.unstrip_protocol(f"{folder}/{MODEL}"))
         output.fs.pipe_file(f"{folder}/{SUMMARY}", json.dumps(summary, indent=1, ensure_ascii=False).encode())
+    facts = {key: summary[key] for key in ("out", "n_rows", "n_incomplete", "n_clusters", "seconds", "notes")}
+    log.info("Finished", extra={"fields": facts})
     return summary
 
 
 def _model_and_rows(job: Job, source: ParquetSource) -> tuple[Clusterer, ParquetSource]:
     if job.action == "fit":
-        return fitting.fit(job, source, load(job.keep_numbers) if job.keep_numbers else None), source
+        return fitting.fit(job, source, load(str(job.keep_numbers)) if job.keep_numbers else None), source
     if job.action == "predict":
         model = load(job.model or "")
         source.require(model.columns_)

@@ -18,7 +18,8 @@ class Job:
     parameters: dict[str, Any] = field(default_factory=dict)
     """The estimator's parameters that the user set."""
     weight_column: str | None = None
-    keep_numbers: str | None = None
+    keep_numbers: str | bool | None = None
+    """An earlier model. In a scheduled job, True stands for the latest."""
     only_new: bool = False
     """Label only the files that the model has not seen."""
     overwrite: bool = False

@@ -13,7 +13,7 @@ from daskclust import __version__
 from daskclust.base.clusterer import Clusterer
 from daskclust.base.updatable import UpdatableClusterer
 from daskclust.explain.tally import Tally
-from daskclust.io.output import LABELS, MODEL, SUMMARY
+from daskclust.io.output import LABELS, MODEL, REPORT, SUMMARY
 from daskclust.io.paths import display
 from daskclust.job.spec import Job
 
@@ -28,16 +28,13 @@ def describe_model(model: Clusterer) -> dict[str, Any]:
         "sizes": model.sizes_.tolist(),
         "centres": model.describe_centres(),
         **model.evidence(),
+        "structured": model.has_structure(),
         "notes": list(model.notes_),
         "parameters": model.plain_parameters(),
     }
     if isinstance(model, UpdatableClusterer) and (choice := model.k_choice_):
         summary["k_scores"] = {str(k): score for k, score in choice.scores.items()}
-        summary["k_choice"] = {
-            "range": [choice.low, choice.high],
-            "structured": choice.structured,
-            "n_small": choice.n_small,
-        }
+        summary["k_choice"] = {"range": [choice.low, choice.high], "n_small": choice.n_small}
     return summary
 
 
@@ -52,7 +49,7 @@ def describe_run(job: Job, model: Clusterer, tally: Tally, seconds: float) -> di
         "mean_distances": tally.mean_distances[model.cluster_ids_].tolist(),
         "inputs": list(map(display, job.inputs)),
         "out": display(job.out),
-        "files": [f"{LABELS}/", MODEL, SUMMARY],
+        "files": [f"{LABELS}/", MODEL, SUMMARY, *[REPORT] * job.report],
         "label_column": job.label_column,
         "command": job.command,
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),

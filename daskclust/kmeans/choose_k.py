@@ -10,9 +10,10 @@ from daskclust.engine.rounding import steady
 from daskclust.engine.sampling import Block
 from daskclust.geometry.cells import Cells, pool
 from daskclust.geometry.nearest import nearest
-from daskclust.geometry.search import Solution, grow, lloyd
+from daskclust.geometry.search import Solution, assign, grow, lloyd
 from daskclust.geometry.seeding import densest, density, select
 from daskclust.geometry.selection import KChoice, k_bounds
+from daskclust.kmeans.compress import compress
 from daskclust.kmeans.groups import MIN_ROWS, add_separate_groups, typical_radius, without_far_cells
 from daskclust.kmeans.start import SPARSE_SHARE, Starter
 from daskclust.metrics.formulas import bwp_values, cluster_bwp, variance_ratio
@@ -98,7 +99,17 @@ def has_structure(cells: Cells, solution: Solution) -> bool:
     rows = np.random.default_rng(0).random((n, len(variances))) * np.sqrt(12 * np.maximum(variances, 0))
     noise = pool(np.arange(n), rows, np.ones(n))
     reference = _mean_bwp(noise, lloyd(noise, select(noise, noise.weights, 0, k)))
-    return _mean_bwp(cells, solution) > reference + (1 - reference) * (0.08 + 1.5 / np.sqrt(n))
+    return bool(_mean_bwp(cells, solution) > reference + (1 - reference) * (0.08 + 1.5 / np.sqrt(n)))
+
+
+def has_structure_up_to(cells: Cells, centres: np.ndarray) -> bool:
+    """Whether these clusters, or fewer, beat noise. A k that is too large splits real clusters, and so fails."""
+    cells = as_counts(cells)
+    if has_structure(cells, assign(cells, centres)):
+        return True
+    return choose_k(
+        compress(cells, 512), (2, int(np.clip(len(centres), 2, 24))), "balanced", Starter()
+    ).choice.structured
 
 
 def as_counts(cells: Cells) -> Cells:

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -21,7 +22,7 @@ from daskclust.io.choice import choose_numeric, weights_by_column
 from daskclust.io.source import Source
 from daskclust.io.space import Recipe, Space, complete_rows
 from daskclust.kmeans import incremental
-from daskclust.kmeans.choose_k import choose_k
+from daskclust.kmeans.choose_k import choose_k, has_structure_up_to
 from daskclust.kmeans.compress import compress
 from daskclust.kmeans.grid import SAMPLE_PER_CELL, build_grid, cell_budget, summarise
 from daskclust.kmeans.groups import typical_radius
@@ -32,6 +33,7 @@ from daskclust.kmeans.product import product_seeds
 from daskclust.kmeans.start import Starter
 
 MAX_CLUSTERS = 10_000
+MAX_TESTED_CLUSTERS = 256  # The test against chance clusters noise too, which costs as much again.
 
 
 class GridKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClusterer):
@@ -185,6 +187,13 @@ class GridKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClu
             self._inertia, self._unscored = -self.score(self._unscored), None
         return self._inertia
 
+    def has_structure(self) -> bool | None:
+        if self._choice:
+            return self._choice.structured
+        if not 1 < self.n_clusters_ <= MAX_TESTED_CLUSTERS:
+            return None
+        return has_structure_up_to(self._cells, self._placer.centres)
+
     def describe_centres(self) -> dict[str, list[Any]]:
         return self._placer.space.readable(self.cluster_centers_)
 
@@ -199,6 +208,9 @@ class GridKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClu
     @property
     def _n_features_out(self) -> int:
         return self.n_clusters_
+
+    def _embed(self, table: pa.Table) -> np.ndarray:
+        return self._placer.space.encode(table)[0]
 
     def _recipe(self, source: Source) -> Recipe:
         self._check_parameters()

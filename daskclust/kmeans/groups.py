@@ -13,6 +13,7 @@ from daskclust.geometry.seeding import enclosing_radius
 MIN_ROWS = 15
 WINDOW = 2.5  # Radii. A blob settles inside such a window, and an even background outgrows it.
 GAP = 4  # Deviations from a group's mean, within which there may be few other rows.
+MIN_GAP = 1.25  # Times the known clusters' radius. Without it, each value of rounded data would stand apart.
 MAX_SPREAD = 5  # Times the known clusters' radius.
 FAR = 10  # Cluster radii, beyond which a row is an outlier and moves no centre.
 PATIENCE = 32
@@ -32,7 +33,7 @@ def add_separate_groups(cells: Cells, centres: np.ndarray, radius: float, limit:
             to_seed = _distances_to(cells, cells.means[(distances * untried).argmax()])
             members = _settle(cells, to_seed, distances, start, MAX_SPREAD * radius)
             untried &= ~members & (to_seed > start**2)
-            if _is_separate(cells, members, MAX_SPREAD * radius):
+            if _is_separate(cells, members, radius):
                 centres = _recentre(cells, np.vstack([centres, cells.take(members).whole().means]), FAR * radius)
                 distances, failures = nearest(cells.means, centres).first, 0
             else:
@@ -72,16 +73,16 @@ def _settle(cells: Cells, to_group: np.ndarray, distances: np.ndarray, start: fl
     return members
 
 
-def _is_separate(cells: Cells, members: np.ndarray, max_radius: float) -> bool:
+def _is_separate(cells: Cells, members: np.ndarray, radius: float) -> bool:
     """Whether one must go far from the group to meet other rows that weigh a tenth as much."""
     group, others = cells.take(members).whole(), cells.take(~members)
     weight, variance = group.weights.item(), group.variance.item()
-    if weight < MIN_ROWS or variance > max_radius**2 or others.weights.sum() < MIN_ROWS:
+    if weight < MIN_ROWS or variance > (MAX_SPREAD * radius) ** 2 or others.weights.sum() < MIN_ROWS:
         return False
     reach = _distances_to(others, group.means) + others.variance
     order = np.argsort(reach, kind="stable")
     last = min(np.searchsorted(others.weights[order].cumsum(), weight / 10), others.count - 1)
-    return reach[order[last]] - variance > max(GAP**2 * group.scatter.max() / weight, variance)
+    return reach[order[last]] - variance > max(GAP**2 * group.scatter.max() / weight, variance, (MIN_GAP * radius) ** 2)
 
 
 def _recentre(cells: Cells, centres: np.ndarray, reach: float) -> np.ndarray:

@@ -59,12 +59,14 @@ class Centres(NamedTuple):
             np.sqrt(np.arange(1, len(self.table) + 1)) @ self.table + self.means.sum(axis=0), kind="stable"
         )
         labels, costs = np.empty(len(rows), np.int64), np.empty(len(rows))
-        _price(rows, *(field.take(order, axis=-1) for field in self), np.empty((1, len(order))), labels, costs)
+        table, means, offsets = (field.take(order, axis=-1) for field in self)
+        _price(rows, table, means, offsets, np.empty((1, len(order))), labels, costs)
         return order[labels], costs
 
     def costs(self, rows: np.ndarray) -> np.ndarray:
         costs = np.empty((len(rows), self.table.shape[1]))
-        _price(rows, *map(np.ascontiguousarray, self), costs, np.empty(len(rows), np.int64), np.empty(len(rows)))
+        table, means, offsets = map(np.ascontiguousarray, self)
+        _price(rows, table, means, offsets, costs, np.empty(len(rows), np.int64), np.empty(len(rows)))
         return costs
 
     def totals(self, block: Block) -> Totals:

@@ -55,7 +55,7 @@ def _count_table(table: pa.Table, columns: Sequence[str]) -> dict[str, Counts]:
             own = weights[start : start + len(places)]
             sums, n_rows = np.bincount(places, None if unweighted else own, len(values) + 1), np.count_nonzero(own)
             used = np.flatnonzero(sums[:-1])
-            parts.append(Counts(values.take(used), sums[used] * 1.0, sums[:-1].sum(), sums[-1], n_rows, True))
+            parts.append(Counts(values.take(used), sums[used] * 1.0, sums[:-1].sum(), sums[-1], int(n_rows), True))
             start += len(places)
         found[name] = _merge(parts)
     return found

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
@@ -25,12 +26,12 @@ from daskclust.kmodes.centres import Measure, Totals, stack_totals
 from daskclust.kmodes.choice import keep_categories
 from daskclust.kmodes.choose_k import DEFAULT_MAX_K, choose_k
 from daskclust.kmodes.counting import Counts, count_values
-from daskclust.kmodes.coupling import Coupling, couple, euclidean
+from daskclust.kmodes.coupling import Coupling, are_dependent, couple, euclidean
 from daskclust.kmodes.iterate import Outcome, iterate
 from daskclust.kmodes.layout import Layout, recode
 from daskclust.kmodes.passes import assign_all, co_occurrences, load_blocks
 from daskclust.kmodes.placer import CostPlacer
-from daskclust.kmodes.seeding import searched_start
+from daskclust.kmodes.seeding import as_points, searched_start
 from daskclust.kmodes.summary import summarise, summary_size
 from daskclust.kmodes.vocabulary import MAX_VALUES, Vocabulary
 
@@ -136,6 +137,15 @@ class CoupledClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Updata
         """The total cost, which is the SSE in the space of the learnt distances."""
         return self.cost_history_[-1]
 
+    def has_structure(self) -> bool | None:
+        """Classes show as dependence between columns. Numbers alone could still hold clusters."""
+        if self._choice:
+            return self._choice.structured
+        layout = self._placer.layout
+        if are_dependent(self._together, layout.vocabulary.starts[:-1]):
+            return True
+        return None if layout.space or layout.n_codes < 2 else False
+
     def describe_centres(self) -> dict[str, list[Any]]:
         return tables.centre_values(self._placer.layout, self._measure, self._totals, readable=True)
 
@@ -152,6 +162,13 @@ class CoupledClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Updata
     @property
     def _n_features_out(self) -> int:
         return self.n_clusters_
+
+    def _categorical(self) -> list[str]:
+        return self._placer.layout.vocabulary.columns
+
+    def _embed(self, table: pa.Table) -> np.ndarray:
+        rows = self._placer.layout.encode(table)[0]
+        return as_points(self._measure, Block(rows, np.ones(len(rows))))
 
     def _layout(self, source: Source) -> tuple[Layout, dict[str, Counts]]:
         choice, numeric = self._choose(source)

@@ -1,6 +1,7 @@
 """Distances between a column's values, learnt from how they occur with the other columns' values."""
 
 from collections.abc import Iterable, Iterator
+from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -70,6 +71,20 @@ def mutual_information(together: np.ndarray, starts: list[int]) -> np.ndarray:
     separate = single + single.T
     information = np.where((n > 1e-300) & ~np.eye(len(starts), dtype=bool), separate - joint, 0)
     return np.divide(2 * information, separate, out=np.zeros_like(n), where=information > 1e-12)
+
+
+def are_dependent(together: np.ndarray, starts: np.ndarray) -> bool:
+    """Whether any pair of columns fails a chi-squared test of independence by a wide margin."""
+    from scipy.special import chdtrc
+
+    pairs = list(combinations(np.split(np.arange(len(together)), starts[1:]), 2))
+    for rows, columns in pairs:
+        table = together[np.ix_(rows, columns)]
+        expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / (table.sum() or 1)
+        statistic = ((table - expected) ** 2 / np.maximum(expected, 1)).sum()
+        if chdtrc(max((len(rows) - 1) * (len(columns) - 1), 1), statistic) < 0.001 / len(pairs):
+            return True
+    return False
 
 
 def embed(distances: np.ndarray) -> np.ndarray:

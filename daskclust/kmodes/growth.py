@@ -22,9 +22,9 @@ def with_new_groups(measure: Measure, past: Totals, summary: Block, at_least: in
         costs = measure.centres(past).assign(summary.rows)[1]
         owed = len(past.sizes) < at_least
         seeds = np.argsort(-costs * np.sqrt(summary.weights), kind="stable")[:: max(len(costs) // 64, 1)][:8]
-        groups = [_grow(measure, summary, costs, seed) for seed in seeds[costs[seeds] > 0]]
+        grown = [_grow(measure, summary, costs, seed) for seed in seeds[costs[seeds] > 0]]
         groups = [
-            (saved, group) for saved, share, group in groups if owed or (share > SAVING and group.sizes[0] >= MIN_ROWS)
+            (saved, group) for saved, share, group in grown if owed or (share > SAVING and group.sizes[0] >= MIN_ROWS)
         ]
         if not groups:
             break

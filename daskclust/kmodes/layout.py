@@ -36,7 +36,7 @@ class Layout:
     def encode(self, table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
         """The rows that can be placed, and a mask of which rows those are. An absent number is NaN."""
         codes, absent = self.vocabulary.encode(table), self.vocabulary.size
-        usable = np.ones(len(table), bool)
+        usable: Any = np.ones(len(table), bool)
         if codes.max(initial=0) >= absent:
             is_null = codes > absent
             if self.missing == "error" and is_null.any():

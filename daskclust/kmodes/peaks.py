@@ -26,7 +26,8 @@ def ward_groups(squared: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
     weights, n = weights.astype(float), len(weights)
     costs = squared / (1 / weights + 1 / weights[:, None])
     np.fill_diagonal(costs, np.inf)
-    merges, chain, alive = [], [0], np.ones(n, bool)
+    merges: list[tuple[float, int, int]] = []
+    chain, alive = [0], np.ones(n, bool)
     while len(merges) < n - 1:
         chain = chain or [int(alive.argmax())]
         a, b = chain[-1], int(costs[chain[-1]].argmin())

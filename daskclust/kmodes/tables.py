@@ -12,7 +12,9 @@ from daskclust.kmodes.layout import Layout
 def centre_values(layout: Layout, measure: Measure, totals: Totals, readable: bool = False) -> dict[str, list[Any]]:
     """Each cluster's mode in each category and its mean in each number, in the order of the columns."""
     values = [value for category in layout.vocabulary.categories for value in category.values.to_pylist()]
-    modes = measure.modes(totals.frequencies).T.tolist()
+    codes = measure.modes(totals.frequencies)
+    modes = np.where(np.take_along_axis(totals.frequencies, codes, axis=1) > 0, codes, len(values)).T.tolist()
+    values.append(None)  # For a cluster that has no value in a column.
     by_column = {
         name: {name: [values[code] for code in codes]}
         for name, codes in zip(layout.vocabulary.columns, modes, strict=True)
@@ -32,7 +34,8 @@ def value_shares(layout: Layout, measure: Measure, totals: Totals, clusters: pd.
         [_index([pair[level] for pair in pairs]) for level in (0, 1)], names=["column", "value"]
     )
     order = np.argsort([layout.columns.index(name) for name, _ in pairs], kind="stable")
-    return pd.DataFrame(measure.shares(totals.frequencies), clusters, columns).iloc[:, order]
+    shares = measure.shares(totals.frequencies) * (measure.by_column(totals.frequencies) > 0)
+    return pd.DataFrame(shares, clusters, columns).iloc[:, order]
 
 
 def nmi_table(layout: Layout, nmi: np.ndarray) -> pd.DataFrame:

@@ -70,7 +70,7 @@ class Vocabulary:
         for _ in range(3):
             mixed = [row_hashes(np.column_stack([colours, row])).sum() for row in counts]
             colours = row_hashes(np.column_stack([colours, np.array(mixed, np.uint64)]))
-        columns = np.lexsort((self.columns, np.add.reduceat(colours, self.starts[:-1])))
+        columns = np.lexsort((np.array(self.columns), np.add.reduceat(colours, self.starts[:-1])))
         categories, order = [], []
         for column in columns:
             category, span = self.categories[column], self.spans[column]

@@ -4,11 +4,15 @@ from dataclasses import fields, replace
 from typing import Any, Self
 
 import numpy as np
+import pyarrow as pa
 from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import check_is_fitted
 
 from daskclust.base.checks import check_choice, check_count, check_number
 from daskclust.base.clusterer import Clusterer
 from daskclust.errors import InputError, listed
+from daskclust.explain.profile import Profile
+from daskclust.explain.tally import Tally
 from daskclust.geometry.numbering import by_falling_size, renumbered
 from daskclust.geometry.placement import UNPLACED
 from daskclust.io.choice import choose_numeric, weights_by_column
@@ -22,6 +26,7 @@ from daskclust.optics.graph import Graph
 from daskclust.optics.levels import Levels, find_levels
 from daskclust.optics.metric import Embedding, coordinate_columns
 from daskclust.optics.placer import DensityPlacer
+from daskclust.optics.profile import DensityProfile, density_profile
 from daskclust.optics.spanning_tree import SpanningTree
 
 EXTRACTION_PARAMETERS = ("n_clusters", "extraction", "eps", "min_cluster_size", "assign_noise")
@@ -110,7 +115,7 @@ class DPOPTICS(Clusterer):
 
     def _extract(self, graph: Graph) -> None:
         tree = graph.tree(spread=self.eps is None)
-        labels, eps, structured = self._cores(graph, tree)
+        labels, eps, self._structured = self._cores(graph, tree)
         reach = np.full(len(eps), np.inf) if self.assign_noise else eps
         attach_borders(graph.tiling, labels, reach)
         exemplars, self._exceptions, self.agreement_, clusters = distil(graph.tiling, labels, tree.core, reach)
@@ -120,7 +125,7 @@ class DPOPTICS(Clusterer):
         self.cluster_centers_, self.eps_ = graph.embedding.decode(clusters.means), graph.embedding.from_chords(eps)
         self._set_sizes(clusters.weights)
         self._renumber(by_falling_size(self.sizes_, clusters.means))
-        self._explain(structured)
+        self._explain()
 
     def extract(self, **parameters: Any) -> Self:
         """Find the clusters again from the fitted tree, with other values of the parameters that act on it.
@@ -133,6 +138,7 @@ class DPOPTICS(Clusterer):
         self.set_params(**parameters)._check_parameters()
         self.notes_, self.cluster_ids_ = [], np.arange(0)
         self._extract(graph)
+        self.set_baseline()
         self._remember_rows(graph.source)
         return self
 
@@ -158,6 +164,18 @@ class DPOPTICS(Clusterer):
         graph = self._fitted_graph()
         return graph.by_row(self._levels(graph, graph.tree(spread=self.eps is None)).of_point, UNPLACED)
 
+    def density_profile(self) -> DensityProfile:
+        """The K-dist curve and the reachability plot, of a bounded sample."""
+        check_is_fitted(self)
+        found = density_profile(self._placer, self.min_samples_ - 1, np.size(self.eps) if np.ndim(self.eps) else 0)
+        return found._replace(labels=renumbered(found.labels, np.arange(self.n_clusters_), self.cluster_ids_))
+
+    def profile_of(self, tally: Tally) -> Profile:
+        return replace(super().profile_of(tally), coordinates=self.columns_ if self.metric == "haversine" else None)
+
+    def has_structure(self) -> bool | None:
+        return self._structured
+
     def describe_centres(self) -> dict[str, list[Any]]:
         return self._placer.embedding.space.readable(self.cluster_centers_)
 
@@ -167,6 +185,9 @@ class DPOPTICS(Clusterer):
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_graph": None}  # Its tiles may live on a cluster.
+
+    def _embed(self, table: pa.Table) -> np.ndarray:
+        return self._placer.embedding.encode(table)[0]
 
     def _fitted_graph(self) -> Graph:
         if self._graph is None:
@@ -213,8 +234,8 @@ class DPOPTICS(Clusterer):
             self.eps_[order],
         )
 
-    def _explain(self, structured: bool) -> None:
-        if not structured:
+    def _explain(self) -> None:
+        if self._structured is False and not self._k():
             found = "one cluster" if self.n_clusters_ == 1 else "too few rows to tell these clusters from chance"
             self._note(f"The data shows no cluster structure beyond chance: it has {found}.")
         if not self.n_clusters_:
@@ -257,10 +278,15 @@ class DPOPTICS(Clusterer):
             "eps": self.eps_,
             "agreement": self.agreement_,
             "min_samples": self.min_samples_,
+            "structured": self._structured,
         }
 
     def _restore(self, state: dict[str, Any]) -> None:
         embedding = Embedding(Space.from_state(state["space"]), state["metric"])
         self._placer = DensityPlacer(embedding, Exemplars(**state["exemplars"]))
         self.cluster_centers_, self.eps_ = state["centres"], state["eps"]
-        self.agreement_, self.min_samples_ = state["agreement"], state["min_samples"]
+        self.agreement_, self.min_samples_, self._structured = (
+            state["agreement"],
+            state["min_samples"],
+            state["structured"],
+        )

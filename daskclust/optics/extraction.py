@@ -18,7 +18,8 @@ class Cores(NamedTuple):
     """Each point's cluster, if it is a core point, and otherwise -1."""
     eps: np.ndarray
     """For each cluster, how far from its core a row may lie and still belong to it."""
-    structured: bool = True
+    structured: bool | None = None
+    """Whether any split is deeper than chance would make it, if that was tested."""
 
 
 def default_min_size(n_rows: int) -> int:
@@ -29,10 +30,10 @@ def by_stability(tree: SpanningTree, min_size: int | None, n_clusters: int | Non
     n_rows = int(tree.counts.sum())
     if tree.n_points == 1:
         return Cores(np.zeros(1, np.int32), np.zeros(1), structured=False)
-    edges, structured = splits_for(tree, n_clusters, min_size) if n_clusters else None, True
     nodes = condensed_tree(tree, min(min_size or default_min_size(n_rows), n_rows))
-    if edges is None:
-        edges, structured = stable_splits(tree, nodes)
+    edges, structured = stable_splits(tree, nodes)
+    if n_clusters:
+        edges = splits_for(tree, n_clusters, min_size)
     return _denoised(tree, nodes, tree.cut(edges), dimension)._replace(structured=structured)
 
 

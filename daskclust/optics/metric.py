@@ -1,6 +1,5 @@
 """The three metrics, each as Euclidean distance between embedded rows."""
 
-import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,12 +9,11 @@ import pyarrow as pa
 from daskclust.engine.rounding import steady
 from daskclust.engine.sampling import Block
 from daskclust.errors import InputError, listed
+from daskclust.io.choice import find_coordinates
 from daskclust.io.source import weights_of
 from daskclust.io.space import Space
 
 EARTH_KM = 6371.0088
-LATITUDE = re.compile(r"(^|[^a-z])lat(itude)?($|[^a-z])|Lat(itude)?$", re.IGNORECASE)
-LONGITUDE = re.compile(r"(^|[^a-z])(lon|lng|long|longitude)($|[^a-z])|Longitude$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -65,9 +63,8 @@ class Embedding:
 
 def coordinate_columns(names: list[str]) -> list[str]:
     """Latitude and longitude, in that order: by their names, or else as given."""
-    latitudes, longitudes = ([name for name in names if pattern.search(name)] for pattern in (LATITUDE, LONGITUDE))
-    if len(latitudes) == len(longitudes) == 1 and latitudes != longitudes:
-        return latitudes + longitudes
+    if pair := find_coordinates(names):
+        return pair
     if len(names) != 2:
         raise InputError(
             f"haversine needs two columns, latitude and longitude in degrees. Name them, out of {listed(names)}"

@@ -26,6 +26,13 @@ def test_far_outliers_neither_change_k_nor_take_a_centre(reach):
     assert model.inertia_ == pytest.approx(-model.score(everything))
 
 
+@pytest.mark.parametrize(
+    "disguise", [np.round, lambda rows: (rows * 0.7).round(), lambda rows: rows[:100].repeat(30, axis=0)]
+)
+def test_rounded_or_repeated_rows_make_no_further_clusters(disguise):
+    assert GridKMeans().fit(disguise(blobs([2000] * 3)[0])).n_clusters_ == 3
+
+
 def test_pure_bwp_keeps_every_score_and_the_winners_is_exact():
     rows, _ = blobs([3000] * 4)
     model = GridKMeans(criterion="bwp", k_range=(2, 9)).fit(rows)

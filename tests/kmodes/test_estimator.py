@@ -111,6 +111,14 @@ def test_irrelevant_columns_do_not_wreck_planted_clusters(nuisance, n):
     assert adjusted_rand_score(truth, CoupledKModes(4, columns=list(noisy)).fit_predict(noisy)) > clean - 0.02 > 0.8
 
 
+def test_a_cluster_with_no_value_in_a_column_has_no_mode_there():
+    model = CoupledKModes(2).fit(
+        pd.DataFrame({"a": list("xxxxxyy"), "b": list("xxxxxyy"), "c": [*"ppppq", None, None]})
+    )
+    assert model.describe_centres()["c"] == ["p", None]
+    assert model.value_shares_["c"].to_numpy().tolist() == [[0.8, 0.2], [0, 0]]
+
+
 def test_one_column():
     values = np.repeat(["a", "b", "c"], [50, 30, 20])
     assert same_grouping(CoupledKModes(3).fit_predict(values[:, None]), values)

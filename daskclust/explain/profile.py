@@ -1,0 +1,114 @@
+"""All that is known of a labelled dataset. The report, the plots and `describe` all draw on this."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+
+from daskclust.explain.columns import Column, Groups, profile_column
+from daskclust.explain.descriptions import Description, describe_clusters
+from daskclust.explain.picture import Picture, project, silhouettes
+from daskclust.explain.tally import Sample, Tally
+from daskclust.geometry.placement import UNPLACED
+from daskclust.io import columns as arrow
+from daskclust.io.choice import find_coordinates
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+PROJECTED_ROWS = 8000
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Sizes and mean distances are exact. All else is estimated from a bounded sample of each cluster."""
+
+    tally: Tally
+    sample: Sample
+    ids: np.ndarray
+    clustered: list[str]
+    categorical: Collection[str]
+    embed: Callable[[pa.Table], np.ndarray]
+    """Gives rows that can be placed their coordinates in the space that was clustered."""
+    coordinates: list[str] | None = None
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return self.tally.sizes[self.ids]
+
+    @property
+    def shares(self) -> np.ndarray:
+        return self.sizes / self.tally.counts.sum()
+
+    @cached_property
+    def columns(self) -> list[Column]:
+        """The clustered columns in their order, and then the others, the most telling first."""
+        rows = self.sample.take(np.flatnonzero(self.sample.labels >= 0))
+        cluster = np.searchsorted(self.ids, rows.labels)
+        weights = self.sizes / np.maximum(np.bincount(cluster, minlength=len(self.ids)), 1)
+        groups = Groups(cluster, weights[cluster], len(self.ids))
+        found: list[Column] = []
+        for name in dict.fromkeys([*self.clustered, *rows.table.column_names]) if len(cluster) else ():
+            found += profile_column(name, rows.table[name], groups, name in self.clustered, name in self.categorical)
+        return sorted(found, key=lambda column: -2 if column.is_clustered else -column.strength.mean())
+
+    @cached_property
+    def descriptions(self) -> list[Description]:
+        return describe_clusters(self.columns, self.sizes.tolist(), bool(self._map_columns))
+
+    @cached_property
+    def separation(self) -> np.ndarray:
+        labels, points = self._embedded
+        return silhouettes(points[labels >= 0], np.searchsorted(self.ids, labels[labels >= 0]), len(self.ids))
+
+    @cached_property
+    def picture(self) -> Picture:
+        kinds = [self.sample.table[name].type for name in self.clustered]
+        are_plain = not self.categorical and all(arrow.is_number(kind) and not arrow.is_list(kind) for kind in kinds)
+        if len(kinds) > 2 or not are_plain:
+            labels, points = self._embedded
+            return Picture(project(points, labels), labels, ("", ""), "projection")
+        rows = self.sample.take(np.flatnonzero(self.sample.labels != UNPLACED))
+        names = (self._map_columns or self.clustered[::-1])[::-1]
+        values = [arrow.relative(arrow.flat_values(rows.table[name], name, None), 0) for name in names]
+        if len(names) == 1:
+            return Picture(
+                np.column_stack([values[0], rows.hashes % 1000 / 1000]), rows.labels, (names[0], ""), "strip"
+            )
+        return Picture(
+            np.column_stack(values), rows.labels, (names[0], names[1]), "map" if self._map_columns else "plain"
+        )
+
+    def largest(self, count: int) -> "Profile":
+        """With only the `count` largest clusters."""
+        if len(self.ids) <= count:
+            return self
+        ids = np.sort(self.ids[np.argsort(-self.sizes, kind="stable")[:count]])
+        is_kept = np.isin(self.sample.labels, ids) | (self.sample.labels < 0)
+        return replace(self, ids=ids, sample=self.sample.take(np.flatnonzero(is_kept)))
+
+    def to_frame(self) -> "pd.DataFrame":
+        import pandas as pd
+
+        table = {"size": self.sizes, "share": self.shares, "description": list(map(str, self.descriptions))}
+        table["separation"] = self.separation
+        for column in self.columns:
+            table[column.name + " (column)" * (column.name in table)] = column.typical()
+        return pd.DataFrame(table, pd.Index(self.ids, name="cluster"))
+
+    @property
+    def _map_columns(self) -> list[str] | None:
+        return self.coordinates or (find_coordinates(self.clustered) if len(self.clustered) == 2 else None)
+
+    @cached_property
+    def _embedded(self) -> tuple[np.ndarray, np.ndarray]:
+        """More rows of larger clusters, but some of each."""
+        labels = self.sample.labels
+        weights = np.sqrt(self.tally.counts[labels - UNPLACED] / self.tally.counts.sum())
+        quota = PROJECTED_ROWS * weights / np.sqrt(self.tally.counts / self.tally.counts.sum()).sum()
+        ranks = np.arange(len(labels)) - np.searchsorted(labels, labels)
+        rows = self.sample.take(np.flatnonzero((labels != UNPLACED) & (ranks < np.maximum(quota, 20))))
+        return rows.labels, self.embed(rows.table)

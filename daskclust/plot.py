@@ -1,0 +1,162 @@
+"""The report's charts for matplotlib. Each function draws on `ax`, or on new axes, and returns them.
+
+`data` is anything that `predict` takes, or the result of ``model.profile(data)``, which spares a pass.
+"""
+
+from functools import cache
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.patheffects import withStroke
+
+from daskclust.errors import InputError, listed
+from daskclust.explain.columns import Categories
+from daskclust.explain.profile import Profile
+from daskclust.formatting import short
+from daskclust.report import views
+from daskclust.report.palette import CLUSTERS, colour, diverging
+
+__all__ = ["clusters", "distribution", "heatmap", "k_distances", "k_scores", "nmi", "reachability", "sizes"]
+
+HEAT = LinearSegmentedColormap.from_list("daskclust", [diverging(value) for value in (-1, 0, 1)])
+CJK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "WenQuanYi Zen Hei")
+
+
+def sizes(model: Any, data: Any, ax: Axes | None = None) -> Axes:
+    """Each cluster's rows, beside its short description."""
+    profile, ax = _profile(model, data), _axes(ax)
+    ax.barh(range(len(profile.ids)), profile.sizes, color=list(map(colour, profile.ids)))
+    _name_rows(ax, [f"{label}: {about.title}" for label, about in zip(profile.ids, profile.descriptions, strict=True)])
+    ax.set_xlabel("rows")
+    return ax
+
+
+def clusters(model: Any, data: Any, ax: Axes | None = None) -> Axes:
+    """A sample of the rows on a plane, or on a map for coordinates."""
+    picture, ax = views.framed(_profile(model, data).picture)[0], _axes(ax)
+    size = np.clip(30_000 / len(picture.labels), 2, 25)
+    ax.scatter(
+        picture.points[:, 0], picture.points[:, 1], c=list(map(colour, picture.labels.tolist())), s=size, linewidths=0
+    )
+    for label, (x, y) in views.mark_positions(picture.points, picture.labels).items():
+        ax.text(x, y, str(label), ha="center", va="center", path_effects=[withStroke(linewidth=3, foreground="white")])
+    ax.set_xlabel(picture.axes[0], **_plain())
+    ax.set_ylabel(picture.axes[1], **_plain())
+    if picture.kind == "map":
+        ax.set_aspect("equal")
+    return ax
+
+
+def heatmap(model: Any, data: Any, ax: Axes | None = None) -> Axes:
+    """Clusters by column: orange above the whole dataset, and blue below."""
+    profile, ax = _profile(model, data), _axes(ax)
+    columns = views.heat_columns(profile)
+    values = np.array([column.values for column in columns]).reshape(-1, len(profile.ids)).T
+    _heat(ax, values, list(map(str, profile.ids)), [column.name for column in columns])
+    for (row, place), value in np.ndenumerate(values) if values.size <= 160 else ():
+        shade = "white" if abs(value) > 0.7 else "black"
+        ax.text(place, row, columns[place].texts[row], ha="center", va="center", color=shade, size="small", **_plain())
+    ax.set_ylabel("cluster")
+    return ax
+
+
+def distribution(model: Any, data: Any, column: str, ax: Axes | None = None) -> Axes:
+    """One column by cluster: a number's middle half and 80%, or the shares of a category's values."""
+    profile = _profile(model, data)
+    by_name = {found.name: found for found in profile.columns}
+    if str(column) not in by_name:
+        raise InputError(f"{column!r} is not among the columns that can be described: {listed(by_name, 30)}")
+    found, rows, ax = by_name[str(column)], range(len(profile.ids)), _axes(ax)
+    if isinstance(found, Categories):
+        values = views.stacked_values(found)
+        shares = found.shares[:, values].T
+        bars = [
+            ax.barh(rows, own, left=end - own, color=fill)
+            for own, end, fill in zip(shares, shares.cumsum(axis=0), CLUSTERS, strict=False)
+        ]
+        legend = ax.legend(
+            bars, [short(found.values[value]) for value in values], loc="upper left", bbox_to_anchor=(1, 1)
+        )
+        plt.setp(legend.get_texts(), **_plain())
+    else:
+        (first, lower, median, upper, last), colours = found.quantiles.T, list(map(colour, profile.ids))
+        ax.hlines(rows, first, last, colours)
+        ax.barh(rows, upper - lower, 0.6, lower, color=colours)
+        ax.plot(median, rows, "|k")
+    _name_rows(ax, list(map(str, profile.ids)))
+    ax.set_xlabel(found.name, **_plain())
+    ax.set_ylabel("cluster")
+    return ax
+
+
+def k_scores(model: Any, ax: Axes | None = None) -> Axes:
+    """The score of every k that was tried."""
+    if not getattr(model, "k_scores_", None):
+        raise InputError("this model has no scores, since it did not choose its own k")
+    ax = _axes(ax)
+    ax.plot(list(model.k_scores_), list(model.k_scores_.values()), ".-", color=CLUSTERS[0])
+    ax.axvline(model.n_clusters_ - model.k_choice_.n_small, color=CLUSTERS[5], linestyle="--")
+    ax.set(xlabel="k", ylabel="score")
+    return ax
+
+
+def k_distances(model: Any, ax: Axes | None = None) -> Axes:
+    """A DPOPTICS model's sorted K-dists, and the borders of its density levels."""
+    density, ax = model.density_profile(), _axes(ax)
+    ax.plot(np.linspace(0, 1, len(density.k_dists)), density.k_dists, color=CLUSTERS[0])
+    ax.hlines(density.borders, 0, 1, CLUSTERS[5], "dashed")
+    ax.set(xlabel="share of rows", ylabel="K-dist", yscale="log" if density.k_dists[0] > 0 else "linear")
+    return ax
+
+
+def reachability(model: Any, ax: Axes | None = None) -> Axes:
+    """A DPOPTICS model's reachability plot, of all distinct rows or a sample of 4,000."""
+    density, ax = model.density_profile(), _axes(ax)
+    ax.vlines(
+        np.arange(1, len(density.labels)), 0, density.reachability[1:], list(map(colour, density.labels[1:].tolist()))
+    )
+    ax.set(xlabel="OPTICS order", ylabel="reachability", ylim=(0, None))
+    return ax
+
+
+def nmi(model: Any, ax: Axes | None = None) -> Axes:
+    """The normalised mutual information of a coupled model's categorical columns."""
+    table, ax = model.nmi_, _axes(ax)
+    _heat(ax, table.to_numpy(), list(table.index), list(table.columns))
+    for (row, place), value in np.ndenumerate(table.to_numpy()) if len(table) <= 12 else ():
+        ax.text(place, row, f"{value:.2f}", ha="center", va="center", color="white" if value > 0.7 else "black")
+    return ax
+
+
+def _profile(model: Any, data: Any) -> Profile:
+    return data if isinstance(data, Profile) else model.profile(data)
+
+
+def _axes(ax: Axes | None) -> Axes:
+    return ax or plt.subplots(layout="constrained")[1]
+
+
+def _heat(ax: Axes, values: np.ndarray, rows: list[str], columns: list[str]) -> None:
+    ax.imshow(values, HEAT, vmin=-1, vmax=1, aspect="auto")
+    ax.set_xticks(range(len(columns)), list(map(short, columns)), rotation=45, ha="right", **_plain())
+    _name_rows(ax, rows)
+
+
+def _name_rows(ax: Axes, names: list[str]) -> None:
+    every = -(-len(names) // 25) or 1
+    ax.set_yticks(range(0, len(names), every), list(map(short, names[::every])), **_plain())
+    ax.set_ylim(len(names) - 0.5, -0.5)
+
+
+def _plain() -> dict[str, Any]:
+    """Settings for users' text: never read as a formula, and with a fallback for Chinese."""
+    return {"parse_math": False, "usetex": False, "fontfamily": [*plt.rcParams["font.family"], *_cjk_fonts()]}
+
+
+@cache
+def _cjk_fonts() -> list[str]:
+    return [name for name in CJK_FONTS if name in font_manager.get_font_names()]

@@ -1,0 +1,78 @@
+"""What the charts show, shared by the page's SVG and by `daskclust.plot`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from daskclust.explain.columns import Categories, Column
+from daskclust.explain.picture import Picture
+from daskclust.explain.profile import Profile
+from daskclust.formatting import number, short
+
+MAX_CLUSTERED = 16
+MAX_OTHERS = 6
+MAX_STACKED = 7
+MAX_MARKS = 120
+
+
+class Heat(NamedTuple):
+    name: str
+    is_clustered: bool
+    values: np.ndarray
+    """From -1 to 1, beside the whole dataset."""
+    texts: list[str]
+
+
+def shown_columns(profile: Profile) -> list[Column]:
+    """The columns that tell the clusters apart best, in their own order."""
+    own = [column for column in profile.columns if column.is_clustered]
+    best = sorted(range(len(own)), key=lambda index: -own[index].strength.mean())[:MAX_CLUSTERED]
+    others = [column for column in profile.columns if not column.is_clustered and column.strength.max() > 0.15]
+    return [own[index] for index in sorted(best)] + others[:MAX_OTHERS]
+
+
+def heat_columns(profile: Profile) -> list[Heat]:
+    """A number's median in each cluster, or the value of a category that sets the cluster apart."""
+    heat = []
+    for column in shown_columns(profile):
+        if isinstance(column, Categories):
+            shares = np.take_along_axis(column.shares, column.telling[:, None], axis=1)[:, 0]
+            texts = [
+                f"{short(column.values[v], 14)} {s:.0%}" if s else ""
+                for v, s in zip(column.telling, shares, strict=True)
+            ]
+            heat.append(Heat(column.name, column.is_clustered, column.strength, texts))
+        else:
+            medians = column.quantiles[:, 2].tolist()
+            texts = ["" if np.isnan(x) else column.spell(x)[:10] if column.unit else number(x, 3) for x in medians]
+            heat.append(Heat(column.name, column.is_clustered, column.deviation / 2.2, texts))
+    return heat
+
+
+def stacked_values(column: Categories) -> np.ndarray:
+    return np.sort(np.argsort(-column.shares.max(axis=0) * column.overall**0.5, kind="stable")[:MAX_STACKED])
+
+
+def framed(picture: Picture) -> tuple[Picture, np.ndarray, np.ndarray]:
+    """The rows to draw, and the lowest and highest corner. A few far rows must not shrink the rest to a dot."""
+    points = picture.points.copy()
+    if picture.kind == "map" and np.ptp(points[:, 0] % 360) < 0.5 * np.ptp(points[:, 0]):
+        points[:, 0] %= 360  # The data straddles the date line.
+    finite = np.isfinite(points).all(axis=1)
+    points, labels = points[finite], picture.labels[finite]
+    inner = np.quantile(points[labels >= 0] if (labels >= 0).any() else points, [0.005, 0.995], axis=0)
+    margin = (inner[1] - inner[0]) / 4
+    ends = np.vstack([points.clip(inner[0] - margin, inner[1] + margin), *mark_positions(points, labels).values()])
+    low, high = ends.min(axis=0), ends.max(axis=0)
+    pad = np.where(high > low, (high - low) * 0.03, np.maximum(np.abs(high) * 0.01, 0.5))
+    inside = ((points >= low) & (points <= high)).all(axis=1)
+    return picture._replace(points=points[inside], labels=labels[inside]), low - pad, high + pad
+
+
+def mark_positions(points: np.ndarray, labels: np.ndarray) -> dict[int, np.ndarray]:
+    """Where to write each cluster's number: on its row nearest to its middle, which a ring's middle is not."""
+    marks = {}
+    for label in np.unique(labels[labels >= 0])[:MAX_MARKS].tolist():
+        own = points[labels == label]
+        marks[label] = own[(np.abs(own - np.median(own, axis=0)) / (np.ptp(own, axis=0) + 1e-300)).sum(axis=1).argmin()]
+    return marks
