@@ -5,12 +5,18 @@ from importlib import import_module
 
 SUITES = {
     "kmeans-speed": "kmeans_speed.main_job",
+    "kmeans-hard": "kmeans_hard.main",
     "kmeans-quality": "kmeans_quality.main",
     "optics-speed": "optics_speed.main",
     "optics-widths": "optics_speed.widths",
     "optics-quality": "optics_quality.main",
     "kmodes-speed": "kmodes_suites.speed",
     "kmodes-quality": "kmodes_suites.quality",
+    "cold-start": "scale.cold_start",
+    "scale": "scale.beyond_memory",
+    "layouts": "scale.layouts",
+    "workers": "scale.workers",
+    "overheads": "overheads.main",
 }
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)

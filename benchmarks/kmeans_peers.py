@@ -5,7 +5,18 @@ from pathlib import Path
 
 
 def floor(source: str, out: str, k: int) -> None:
-    """Read and write only, on all cores, with the writer's settings that daskclust uses."""
+    """Read and write only, with pyarrow's defaults."""
+    import numpy as np
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    table = pq.read_table(source)
+    os.makedirs(out, exist_ok=True)
+    pq.write_table(table.append_column("cluster", pa.array(np.zeros(len(table), np.int32))), f"{out}/all.parquet")
+
+
+def tuned_floor(source: str, out: str, k: int) -> None:
+    """The same on all cores, with the writer's settings that daskclust uses."""
     from concurrent.futures import ThreadPoolExecutor
 
     import numpy as np

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow.dataset as ds
 
 from benchmarks.datasets import Blobs, stored
-from benchmarks.harness import DATA, call, chosen, daskclust, median_run, table
+from benchmarks.harness import DATA, call, chosen, daskclust, measure, median_run, table
 from daskclust.geometry.cells import merge, pool
 from daskclust.geometry.nearest import nearest
 
@@ -28,6 +28,7 @@ def main_job(options: Namespace) -> None:
         "daskclust, automatic k": daskclust(*ours, "--no-report"),
         "daskclust, one-pass": daskclust(*ours, "-k", K, "--no-report", "--strategy", "one-pass"),
         "read and write only": call("kmeans_peers.floor", source, out, K),
+        "read and write only, tuned": call("kmeans_peers.tuned_floor", source, out, K),
         "faiss": call("kmeans_peers.faiss", source, out, K),
         **{f"scikit-learn, seed {seed}": call("kmeans_peers.scikit_learn", source, out, K, seed) for seed in range(3)},
         "Spark MLlib": call("kmeans_peers.spark", source, out, K),
@@ -39,7 +40,7 @@ def main_job(options: Namespace) -> None:
         baseline = None
         for name, command in chosen(contestants, options).items():
             shutil.rmtree(out, ignore_errors=True)
-            run = median_run(command, 1 if "scikit" in name else options.repeats)
+            run = measure(command) if "seed" in name else median_run(command, options.repeats)
             baseline = baseline or run.seconds
             sse = "" if "only" in name else f"{sse_of(out) / generating:.4f}"
             yield [name, f"{run.seconds:.1f}", f"{run.seconds / baseline:.2f}", f"{run.peak_mb:,.0f}", sse]

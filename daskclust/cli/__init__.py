@@ -1,5 +1,6 @@
 """The `daskclust` command."""
 
+import gc
 import logging
 import os
 import signal
@@ -23,6 +24,7 @@ def main() -> None:
     """Exit with 0 for success, 2 for bad arguments or input, which a retry cannot help, and otherwise 1."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Dask supplies the threads.
     signal.signal(signal.SIGTERM, _terminate)
+    gc.set_threshold(200_000)  # Imports make many objects and no garbage.
     try:
         daskclust(prog_name="daskclust", standalone_mode=False)
     except click.ClickException as error:
@@ -38,6 +40,8 @@ def main() -> None:
         if type(error).__module__.partition(".")[0] not in STORAGE_CLIENTS:
             logging.getLogger(__name__).error("unexpected failure", exc_info=error)
         _fail(f"{type(error).__name__}: {error}", 1)
+    finally:
+        gc.freeze()  # Spares the last collection, which takes half a second.
 
 
 def _terminate(number: int, frame: FrameType | None) -> None:

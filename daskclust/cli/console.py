@@ -30,6 +30,7 @@ def progress(quiet: bool, log_format: str) -> Iterator[None]:
     has_bars = sys.stderr.isatty() and not quiet and not is_json
     log.setLevel(logging.WARNING if quiet or has_bars else logging.INFO)
     if is_json:
+        handler.addFilter(lambda record: record.name.startswith("daskclust") or record.levelno >= logging.WARNING)
         logging.captureWarnings(True)
         logging.getLogger().handlers = [handler]
     if not has_bars:

@@ -18,7 +18,8 @@ class Block(NamedTuple):
     weights: np.ndarray
 
     def take(self, index: np.ndarray) -> "Block":
-        return Block(self.rows[index], self.weights[index])
+        index = np.flatnonzero(index) if index.dtype == bool else index
+        return Block(self.rows.take(index, axis=0), self.weights[index])
 
     def counted(self) -> "Block":
         """Without the rows of weight zero."""

@@ -7,7 +7,7 @@ import numpy as np
 from daskclust.engine.jit import kernel, summing_kernel
 
 TILE = 128  # Rows that go through the vector units together.
-WIDE = 24  # From this many columns a matrix product is faster.
+WIDE = 20  # From this many columns a matrix product is faster.
 PRODUCT_CELLS = 1 << 17  # Scores held at once, to stay in cache.
 
 
@@ -27,17 +27,21 @@ def nearest(rows: np.ndarray, centres: np.ndarray) -> Nearest:
         _nearest_by_tiles(rows, np.ascontiguousarray(centres.T), *scratch, *found)
         return found
     # Single precision shortlists twice as fast, and the shortlist is then measured directly.
-    middle = np.median(centres, axis=0)
+    middle = np.median(centres[:: max(len(centres) // 16, 1)], axis=0)
     size = np.abs(centres - middle).max() or 1
     shifted = ((centres - middle) / size).astype(np.float32)
-    lengths = np.einsum("ij,ij->i", shifted, shifted)
-    step = max(PRODUCT_CELLS // len(centres), 64)
+    lengths, error = np.einsum("ij,ij->i", shifted, shifted), np.float32(2.4e-7 * (rows.shape[1] + 8))
+    shifted *= -2
+    step = max(PRODUCT_CELLS // max(centres.shape), 64)
+    top = np.empty((3, step), np.float32), np.empty((2, step), np.int32)
     with np.errstate(over="ignore", invalid="ignore"):
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
             block = rows[part] - middle
-            block = np.multiply(block, 1 / size, out=np.empty(block.shape, np.float32))
-            _confirm(rows[part], centres, block, block @ shifted.T, lengths, *(field[part] for field in found))
+            block = np.multiply(block, 1 / size, out=block if block.dtype == np.float32 else np.empty(block.shape, np.float32))
+            scores = shifted @ block.T
+            _rank(scores, lengths * (1 - error), *top)
+            _confirm(rows[part], centres, block, scores, lengths, error, *[*top, *(field[part] for field in found)])
     return found
 
 
@@ -124,34 +128,50 @@ def _nearest_by_tiles(
                 best[t] = min(distance, held)
 
 
+@kernel
+def _rank(scores: np.ndarray, lengths: np.ndarray, lowest: np.ndarray, owners: np.ndarray) -> None:
+    """Add the centres' lengths to the scores, and find each row's lowest three and the owners of the first two."""
+    best, second, third, label, runner_up = lowest[0], lowest[1], lowest[2], owners[0], owners[1]
+    for t in range(scores.shape[1]):
+        best[t] = second[t] = third[t] = np.inf
+        label[t] = runner_up[t] = 0
+    for c in range(len(scores)):
+        line, length, centre = scores[c], lengths[c], np.int32(c)
+        for t in range(len(line)):
+            score, first, other, held, next_held = line[t] + length, best[t], second[t], label[t], runner_up[t]
+            next_held = centre if score < other else next_held
+            runner_up[t], label[t] = held if score < first else next_held, centre if score < first else held
+            best[t], second[t] = min(score, first), min(other, max(score, first))
+            third[t] = min(third[t], max(score, other))
+
+
 @summing_kernel
 def _confirm(
     rows: np.ndarray,
     centres: np.ndarray,
     shifted: np.ndarray,
-    products: np.ndarray,
+    scores: np.ndarray,
     lengths: np.ndarray,
+    error: np.float32,
+    lowest: np.ndarray,
+    owners: np.ndarray,
     labels: np.ndarray,
     first: np.ndarray,
     second: np.ndarray,
 ) -> None:
     """Measure directly each centre that the product's rounding error leaves among the nearest two."""
     width = rows.shape[1]
-    error = np.float32(2.4e-7 * (width + 8))
     for i in range(len(rows)):
-        scores, length = products[i], np.float32(0)
+        length = np.float32(0)
         for j in range(width):
             length += shifted[i, j] * shifted[i, j]
-        closest = reach = np.float32(np.inf)
-        for c in range(len(centres)):
-            scores[c] = lengths[c] - scores[c] - scores[c] + error * lengths[c]
-        for c in range(len(centres)):
-            if scores[c] < reach:
-                closest, reach = min(closest, scores[c]), max(closest, scores[c])
-        reach += (error + error) * length
+        one, other = min(owners[0, i], owners[1, i]), max(owners[0, i], owners[1, i])
+        reach = lowest[1, i] + 2 * error * (length + max(lengths[one], lengths[other]))
+        is_clear = lowest[2, i] > reach
         label, best, runner_up = 0, np.inf, np.inf
-        for c in range(len(centres)):
-            if not scores[c] - (error + error) * lengths[c] > reach:
+        for place in range(2 if is_clear else len(centres)):
+            c = (other if place else one) if is_clear else place
+            if is_clear or not scores[c, i] + lengths[c] * (1 - error) > reach:
                 total = rows[i, 0] - rows[i, 0]
                 for j in range(width):
                     total += (rows[i, j] - centres[c, j]) * (rows[i, j] - centres[c, j])

@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from daskclust.geometry.cells import Cells, neighbourhoods
-from daskclust.geometry.nearest import WIDE, nearest, rough_squared_distances, squared_distances
+from daskclust.geometry.nearest import nearest, rough_squared_distances, squared_distances
 
 CANDIDATES = 32
+ONE_BY_ONE = 64
 TIES = 8
 NEIGHBOURHOOD = 1536
 
@@ -46,14 +47,19 @@ def select(cells: Cells, scores: np.ndarray, first: int, k: int) -> np.ndarray:
     points, weights = cells.means, cells.weights
     seeds, pull = [first], scores / (scores.max() or 1) * weights + np.finfo(float).tiny
     distance = nearest(points, points[seeds]).first
-    while len(seeds) < k:
-        priority = pull * distance
-        top = np.sort(np.argpartition(priority, -min(CANDIDATES, len(points)))[-CANDIDATES:])
+    while len(seeds) < min(k, ONE_BY_ONE):
+        top = np.sort(np.argpartition(pull * distance, -min(CANDIDATES, len(points)))[-CANDIDATES:])
         top = top[distance[top] > 0] if distance[top].any() else np.array([distance.argmax()])
-        near = slice(None) if points.shape[1] >= WIDE else nearest(points, points[top]).first < distance
-        savings = np.maximum(distance[near] - rough_squared_distances(points[top], points[near]), 0)
-        seeds.append(top[(savings @ weights[near]).argmax()])
-        distance[near] = np.minimum(distance[near], nearest(points[near], points[seeds[-1:]]).first)
+        savings = np.maximum(distance - rough_squared_distances(points[top], points), 0)
+        seeds.append(top[(savings @ weights).argmax()])
+        distance = np.minimum(distance, np.einsum("ij,ij->i", gaps := points - points[seeds[-1]], gaps))
+    while len(seeds) < k:  # An eighth more at a time, one in each costly cluster, or the work would be quadratic.
+        labels, distance, _ = nearest(points, points[seeds])
+        order = np.lexsort((-pull * distance, labels))
+        best = order[np.unique(labels[order], return_index=True)[1]]
+        gains = np.bincount(labels, pull * distance)[labels[best]]
+        count = np.clip(np.count_nonzero(gains), 1, min(len(seeds) // 8, k - len(seeds)))
+        seeds += best[np.argsort(-gains, kind="stable")[:count]].tolist()
     return points[seeds]
 
 

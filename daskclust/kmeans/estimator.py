@@ -24,7 +24,7 @@ from daskclust.io.space import Recipe, Space, complete_rows
 from daskclust.kmeans import incremental
 from daskclust.kmeans.choose_k import choose_k, has_structure_up_to
 from daskclust.kmeans.compress import compress
-from daskclust.kmeans.grid import SAMPLE_PER_CELL, build_grid, cell_budget, summarise
+from daskclust.kmeans.grid import SAMPLE_PER_CELL, build_grid, cell_budget, in_grid_order, summarise
 from daskclust.kmeans.groups import typical_radius
 from daskclust.kmeans.lloyd import Passes, assign_rows, to_unit_length
 from daskclust.kmeans.one_pass import summarise_once
@@ -71,7 +71,7 @@ class GridKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClu
         The share of the earlier rows' weight that each `partial_fit` forgets.
     max_iter : int, default=300
         The most passes over all rows.
-    tol : float, default=1e-6
+    tol : float, default=3e-6
         Passes stop when moving the centres would lower the SSE by less than this share.
 
     Attributes
@@ -111,7 +111,7 @@ class GridKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClu
         outlier_fraction: float = 0.0,
         forgetting: float = 0.0,
         max_iter: int = 300,
-        tol: float = 1e-6,
+        tol: float = 3e-6,
     ) -> None:
         self.n_clusters = n_clusters
         self.columns = columns
@@ -225,8 +225,11 @@ class GridKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClu
         sample = sample_distinct(blocks, SAMPLE_PER_CELL * n_cells)
         if not len(sample.rows):
             raise space.no_rows_error()
-        cells = blocks.map(summarise, build_grid(sample, n_cells)).reduce(merge, "Summarising rows").steadied()
-        return Passes(blocks, sample, self.max_iter, self.tol, space.unit_length), cells
+        grid = build_grid(sample, n_cells)
+        if (self._k() or 0) >= 64 * len(space.axes):  # So many centres in so few columns that most can be skipped.
+            blocks = blocks.map(in_grid_order, grid).cache(blocks.n_bytes, "Ordering rows")
+        cells = blocks.map(summarise, grid).reduce(merge, "Summarising rows").steadied()
+        return Passes(blocks, sample, self.max_iter, self.tol, space.unit_length, self.search), cells
 
     def _start(self, space: Space, cells: Cells, passes: Passes | None) -> tuple[np.ndarray, float]:
         """The centres found on the summary, and the squared distance beyond which rows will not move them."""

@@ -74,9 +74,18 @@ def build_grid(sample: Block, n_leaves: int) -> Grid:
 
 def summarise(block: Block, grid: Grid) -> Cells:
     """Pool rows by leaf and ring. Rings keep apart far groups that were too rare to be sampled."""
+    return pool(_keys(block, grid), *block)
+
+
+def in_grid_order(block: Block, grid: Grid) -> Block:
+    """Rows that are near in space side by side, so that a pass can skip most centres for each run of them."""
+    return block.take(np.argsort(_keys(block, grid)))
+
+
+def _keys(block: Block, grid: Grid) -> np.ndarray:
     keys = np.zeros(len(block.rows), np.int64)
     _route(block.rows, keys, *grid)
-    return pool(keys, *block)
+    return keys
 
 
 @kernel

@@ -12,7 +12,7 @@ from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.geometry.nearest import nearest
 from daskclust.geometry.seeding import farthest_first
 
-FRONTIER_SHARE = 0.15
+FRONTIER_SHARE = 0.1
 
 
 class Clustering(NamedTuple):
@@ -43,30 +43,34 @@ class Passes:
     max_iter: int
     tol: float
     spherical: bool = False
+    momentum: bool = False
+    """Whether to overshoot each step, which crosses the long flat stretches of overlapping clusters sooner."""
 
     def run(self, centres: np.ndarray, cutoff: float = np.inf) -> Clustering:
         """Iterate until moving the centres would gain less than `tol` of the SSE."""
         k, frontier = len(centres), None
         centres = self._shaped(centres)
+        earlier, streak, last_sse, step = centres, 0, np.inf, 0.0
         for n_passes in range(1, self.max_iter + 1):
-            title = f"Refining centres, pass {n_passes}"
-            if frontier and _farthest_move(frontier.anchors, centres) <= frontier.reach:
-                totals = frontier.chunks.map(_add_frontier, centres).reduce(merge, title).steadied()
-            else:
-                totals, frontier = self.blocks.map(_totals, centres, cutoff).reduce(merge, title).steadied(), None
+            if frontier is None or _farthest_move(frontier.anchors, centres) > frontier.reach:
+                frontier = self._frontier(centres, step) if cutoff == np.inf else None
+            chunks = (
+                frontier.chunks.map(_add_frontier, centres) if frontier else self.blocks.map(_totals, centres, cutoff)
+            )
+            totals = chunks.reduce(merge, f"Refining centres, pass {n_passes}").steadied()
             inliers, outliers = totals.take(totals.keys < k), totals.take(totals.keys >= k)
             moved = centres.copy()
             moved[inliers.keys] = self._shaped(inliers.means)
             sse = inliers.sse(centres[inliers.keys])
             gain = sse - inliers.sse(moved[inliers.keys])
             if len(refilled := self._refill(moved[inliers.keys], k, cutoff)) > inliers.count:
-                moved, frontier, k = refilled, None, len(refilled)
+                moved, frontier, k, last_sse = refilled, None, len(refilled), 0
             elif np.array_equal(moved, centres) or (n_passes > 1 and gain <= self.tol * sse):
                 break
-            elif frontier is None and cutoff == np.inf and gain > 20 * self.tol * sse and n_passes > 1:
-                frontier = self._frontier(moved, _farthest_move(centres, moved), inliers.weights.sum())
             if n_passes < self.max_iter:
-                centres = moved
+                streak = streak + 1 if self.momentum and sse < last_sse and n_passes > 1 else 0
+                ahead = self._shaped(moved + streak / (streak + 3) * (moved - earlier)) if streak else moved
+                centres, earlier, last_sse, step = ahead, moved, sse, _farthest_move(centres, ahead)
         return Clustering(centres, inliers, outliers._replace(keys=outliers.keys - len(centres)), cutoff, n_passes)
 
     def run_trimmed(self, centres: np.ndarray, fraction: float) -> Clustering:
@@ -92,9 +96,12 @@ class Passes:
         rows = self.sample.rows[nearest(self.sample.rows, centres).first <= cutoff]
         return farthest_first(rows, centres, k).astype(float)
 
-    def _frontier(self, centres: np.ndarray, step: float, weight: float) -> _Frontier | None:
-        reach = float(np.quantile(_margins(self.sample.rows, centres)[1], FRONTIER_SHARE)) / 2
-        if not 3 * step < reach < np.inf or weight == self.sample.weights.sum():
+    def _frontier(self, centres: np.ndarray, step: float) -> _Frontier | None:
+        """Make the next pass set aside the rows that are far from any border, so that later ones skip them."""
+        if self.blocks.n_bytes < 4 * self.sample.rows.nbytes or len(centres) == 1:
+            return None
+        reach = max(float(np.quantile(_margins(self.sample.rows[:4096], centres)[1], FRONTIER_SHARE)) / 2, 0)
+        if reach < 1.5 * step:
             return None
         chunks = self.blocks.map(_split, centres, reach)
         return _Frontier(centres, reach, chunks.cache(FRONTIER_SHARE * self.blocks.n_bytes, "Finding borders"))
@@ -129,7 +136,8 @@ def _margins(rows: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndar
 def _split(block: Block, centres: np.ndarray, reach: float) -> tuple[Cells, Block]:
     labels, margins = _margins(block.rows, centres)
     near_border = margins <= 2 * reach
-    cells = pool(np.where(near_border, len(centres), labels), *block)
+    labels[near_border] = len(centres)
+    cells = pool(labels, *block)
     return cells.take(cells.keys < len(centres)), block.take(near_border)
 
 

@@ -19,9 +19,9 @@ def test_skipping_rows_far_from_borders_changes_nothing(caplog):
     caplog.set_level(logging.INFO, "daskclust")
     logging.getLogger("daskclust").propagate = True
     rows = np.random.default_rng(0).normal(size=(20_000, 3)).round(2)
-    blocks = blocks_of(rows, parts=3)
+    blocks = blocks_of(rows, parts=3).cache(rows.nbytes, "")
     result = Passes(blocks, sample_distinct(blocks, 2000), max_iter=40, tol=0).run(rows[:6] + 1e-3 / 7)
-    assert "Finding borders" in caplog.messages
+    assert 0 < caplog.messages.count("Finding borders") < 30
     assert np.allclose(result.centres, plain_lloyd(rows, rows[:6] + 1e-3 / 7, result.n_passes - 1), atol=1e-8)
     assert result.inliers.weights.sum() == pytest.approx(20_000)
 
