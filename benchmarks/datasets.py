@@ -45,7 +45,7 @@ def stored(name: str, n: int, make: Callable[[int, int], pa.Table], file_rows: i
     folder = DATA / f"{name}-{n}-{file_rows}"
     if not (folder / "_SUCCESS").exists():
         folder.mkdir(parents=True, exist_ok=True)
-        if file_rows >= n:
+        if file_rows > FILE_ROWS:
             with pq.ParquetWriter(folder / "all.parquet", make(1, 0).schema) as writer:
                 for piece in pieces(n, make):
                     writer.write_table(piece)

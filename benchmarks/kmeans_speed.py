@@ -20,7 +20,7 @@ BLOBS = Blobs(width=8, k=K)
 def main_job(options: Namespace) -> None:
     """The whole process, from Parquet to labelled Parquet."""
     n = int(10_000_000 * options.size)
-    source, out = stored("blobs", n, BLOBS.table), DATA / "out"
+    source, out = stored("kmeans", n, BLOBS.table), DATA / "out"
     ours = "fit", source, "--out", out, "--scale", "none"
     contestants = {
         "daskclust": daskclust(*ours, "-k", K, "--no-report"),

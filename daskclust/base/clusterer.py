@@ -22,8 +22,8 @@ from daskclust.geometry.placement import Placer, labels_of
 from daskclust.io.inputs import open_source
 from daskclust.io.model_file import write_model
 from daskclust.io.paths import PathLike
+from daskclust.io.recipe import require_most_placed
 from daskclust.io.source import RowFunction, Source
-from daskclust.io.space import require_most_placed
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -38,7 +38,9 @@ def nearest(rows: np.ndarray, centres: np.ndarray) -> Nearest:
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
             block = rows[part] - middle
-            block = np.multiply(block, 1 / size, out=block if block.dtype == np.float32 else np.empty(block.shape, np.float32))
+            block = np.multiply(
+                block, 1 / size, out=block if block.dtype == np.float32 else np.empty(block.shape, np.float32)
+            )
             scores = shifted @ block.T
             _rank(scores, lengths * (1 - error), *top)
             _confirm(rows[part], centres, block, scores, lengths, error, *[*top, *(field[part] for field in found)])

@@ -1,23 +1,20 @@
 """The space that numeric methods cluster in: columns shifted, scaled, weighted and joined as a matrix."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
 
 from daskclust.engine.partitions import Partitions
-from daskclust.engine.quantiles import column_quantiles
-from daskclust.engine.rounding import steady
 from daskclust.engine.sampling import Block
 from daskclust.errors import InputError, listed
 from daskclust.io import columns as arrow
 from daskclust.io.source import Source, weights_of
-from daskclust.io.survey import Moments, Survey, survey, survey_complete_rows
+from daskclust.io.survey import survey
 
 SLICE_ROWS = 8192  # Columns are interleaved a slice at a time, so that the slice stays in cache.
-LARGEST = {"float32": 1e15, "float64": 1e140}  # Beyond these, sums of squares overflow.
 
 
 @dataclass(frozen=True)
@@ -135,93 +132,3 @@ class Space:
                 "Set missing to 'skip' or 'impute', or clean the column"
             )
         return np.where(finite, matrix, np.array(feature.fill if self.missing == "impute" else np.nan, matrix.dtype))
-
-
-@dataclass(frozen=True)
-class Recipe:
-    """What a user asks of a space, before any data is seen."""
-
-    column_weights: dict[str, float]
-    scale: str | None = None
-    missing: str = "skip"
-    unit_length: bool = False
-
-    def fit(self, source: Source) -> Space:
-        columns = list(self.column_weights)
-        found = survey(source, columns)
-        self.check(found)
-        space = self.from_survey(complete_rows(source, columns) if self.missing == "skip" else found, source.schema)
-        return self._robust(space, source) if self.scale == "robust" else space
-
-    def check(self, found: Survey) -> None:
-        for name, moments in found.items():
-            if len(moments.widths) > 1:
-                raise InputError(
-                    f"column {name!r} holds lists of {min(moments.widths)} to {max(moments.widths)} numbers. "
-                    "Give them one length, or leave the column out"
-                )
-            if not moments.n_rows:
-                raise InputError("every row's weight is zero. At least one must be above zero")
-            if not moments.n_present:
-                raise InputError(f"column {name!r} has no finite value. Leave it out")
-            if (largest := max(-moments.low.min(), moments.high.max())) > LARGEST["float64"]:
-                raise InputError(f"column {name!r} reaches {largest:.3g}, too large to square. Set such values to null")
-
-    def from_survey(self, found: Survey, schema: pa.Schema) -> Space:
-        features = [self._feature(schema.field(name), moments) for name, moments in found.items()]
-        reach = [max(-m.low.min(), m.high.max()) * f.factor for f, m in zip(features, found.values(), strict=True)]
-        single = all(arrow.is_single_precision(schema.field(name).type) for name in found)
-        fits = 1 / LARGEST["float32"] < max(reach) < LARGEST["float32"]
-        return Space(features, self.missing, self.unit_length, "float32" if single and fits else "float64")
-
-    def _feature(self, field: pa.Field, moments: Moments) -> Feature:
-        is_list = arrow.is_list(field.type)
-        deviation = np.sqrt(moments.scatter / (moments.weight or 1))
-        spread = float(steady(deviation[0])) if self.scale and not is_list and not moments.is_constant else 1
-        # Directions are measured from zero, so rows that become unit vectors are never shifted.
-        origin = 0 if self.unit_length else moments.origin
-        fill = np.resize(steady(moments.mean, deviation) + (moments.origin - origin), max(moments.widths, default=1))
-        factor = self.column_weights[field.name] ** 0.5 / (spread or 1)
-        return Feature(field.name, is_list, arrow.time_unit(field.type), origin, factor, fill.tolist())
-
-    def _robust(self, space: Space, source: Source) -> Space:
-        """Divide by the interquartile range and fill with the median. Without a range, keep the deviation."""
-        scalars = [feature for feature in space.features if not feature.is_list]
-        if not scalars:
-            return space
-        blocks = source.tables(space.columns).map(_unscaled, space, scalars)
-        low, medians, high = column_quantiles(blocks, [0.25, 0.5, 0.75])
-        robust = {
-            f.name: replace(f, fill=[median], factor=self.column_weights[f.name] ** 0.5 / span if span else f.factor)
-            for f, median, span in zip(scalars, medians.tolist(), (high - low).tolist(), strict=True)
-        }
-        return replace(space, features=[robust.get(feature.name, feature) for feature in space.features])
-
-
-def complete_rows(source: Source, columns: list[str]) -> Survey:
-    """Survey the rows that have every column, which must be most of them."""
-    complete = survey_complete_rows(source, columns)
-    require_most_complete(complete[columns[0]].n_present, survey(source, columns))
-    return complete
-
-
-def require_most_complete(n_complete: int, found: Survey) -> None:
-    n_rows = max(moments.n_rows for moments in found.values())
-    require_most_placed(n_rows - n_complete, n_rows, {name: n_rows - m.n_present for name, m in found.items()})
-
-
-def require_most_placed(n_unplaced: int, n_rows: int, gaps: Mapping[str, int]) -> None:
-    """Stop if most rows would be labelled -2. `gaps` counts each column's unusable values."""
-    if 2 * n_unplaced > n_rows:
-        worst = [name for name in sorted(gaps, key=lambda name: -gaps[name]) if gaps[name]][:12]
-        shares = ", ".join(f"{name!r} ({gaps[name] / n_rows:.0%})" for name in worst) or listed(gaps)
-        raise InputError(
-            f"{n_unplaced:,} of {n_rows:,} rows cannot be placed, for want of usable values in {shares}. "
-            "Leave those columns out, fill them, or fit with missing set to 'impute'"
-        )
-
-
-def _unscaled(table: pa.Table, space: Space, features: list[Feature]) -> Block:
-    rows = np.hstack([feature.read(table) for feature in features])
-    block = Block(np.where(np.isfinite(rows), rows, np.nan), weights_of(table))
-    return block.take(space.encode(table)[1]) if space.missing == "skip" else block

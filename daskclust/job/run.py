@@ -13,7 +13,7 @@ from daskclust.errors import ClusteringWarning, InputError
 from daskclust.io.output import LABELS, MODEL, REPORT, SUMMARY, Output
 from daskclust.io.parquet import ParquetSource, open_parquet
 from daskclust.io.paths import find_files, is_local
-from daskclust.io.space import require_most_placed
+from daskclust.io.recipe import require_most_placed
 from daskclust.job import fitting
 from daskclust.job.labels import LabelWriter
 from daskclust.job.spec import Job

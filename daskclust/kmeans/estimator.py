@@ -19,8 +19,9 @@ from daskclust.geometry.nearest import nearest
 from daskclust.geometry.numbering import by_falling_size
 from daskclust.geometry.selection import k_bounds
 from daskclust.io.choice import choose_numeric, weights_by_column
+from daskclust.io.recipe import Recipe, complete_rows
 from daskclust.io.source import Source
-from daskclust.io.space import Recipe, Space, complete_rows
+from daskclust.io.space import Space
 from daskclust.kmeans import incremental
 from daskclust.kmeans.choose_k import choose_k, has_structure_up_to
 from daskclust.kmeans.compress import compress

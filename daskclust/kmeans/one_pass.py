@@ -11,8 +11,9 @@ from daskclust.engine.sampling import distinct_rows
 from daskclust.errors import InputError
 from daskclust.geometry.cells import Cells, concatenate
 from daskclust.geometry.search import lloyd
+from daskclust.io.recipe import Recipe, require_most_complete
 from daskclust.io.source import Source
-from daskclust.io.space import Recipe, Space, require_most_complete
+from daskclust.io.space import Space
 from daskclust.io.survey import Survey, merge_surveys, survey_table, time_units
 from daskclust.kmeans.compress import compress
 from daskclust.kmeans.grid import SAMPLE_PER_CELL, build_grid, cell_budget, summarise

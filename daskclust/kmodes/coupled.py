@@ -19,8 +19,8 @@ from daskclust.engine.sampling import Block
 from daskclust.geometry.numbering import by_falling_size
 from daskclust.geometry.selection import k_bounds
 from daskclust.io.choice import Choice, weights_by_column
+from daskclust.io.recipe import Recipe
 from daskclust.io.source import Source
-from daskclust.io.space import Recipe
 from daskclust.kmodes import growth, tables
 from daskclust.kmodes.centres import Measure, Totals, stack_totals
 from daskclust.kmodes.choice import keep_categories

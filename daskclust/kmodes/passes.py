@@ -10,8 +10,8 @@ import pyarrow as pa
 from daskclust.engine.partitions import Partitions, total
 from daskclust.engine.rounding import steady
 from daskclust.engine.sampling import Block
+from daskclust.io.recipe import require_most_placed
 from daskclust.io.source import Source
-from daskclust.io.space import require_most_placed
 from daskclust.io.survey import survey
 from daskclust.kmodes.centres import Centres, Totals, add_totals
 from daskclust.kmodes.counting import Counts

@@ -19,9 +19,10 @@ from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.geometry.nearest import squared_distances
 from daskclust.io.choice import choose_numeric
 from daskclust.io.inputs import open_source
+from daskclust.io.recipe import Recipe
 from daskclust.io.schemas import plain_type
 from daskclust.io.source import count_rows
-from daskclust.io.space import Recipe, Space
+from daskclust.io.space import Space
 from daskclust.metrics.formulas import bwp_values, variance_ratio
 
 LABEL = "__label__"

@@ -1,6 +1,6 @@
 """DPOPTICS: an exact spanning tree over spatial tiles, and clusters extracted from it."""
 
-from dataclasses import fields, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -16,8 +16,9 @@ from daskclust.explain.tally import Tally
 from daskclust.geometry.numbering import by_falling_size, renumbered
 from daskclust.geometry.placement import UNPLACED
 from daskclust.io.choice import choose_numeric, weights_by_column
+from daskclust.io.recipe import Recipe
 from daskclust.io.source import Source
-from daskclust.io.space import Recipe, Space
+from daskclust.io.space import Space
 from daskclust.io.survey import survey
 from daskclust.optics.borders import attach_borders
 from daskclust.optics.exemplars import Exceptions, Exemplars, distil
@@ -118,9 +119,12 @@ class DPOPTICS(Clusterer):
         labels, eps, self._structured = self._cores(graph, tree)
         reach = np.full(len(eps), np.inf) if self.assign_noise else eps
         attach_borders(graph.tiling, labels, reach)
-        exemplars, self._exceptions, self.agreement_, clusters = distil(graph.tiling, labels, tree.core, reach)
+        exact_noise = self.eps is not None
+        exemplars, self._exceptions, self.agreement_, clusters = distil(
+            graph.tiling, labels, tree.core, reach, exact_noise
+        )
 
-        clusters = clusters.take(clusters.keys > 0).steadied()
+        clusters = clusters.steadied()
         self._placer = DensityPlacer(graph.embedding, exemplars)
         self.cluster_centers_, self.eps_ = graph.embedding.decode(clusters.means), graph.embedding.from_chords(eps)
         self._set_sizes(clusters.weights)
@@ -269,11 +273,10 @@ class DPOPTICS(Clusterer):
             raise InputError("coordinates cannot be scaled or weighted. Leave scale and column_weights unset")
 
     def _state(self) -> dict[str, Any]:
-        exemplars = self._placer.exemplars
         return {
             "space": self._placer.embedding.space.to_state(),
             "metric": self._placer.embedding.metric,
-            "exemplars": {field.name: getattr(exemplars, field.name) for field in fields(exemplars)},
+            "exemplars": self._placer.exemplars.arrays(),
             "centres": self.cluster_centers_,
             "eps": self.eps_,
             "agreement": self.agreement_,

@@ -1,6 +1,6 @@
 """The bounded model: a sample of labelled points, topped up with those that it gets wrong."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -28,20 +28,35 @@ class Exemplars:
     reach: np.ndarray
     """How far from each point a row may lie and still take its label."""
 
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
     @cached_property
     def _index(self) -> tuple[Tree, np.ndarray]:
         return index_points(self.points)
 
     def neighbours(self, rows: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
         tree, order = self._index
-        distances, indexes = searcher(rows.shape[1]).find_neighbours(tree, rows, np.full(len(rows), np.inf), k)
-        return np.sqrt(distances[:, -1]), order[indexes[:, -1]]
+        # Neighbouring queries take the same branches, which the processor then predicts.
+        turn = np.argsort(_coarse_cells(rows, *tree.boxes[0]), kind="stable")
+        search, distances, nearest = searcher(rows.shape[1]), np.empty(len(rows)), np.empty(len(rows), int)
+        squared, indexes = search.find_neighbours(tree, rows.take(turn, axis=0), np.full(len(rows), np.inf), k)
+        distances[turn], nearest[turn] = np.sqrt(squared[:, -1]), order[indexes[:, -1]]
+        return distances, nearest
 
     def classify(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows' labels, and their reachability from the nearest exemplar: an estimate of their K-dist."""
         distances, nearest = self.neighbours(rows, 1)
         labels = np.where(distances <= self.reach[nearest], self.labels[nearest], NOISE)
         return labels, np.maximum(distances, self.core[nearest])
+
+
+def _coarse_cells(rows: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """A 16-bit key from the first two columns, since NumPy sorts those in linear time."""
+    keys = np.zeros(len(rows), np.uint16)
+    for column, least, most in zip(rows.T[:2], low, high, strict=False):
+        keys = keys << 8 | ((column.clip(least, most) - least) * (255 / (most - least or 1))).astype(np.uint16)
+    return keys
 
 
 class Exceptions(NamedTuple):
@@ -65,7 +80,21 @@ class Distilled(NamedTuple):
     clusters: Cells
 
 
-def distil(tiling: Tiling, labels: np.ndarray, core: np.ndarray, eps: np.ndarray) -> Distilled:
+class _Check(NamedTuple):
+    """A tile's points that the exemplars get wrong, and the totals of its clusters."""
+
+    ids: np.ndarray
+    points: np.ndarray
+    counts: np.ndarray
+    clusters: Cells
+
+
+def distil(tiling: Tiling, labels: np.ndarray, core: np.ndarray, eps: np.ndarray, exact_noise: bool) -> Distilled:
+    """Unless `exact_noise`, noise among a sampled cluster's exemplars joins that cluster.
+
+    Where density is near a cluster's threshold, chance decides each row's K-dist and so whether it is noise.
+    No bounded model could repeat that, and nothing is lost by smoothing it away.
+    """
     tasks, width = tiling.tasks, tiling.boxes.shape[2]
     limit = int(np.clip(MAX_VALUES // width, 10_000, MAX_POINTS))
     tiles = list(zip(tiling.tiles, tiling.share(labels), tiling.starts[:-1], strict=True))
@@ -75,53 +104,57 @@ def distil(tiling: Tiling, labels: np.ndarray, core: np.ndarray, eps: np.ndarray
         ids, points = map(np.concatenate, zip(*parts, strict=True))
         return Exemplars(points, labels[ids], core[ids], np.append(eps, 0)[labels[ids]])
 
-    sampled = tasks.get([tasks.call(_sample, *own, share) for own in tiles], "Choosing exemplars")
-    exemplars = exemplars_of([part[:2] for part in sampled])
-    clusters = merge([part[2] for part in sampled])
-    if share >= 1:
-        return Distilled(exemplars, Exceptions(np.empty(0, np.uint64), labels[:0]), 1.0, clusters)
-
-    # A sample is sparser than the rows, so each exemplar must reach about as far as its neighbours.
-    spacing = exemplars.neighbours(exemplars.points, min(5, len(exemplars.points)))[0] * (1 + 1 / width)
-    farthest = np.append(eps * share ** (-1 / width) * 2, 0)[exemplars.labels]
-    exemplars.reach[:] = np.maximum(exemplars.reach, np.minimum(spacing, farthest))
+    exemplars = exemplars_of(
+        tasks.get([tasks.call(_sample, tile, start, share) for tile, _, start in tiles], "Choosing exemplars")
+    )
+    if share < 1:
+        exemplars = _reaching_neighbours(exemplars, 2 * share ** (-1 / width), exact_noise)
     for round_ in range(ROUNDS):
-        model = tasks.share(exemplars)
-        wrong = tasks.keep([tasks.call(_mistakes, *own, model) for own in tiles], "Checking exemplars")
-        found = tasks.get([tasks.call(_outline, own) for own in wrong], "Counting mistakes")
-        hashes, ids, counts = map(np.concatenate, zip(*found, strict=True))
+        model = tasks.share(exemplars if share < 1 else None)
+        checks = tasks.keep([tasks.call(_check, *own, model, exact_noise) for own in tiles], "Checking exemplars")
+        *found, clusters = zip(
+            *tasks.get([tasks.call(_outline, own) for own in checks], "Counting mistakes"), strict=True
+        )
+        hashes, ids, counts = map(np.concatenate, found)
         agreement, room = 1 - counts.sum() / tiling.n_rows, limit - len(exemplars.points)
-        if agreement >= TARGET_AGREEMENT or round_ == ROUNDS - 1 or room < limit / 20:
+        is_whole = len(np.unique(exemplars.labels[exemplars.labels >= 0])) == len(eps)
+        if (agreement >= TARGET_AGREEMENT and is_whole) or round_ == ROUNDS - 1 or room < limit / 20:
             break
-        # Many copies of one row weigh on the agreement, and so go first.
-        wanted = np.sort(ids[np.argsort(hashes / counts)[: room // 2]])
-        more = exemplars_of(tasks.get([tasks.call(_pick, own, wanted) for own in wrong], "Adding exemplars"))
-        fields = ("points", "labels", "core", "reach")
-        exemplars = Exemplars(*(np.concatenate([getattr(exemplars, name), getattr(more, name)]) for name in fields))
+        wanted = ids[np.argsort(hashes / counts)[: room // 2]]  # A row with many copies weighs more, so goes first.
+        more = exemplars_of(tasks.get([tasks.call(_pick, own, wanted) for own in checks], "Adding exemplars"))
+        exemplars = Exemplars(
+            *map(np.concatenate, zip(exemplars.arrays().values(), more.arrays().values(), strict=True))
+        )
     order = np.argsort(hashes)
-    return Distilled(exemplars, Exceptions(hashes[order], labels[ids[order]]), float(agreement), clusters)
+    return Distilled(exemplars, Exceptions(hashes[order], labels[ids[order]]), float(agreement), merge(clusters))
 
 
-def _sample(tile: Tile, labels: np.ndarray, first_id: int, share: float) -> tuple[np.ndarray, np.ndarray, Cells]:
-    """The points of small hash, and the totals of each label."""
+def _reaching_neighbours(sample: Exemplars, most: float, exact_noise: bool) -> Exemplars:
+    """A sample is sparser than the rows, so each exemplar must reach about as far as its neighbours."""
+    if not exact_noise and (sample.labels >= 0).any():
+        sample = Exemplars(*(field[sample.labels >= 0] for field in sample.arrays().values()))
+    spacing = sample.neighbours(sample.points, min(5, len(sample.points)))[0] * (1 + 1 / sample.points.shape[1])
+    return replace(sample, reach=np.maximum(sample.reach, np.minimum(spacing, most * sample.reach)))
+
+
+def _sample(tile: Tile, first_id: int, share: float) -> tuple[np.ndarray, np.ndarray]:
     points = tile.points()
-    draws = row_hashes(points) / 2.0**64
-    chosen = np.flatnonzero(draws <= max(share, draws.min()))
-    return chosen + first_id, points[chosen], pool(labels.astype(int) + 1, points, tile.counts.astype(float))
+    chosen = np.flatnonzero(row_hashes(points) / 2.0**64 <= share)
+    return chosen + first_id, points[chosen]
 
 
-def _mistakes(tile: Tile, labels: np.ndarray, first_id: int, exemplars: Exemplars) -> tuple[np.ndarray, ...]:
+def _check(tile: Tile, labels: np.ndarray, first_id: int, exemplars: Exemplars | None, exact_noise: bool) -> _Check:
     points = tile.points()
-    wrong = np.flatnonzero(exemplars.classify(points)[0] != labels)
-    return wrong + first_id, points[wrong], tile.counts[wrong]
+    predicted = exemplars.classify(points)[0] if exemplars else labels
+    labels = labels if exact_noise else np.where(labels < 0, predicted, labels)
+    wrong, cells = np.flatnonzero(predicted != labels), pool(labels.astype(int) + 1, points, tile.counts.astype(float))
+    return _Check(wrong + first_id, points[wrong], tile.counts[wrong], cells.take(cells.keys > 0))
 
 
-def _outline(mistakes: tuple[np.ndarray, ...]) -> tuple[np.ndarray, ...]:
-    ids, points, counts = mistakes
-    return row_hashes(points), ids, counts
+def _outline(check: _Check) -> tuple[np.ndarray, np.ndarray, np.ndarray, Cells]:
+    return row_hashes(check.points), check.ids, check.counts, check.clusters
 
 
-def _pick(mistakes: tuple[np.ndarray, ...], wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    ids, points, _ = mistakes
-    is_wanted = np.isin(ids, wanted)
-    return ids[is_wanted], points[is_wanted]
+def _pick(check: _Check, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    is_wanted = np.isin(check.ids, wanted)
+    return check.ids[is_wanted], check.points[is_wanted]

@@ -238,25 +238,36 @@ def _lightest(
     scanned: np.ndarray,
     axes: Any,
 ) -> None:
-    first_leaf = len(starts) - 2
+    first_leaf, last, clear = len(starts) - 2, 0, 0.0
     for i in range(len(queries)):
         slot, mine, my_core, my_shrink = slots[i], own_component[i], own_core[i], own_shrink[i]
         limit, nearest, depth = best_weight[slot], best_distance[slot], 1
-        stack[0], gaps[0] = 0, _to_box(queries, i, boxes, 0, axes)
+        # The last search found no other component within `clear`, and this query may lie well inside that ball.
+        apart = 0.0
+        for j in range(len(axes)):
+            apart += (queries[i, j] - queries[last, j]) * (queries[i, j] - queries[last, j])
+        if mine == own_component[last] and np.sqrt(apart) + np.sqrt(limit / my_shrink) < np.sqrt(clear) * 0.999999:
+            continue
+        stack[0], gaps[0], last, clear = 0, _to_box(queries, i, boxes, 0, axes), i, np.inf
         while depth:
             depth -= 1
-            node, gap = stack[np.uint64(depth)], gaps[np.uint64(depth)]
-            at = np.uint64(node)
-            floor = max(max(my_core, node_core[at]), gap * max(my_shrink, node_shrink[at]))
-            if floor > limit or (floor == limit and gap > nearest) or node_component[at] == mine or floor == np.inf:
+            at, gap = np.uint64(stack[np.uint64(depth)]), gaps[np.uint64(depth)]
+            if node_component[at] == mine:
                 continue
-            if node < first_leaf:
+            node, floor = np.int64(at), max(max(my_core, node_core[at]), gap * max(my_shrink, node_shrink[at]))
+            is_ruled_out = floor > limit or (floor == limit and gap > nearest) or floor == np.inf
+            if node < first_leaf and not is_ruled_out:
                 left = _to_box(queries, i, boxes, 2 * node + 1, axes)
                 right = _to_box(queries, i, boxes, 2 * node + 2, axes)
                 stack[np.uint64(depth)], gaps[np.uint64(depth)] = 2 * node + 1 + (left <= right), max(left, right)
-                depth += max(left, right) * my_shrink <= limit
-                stack[np.uint64(depth)], gaps[np.uint64(depth)] = 2 * node + 2 - (left <= right), min(left, right)
-                depth += 1
+                stack[np.uint64(depth + 1)], gaps[np.uint64(depth + 1)] = (
+                    2 * node + 2 - (left <= right),
+                    min(left, right),
+                )
+                depth += 2
+                continue
+            clear = min(clear, gap)
+            if is_ruled_out:
                 continue
             start = starts[node - first_leaf]
             count = starts[node - first_leaf + 1] - start
