@@ -23,7 +23,7 @@ class Blobs:
     def rows(self, n: int, seed: int = 0, dtype: str = "float64") -> tuple[np.ndarray, np.ndarray]:
         rng = np.random.default_rng([1, seed])
         labels = rng.choice(len(self.shares), n, p=self.shares)
-        rows = rng.standard_normal((n, self.centres.shape[1]), np.dtype(dtype).type)  # type: ignore[arg-type]
+        rows = rng.standard_normal((n, self.centres.shape[1]), np.dtype(dtype).type)
         rows *= self.spreads[labels, None]
         rows += self.centres[labels]
         return rows, labels

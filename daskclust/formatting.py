@@ -1,6 +1,8 @@
-"""Numbers and names as people read them."""
+"""Numbers, names and URLs as people read them."""
 
 import math
+import os
+import re
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -18,3 +20,8 @@ def percent(share: float) -> str:
 
 def short(text: str, limit: int = 48) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def display(url: str | os.PathLike[str]) -> str:
+    """A URL without its user, password and query, any of which may be a secret."""
+    return re.sub(r"(://)(?:[^/\s:]*:\S*@|[^/\s]*@)?([^?\s]*)(?:\?\S*=\S*)?", r"\1\2", os.fspath(url))

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import daskclust
 from daskclust.errors import InputError
+from daskclust.formatting import display
 from daskclust.io.model_file import read_model
-from daskclust.io.paths import PathLike, display
+from daskclust.io.paths import PathLike
 
 if TYPE_CHECKING:
     from daskclust.base.clusterer import Clusterer

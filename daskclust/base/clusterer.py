@@ -2,7 +2,8 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
@@ -12,6 +13,7 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
+from daskclust.base.checks import check_count
 from daskclust.engine.partitions import total
 from daskclust.engine.sampling import numbered
 from daskclust.errors import ClusteringWarning, InputError, listed
@@ -41,6 +43,8 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     _source: Source | None = None
     _labels: Any = None
     _weight_column: str | None = None
+
+    n_clusters: int | str
 
     n_clusters_: int
     cluster_ids_: np.ndarray
@@ -92,12 +96,13 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
             A weight of four counts as four copies of the row.
         """
         source = self._open(X).weighted(sample_weight)
-        self.notes_, self.cluster_ids_ = [], np.arange(0)
-        self._fit(source)
-        self._weight_column = source.weight_column
-        self.set_baseline()
-        self._remember_columns(source.schema.names, source.named)
-        self._remember_rows(source)
+        with self._all_or_nothing():
+            self._forget_clusters()
+            self._fit(source)
+            self._weight_column = source.weight_column
+            self._remember_columns(source.schema.names, source.named)
+            self._remember_rows(source)
+            self.set_baseline()
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
@@ -151,12 +156,12 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         columns = list(dict.fromkeys([*self.columns_, *previous.columns_]))
         count = partial(count_shared, previous.placer(), previous.cluster_ids_, self.placer(), self.cluster_ids_)
         numbers = inherit_numbers(source.read(columns).map(count).reduce(total, "Matching cluster numbers"))
-        fresh = previous.cluster_ids_.max(initial=-1) + 1 + np.arange(self.n_clusters_)
+        fresh = previous._next_id + np.arange(self.n_clusters_)
         ids = np.concatenate([previous.cluster_ids_, fresh])[numbers]
         if self._labels is not None:
             self._labels = renumbered(self._labels, self.cluster_ids_, ids)
         self._renumber(np.argsort(ids))
-        self.cluster_ids_ = np.sort(ids)
+        self.cluster_ids_, self._next_id = np.sort(ids), max(previous._next_id, int(ids.max(initial=-1)) + 1)
         self.set_baseline()
         return self
 
@@ -181,6 +186,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         model._remember_columns(saved["input_columns"], saved["named"])
         model.left_out_, model.notes_, model.cluster_ids_ = saved["left_out"], saved["notes"], saved["cluster_ids"]
         model._weight_column, model.baseline_ = saved["weight_column"], saved["baseline"]
+        model._next_id = saved["next_id"]
         model._set_sizes(saved["sizes"])
         model._restore(saved["state"])
         return model
@@ -208,7 +214,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         """Open input that has the model's columns. They go by position only if one side has no names."""
         columns, source = self.columns_, self._open(X)
         named, width = hasattr(self, "feature_names_in_"), len(source.schema)
-        if named and source.named:
+        if source.named and (named or set(columns) <= set(source.schema.names)):
             source.require(columns)
             return source
         if width == self.n_features_in_:
@@ -239,8 +245,30 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
             "sizes": self.sizes_,
             "baseline": self.baseline_,
             "cluster_ids": self.cluster_ids_,
+            "next_id": self._next_id,
             "weight_column": self._weight_column,
         }
+
+    @contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """Leave the model as it was if the block fails or is interrupted."""
+        before = dict(self.__dict__)
+        try:
+            yield
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    def _forget_clusters(self) -> None:
+        self.notes_, self.cluster_ids_, self._next_id = [], np.arange(0), 0
+
+    def _k(self) -> int | None:
+        """The number of clusters asked for, if it is not automatic."""
+        return None if self.n_clusters == "auto" else int(self.n_clusters)
+
+    def _check_k(self, largest: float = np.inf) -> None:
+        if not (isinstance(self.n_clusters, str) and self.n_clusters == "auto"):
+            check_count("n_clusters, unless 'auto',", self.n_clusters, 1, largest)
 
     def _categorical(self) -> list[str]:
         return []
@@ -251,8 +279,9 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     def _set_sizes(self, sizes: np.ndarray) -> None:
         """Record the clusters' weights, and give any new cluster a number never used before."""
         self.sizes_ = sizes.astype(np.int64) if np.array_equal(sizes, sizes.round()) else sizes
-        self.n_clusters_, known = len(sizes), self.cluster_ids_
-        self.cluster_ids_ = np.concatenate([known, known.max(initial=-1) + 1 + np.arange(len(sizes) - len(known))])
+        self.n_clusters_, n_new = len(sizes), len(sizes) - len(self.cluster_ids_)
+        self.cluster_ids_ = np.concatenate([self.cluster_ids_, self._next_id + np.arange(n_new)])
+        self._next_id += n_new
 
     def _fitted_labels(self, source: Source) -> Any:
         return self._map_rows(source, partial(labels_of, self.placer(fitted_rows=True)), NO_LABELS)

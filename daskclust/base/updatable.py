@@ -5,9 +5,12 @@ from collections.abc import Mapping
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
 
 from daskclust.base.checks import check_count, check_number
 from daskclust.base.clusterer import Clusterer
+from daskclust.engine.partitions import total
 from daskclust.errors import InputError
 from daskclust.geometry.selection import KChoice, k_bounds
 from daskclust.io.parquet import ParquetSource
@@ -18,8 +21,9 @@ S = TypeVar("S", bound=Source)
 NOTABLE_MOVE = 0.1
 
 
-class UpdatableClusterer(Clusterer):
-    n_clusters: int | str
+class UpdatableClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer):
+    """Its placer also has `to_centres`, for `transform`, and `total_cost`, for `score`."""
+
     k_range: Any
     forgetting: float
 
@@ -54,11 +58,22 @@ class UpdatableClusterer(Clusterer):
             raise InputError("some of these files were seen before, so give the weights as a column's name")
         before, moves = self.sizes_, np.zeros(self.n_clusters_)
         if not isinstance(unseen, ParquetSource) or unseen.n_rows:
-            moves = self._update(self.align(unseen).weighted(weights))
-        self._seen |= _digests(opened)
+            with self._all_or_nothing():
+                moves = self._update(self.align(unseen).weighted(weights))
+        self._seen = self._seen | _digests(opened)
         self.notes_, self.changes_ = [], self._changes(before, moves) | {"files_seen_before": n_skipped}
         self._remember_rows(source)
         return self
+
+    def transform(self, X: Any) -> Any:
+        """Each row's distance to every centre, or its cost there, in the clustered space. NaN if it has no place."""
+        check_is_fitted(self)
+        return self._map_rows(X, self._placer.to_centres, np.empty((0, self.n_clusters_), self._placer.dtype))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the SSE, or total cost, of the rows that get a cluster."""
+        tables = self.align(X).weighted(sample_weight).tables(self.columns_)
+        return -(tables.map(self._placer.total_cost).reduce(total, "Scoring rows") or 0.0)
 
     def unseen(self, source: S) -> S:
         """The input without the Parquet files that the model has learnt from."""
@@ -80,6 +95,10 @@ class UpdatableClusterer(Clusterer):
         model.changes_ = saved["changes"]
         return model
 
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_clusters_
+
     def _shared_state(self) -> dict[str, Any]:
         return super()._shared_state() | {
             "seen_files": np.array(sorted(int(digest, 16) for digest in self._seen), np.uint64),
@@ -96,11 +115,12 @@ class UpdatableClusterer(Clusterer):
             "emptied": self.cluster_ids_[is_empty].tolist(),
         }
 
-    def _check_k(self, largest: int) -> None:
-        if not (isinstance(self.n_clusters, str) and self.n_clusters == "auto"):
-            check_count("n_clusters, unless 'auto',", self.n_clusters, 1, largest)
+    def _check_k(self, largest: float = np.inf) -> None:
+        super()._check_k(largest)
         check_count("the top of k_range", k_bounds(self.k_range, 0)[1], 2, largest)
         check_number("forgetting", self.forgetting, lambda share: 0 <= share <= 1, "from 0 to 1")
+        if self._k() and self.k_range is not None:
+            raise InputError("a range of k is for automatic k. Give either k or its range")
 
     def _explain_k(self, wanted: int | None) -> None:
         if wanted and self.n_clusters_ < wanted:

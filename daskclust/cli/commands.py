@@ -81,7 +81,9 @@ def demo(**given: Any) -> None:
         raise InputError("the demo writes to this machine. Give --out a local folder")
     output = Output(given["out"], given["overwrite"])
     output.check()
-    write_customers(data := Path(f"{output.path}-data"))
+    if (data := Path(f"{output.path}-data")).exists() and not given["overwrite"]:
+        raise InputError(f"the demo's data folder {data} already exists. Give another --out, or pass --overwrite")
+    write_customers(data)
     if not given["as_json"]:
         print(f"Generated five segments of customers in {data}/\n", flush=True)
     _run("fit", given | {"inputs": [str(data)]})
@@ -106,7 +108,7 @@ def _run(action: str, given: dict[str, Any], scheduled_for: date | None = None) 
     as_json = given.pop("as_json")
     with progress(given.pop("quiet"), given.pop("log_format")):
         from daskclust.cli.show import show
-        from daskclust.io.paths import display
+        from daskclust.formatting import display
         from daskclust.job.run import run
         from daskclust.job.schedule import run_scheduled
         from daskclust.job.spec import Job

@@ -87,7 +87,9 @@ def _closing(summary: dict[str, Any]) -> list[str]:
     if summary.get("n_noise"):
         lines.append(f"{summary['n_noise']:,} rows are noise, and are labelled -1.")
     if "inertia" in summary and summary.get("action", "fit") == "fit":
-        lines.append(f"{'SSE' if summary['method'] == 'kmeans' else 'Cost'}: {summary['inertia']:,.7g}")
+        name = "SSE" if summary["method"] == "kmeans" else "Cost"
+        bound = "at most " if summary.get("inertia_is_upper_bound") else ""
+        lines.append(f"{name}: {bound}{summary['inertia']:,.7g}")
     if changes := summary.get("changes"):
         lines.append(
             ". ".join(

@@ -17,6 +17,7 @@ from distributed.comm import CommClosedError
 
 from daskclust import __version__
 from daskclust.errors import InputError, RunError
+from daskclust.formatting import display
 
 
 @dataclass(frozen=True)
@@ -90,11 +91,11 @@ def _local(options: ClusterOptions) -> Iterator[Client]:
 
 @contextmanager
 def _remote(options: ClusterOptions) -> Iterator[Client]:
-    address, seconds, wanted = options.scheduler, options.timeout, options.workers or 1
+    address, seconds, wanted = display(options.scheduler or ""), options.timeout, options.workers or 1
     if options.memory_limit:
         raise InputError("--memory-limit sizes a local cluster. With --scheduler, set it on each `dask worker`")
     try:
-        client = Client(address, timeout=seconds)
+        client = Client(options.scheduler, timeout=seconds)
     except OSError as error:
         raise RunError(
             f"cannot reach a Dask scheduler at {address} within {seconds:g} s: {error.__cause__ or error}. "

@@ -73,7 +73,10 @@ class Profile:
             return Picture(project(points, labels), labels, ("", ""), "projection")
         rows = self.sample.take(np.flatnonzero(self.sample.labels != UNPLACED))
         names = (self._map_columns or self.clustered[::-1])[::-1]
-        values = [arrow.relative(arrow.flat_values(rows.table[name], name, None), 0) for name in names]
+        values = [
+            arrow.relative(arrow.flat_values(rows.table[name], name, arrow.time_unit(rows.table[name].type)), 0)
+            for name in names
+        ]
         if len(names) == 1:
             return Picture(
                 np.column_stack([values[0], rows.hashes % 1000 / 1000]), rows.labels, (names[0], ""), "strip"

@@ -22,11 +22,10 @@ MAX_TEXT = 120
 class Sample(NamedTuple):
     table: pa.Table
     labels: np.ndarray
-    distances: np.ndarray
     hashes: np.ndarray
 
     def take(self, index: np.ndarray) -> "Sample":
-        return Sample(self.table.take(index), self.labels[index], self.distances[index], self.hashes[index])
+        return Sample(self.table.take(index), self.labels[index], self.hashes[index])
 
     def by_label(self) -> "Sample":
         """Sorted by label and then by hash, so that the first rows of a label are a sample of it too."""
@@ -85,7 +84,7 @@ class Tallier:
         hashes = position_hashes(start, len(table))
         chosen = np.sort(self._lowest(slots, counts, hashes))
         rows = pa.table([self._take(table[name], chosen, name) for name in self.sampled], self.sampled)
-        return Tally(counts, sums, gaps, Sample(rows, labels[chosen], distances[chosen], hashes[chosen]))
+        return Tally(counts, sums, gaps, Sample(rows, labels[chosen], hashes[chosen]))
 
     def merge(self, tallies: list[Tally]) -> Tally:
         gaps = {name: sum(tally.gaps.get(name, 0) for tally in tallies) for name in self.placer.columns}

@@ -75,7 +75,7 @@ def flat_values(column: pa.ChunkedArray, name: str, unit: str | None) -> pa.Chun
     if values.null_count == len(values):
         return pa.chunked_array([pa.nulls(len(values), pa.float32())])
     if not can_be_number(kind) or is_list(kind):
-        raise InputError(f"column {name!r} holds {column.type}, not numbers. Convert it, or leave it out")
+        raise InputError(f"column {name!r} holds {plain_type(column.type)}, not numbers. Convert it, or leave it out")
     values = values.cast(kind)
     if not types.is_temporal(kind):
         return values.cast(pa.uint8()) if types.is_boolean(kind) else values

@@ -1,7 +1,7 @@
 """What a Parquet file's footer says of its columns and row groups."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
 
@@ -10,7 +10,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from daskclust.errors import InputError, RunError
-from daskclust.io.paths import File, display, hive_keys, is_local, stamp
+from daskclust.formatting import display
+from daskclust.io.paths import File, hive_keys, is_local, stamp
 
 READ_BUFFER = 4 << 20
 DIGEST_BYTES = 64 << 10
@@ -71,9 +72,13 @@ def opened(file: File) -> Iterator[IO[bytes]]:
             ) from error
 
 
-def parquet_file(handle: IO[bytes], int96_unit: str = "ns") -> pq.ParquetFile:
+def parquet_file(handle: IO[bytes], int96_unit: str = "ns", as_dictionaries: Sequence[str] = ()) -> pq.ParquetFile:
+    metadata = pq.ParquetFile(handle).metadata if as_dictionaries else None
+    stored = {column.path for column in metadata.schema} if metadata else set()
     return pq.ParquetFile(
         handle,
+        metadata=metadata,
+        read_dictionary=[name for name in as_dictionaries if name in stored],
         buffer_size=READ_BUFFER,
         pre_buffer=False,
         coerce_int96_timestamp_unit=int96_unit,

@@ -15,7 +15,8 @@ from uuid import uuid4
 from fsspec import AbstractFileSystem
 
 from daskclust.errors import InputError, RunError, listed
-from daskclust.io.paths import PathLike, display, glob_root, is_local, locate, stamp
+from daskclust.formatting import display
+from daskclust.io.paths import PathLike, glob_root, is_local, locate, stamp
 
 LABELS, MODEL, SUMMARY, REPORT, SUCCESS = "labels", "model.npz", "summary.json", "report.html", "_SUCCESS"
 ENTRIES = (LABELS, MODEL, SUMMARY, REPORT, SUCCESS)

@@ -11,13 +11,15 @@ import pyarrow as pa
 from daskclust.engine import scheduler
 from daskclust.engine.partitions import CHUNK_BYTES, Partitions
 from daskclust.errors import InputError, listed
+from daskclust.formatting import display
 from daskclust.io.footers import Footer, check_unchanged, opened, parquet_file, read_footer
-from daskclust.io.paths import File, display, is_local
+from daskclust.io.paths import File, is_local
 from daskclust.io.schemas import common_schema, conform
 from daskclust.io.source import RowFunction, Source
 
 PARTITION_BYTES = 128 << 20
 FILES_PER_TASK = 128
+CODED = pa.dictionary(pa.int32(), pa.string())
 
 
 class Span(NamedTuple):
@@ -37,6 +39,14 @@ class ParquetSource(Source):
 
     def read(self, columns: Sequence[str]) -> Partitions[pa.Table]:
         schema = pa.schema(map(self.schema.field, columns), self.schema.metadata)
+        return Partitions(self._plan(columns), partial(_read_spans, schema), local=self._is_small())
+
+    def read_values(self, columns: Sequence[str]) -> Partitions[pa.Table]:
+        """Parquet stores repeated text as a dictionary already. Spelling it out and hashing it back is slow."""
+        fields = map(self.schema.field, columns)
+        schema = pa.schema(
+            field.with_type(CODED) if field.type in (pa.string(), pa.large_string()) else field for field in fields
+        )
         return Partitions(self._plan(columns), partial(_read_spans, schema), local=self._is_small())
 
     def lengths(self, columns: Sequence[str]) -> list[int]:
@@ -132,7 +142,7 @@ def _read_span(schema: pa.Schema, span: Span) -> Iterator[pa.Table]:
     check_unchanged(footer)
     try:
         with opened(footer.file) as handle:
-            parquet = parquet_file(handle, footer.int96_unit)
+            parquet = parquet_file(handle, footer.int96_unit, [field.name for field in schema if field.type == CODED])
             wanted = set(schema.names)
             leaves = [index for index, path in enumerate(parquet.reader.column_paths) if path[0] in wanted]
             # A batch that spans row groups fails on nested dictionaries, so each group is read by itself.

@@ -2,6 +2,7 @@
 
 import glob
 import os
+import posixpath
 import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -12,6 +13,7 @@ from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
 from daskclust.errors import InputError
+from daskclust.formatting import display
 
 PathLike = str | os.PathLike[str]
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -32,11 +34,6 @@ def locate(url: PathLike) -> tuple[AbstractFileSystem, str]:
         raise InputError(f"cannot open {display(url)}: {error}") from error
 
 
-def display(url: PathLike) -> str:
-    """A URL without its user, password and query, any of which may be a secret."""
-    return re.sub(r"(://)(?:[^/\s]*@)?([^?\s]*)(?:\?\S*=\S*)?", r"\1\2", os.fspath(url))
-
-
 def is_local(fs: AbstractFileSystem) -> bool:
     return isinstance(fs, LocalFileSystem)
 
@@ -49,8 +46,13 @@ def stamp(info: dict[str, Any]) -> tuple[Any, ...]:
 def find_files(inputs: Iterable[PathLike]) -> list[File]:
     """Each data file once: inputs in the order given, and names in natural order (2 before 10)."""
     files: dict[tuple[Any, str], File] = {}
-    for url in inputs:
-        fs, path = locate(url)
+    places = [(url, *locate(url)) for url in inputs]
+    roots: dict[Any, list[str]] = {}
+    for _, fs, path in places:
+        roots.setdefault(fs.protocol, []).append(glob_root(fs, path))
+    # Keys count from the inputs' common folder, so a glob gives the same whether or not a shell expands it.
+    bases = {protocol: posixpath.commonpath(paths) for protocol, paths in roots.items()}
+    for url, fs, path in places:
         root, found = _expand(fs, path)
         visible = [file for file in found if not any(map(_is_hidden, _parts_below(root, file)))]
         if not visible:
@@ -58,7 +60,7 @@ def find_files(inputs: Iterable[PathLike]) -> list[File]:
             raise InputError(f"{display(url)} {problem}. Give a Parquet file, folder or glob")
         for file in sorted(visible, key=_natural):
             identity = fs.protocol, os.path.realpath(file) if is_local(fs) else file
-            files.setdefault(identity, File(fs, file, hive_keys(_parts_below(root, file)[:-1])))
+            files.setdefault(identity, File(fs, file, hive_keys(_parts_below(bases[fs.protocol], file)[:-1])))
     return list(files.values())
 
 
@@ -84,8 +86,18 @@ def _files_under(fs: AbstractFileSystem, path: str, info: dict[str, Any]) -> lis
     if info.get("type") == "file" or not fs.isdir(path):
         return [path]
     if is_local(fs):  # fsspec does not enter linked folders.
-        return [f"{folder}/{name}" for folder, _, names in os.walk(path, followlinks=True) for name in names]
+        return [
+            f"{folder}/{name}"
+            for folder, _, names in os.walk(path, onerror=_refuse, followlinks=True)
+            for name in names
+        ]
     return [file for file in fs.find(path) if not file.endswith("/")]
+
+
+def _refuse(error: OSError) -> None:
+    """By default, a folder that cannot be listed would be passed over, and its rows lost."""
+    if not _is_hidden(os.path.basename(error.filename)) and not error.filename.endswith("lost+found"):
+        raise InputError(f"cannot list {error.filename}: {error.strerror}. Make it readable, or leave it out")
 
 
 def _parts_below(root: str, path: str) -> list[str]:

@@ -27,6 +27,10 @@ class Recipe:
     missing: str = "skip"
     unit_length: bool = False
 
+    def __post_init__(self) -> None:
+        if self.scale not in (None, "standard", "robust"):
+            raise InputError(f"scale must be None, 'standard' or 'robust', not {self.scale!r}")
+
     def fit(self, source: Source) -> Space:
         columns = list(self.column_weights)
         found = survey(source, columns)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from daskclust.errors import InputError
+from daskclust.formatting import display
 from daskclust.io.footers import Footer
-from daskclust.io.paths import display
 
 # Writers' own copies of the schema. Left in the output, they would hide the new columns from those tools.
 STALE_METADATA = (b"org.apache.spark.sql.parquet.row.metadata", b"parquet.avro.schema", b"avro.schema")
@@ -42,6 +42,8 @@ def conform(batch: pa.RecordBatch, schema: pa.Schema, footer: Footer) -> pa.Tabl
         else:
             column = pa.repeat(pa.scalar(footer.file.keys.get(field.name)), len(batch))
         try:
+            if pa.types.is_dictionary(field.type) and not pa.types.is_dictionary(column.type):
+                column = column.cast(field.type.value_type).dictionary_encode()
             columns.append(column if column.type == field.type else column.cast(field.type))
         except pa.ArrowException as error:
             raise InputError(

@@ -12,7 +12,7 @@ import pyarrow as pa
 from dask import is_dask_collection
 
 from daskclust.engine.partitions import Partitions
-from daskclust.engine.sampling import count_from
+from daskclust.engine.sampling import Block, count_from
 from daskclust.errors import InputError, listed
 
 WEIGHT = "__weight__"
@@ -48,6 +48,10 @@ class Source(ABC):
     def with_column(self, name: str, function: RowFunction, columns: Sequence[str]) -> Any:
         """The whole input as a frame, plus the function's int32 result."""
 
+    def read_values(self, columns: Sequence[str]) -> Partitions[pa.Table]:
+        """Like `read`, but text may come dictionary-encoded if that is quicker."""
+        return self.read(columns)
+
     def lengths(self, columns: Sequence[str]) -> list[int]:
         """The rows in each partition of ``read(columns)``."""
         return self.read(columns).collect(count_rows, "Counting rows")
@@ -56,12 +60,16 @@ class Source(ABC):
         """The named columns, then any attached values and weights."""
         stored = list(dict.fromkeys([*columns, *filter(None, [self.weight_column])]))
         self.require(stored)
-        tables = self.read(stored)
+        tables = self.read_values(stored)
         if self.weight_column:
             tables = tables.map(_copy_as_weights, self.weight_column)
         for name, values in self._attached.items():
             tables = tables.zip(_split(name, values, self.lengths(stored)), partial(_append, name))
         return tables
+
+    @property
+    def is_weighted(self) -> bool:
+        return bool(self.weight_column) or WEIGHT in self._attached
 
     def attach(self, name: str, values: Any) -> Self:
         """A view whose tables also carry one of `values` for each row."""
@@ -121,6 +129,12 @@ def _rename(table: pa.Table, columns: Sequence[str]) -> pa.Table:
 
 def _call_renamed(function: RowFunction, columns: Sequence[str], table: pa.Table) -> np.ndarray:
     return function(_rename(table, columns))
+
+
+def block_of(table: pa.Table, encode: Callable[[pa.Table], tuple[np.ndarray, np.ndarray]]) -> Block:
+    """The rows that count. `encode` gives the rows that can be placed, and a mask of which those are."""
+    rows, usable = encode(table)
+    return Block(rows, weights_of(table)[usable]).counted()
 
 
 def weights_of(table: pa.Table) -> np.ndarray:

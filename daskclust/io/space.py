@@ -11,7 +11,7 @@ from daskclust.engine.partitions import Partitions
 from daskclust.engine.sampling import Block
 from daskclust.errors import InputError, listed
 from daskclust.io import columns as arrow
-from daskclust.io.source import Source, weights_of
+from daskclust.io.source import Source, block_of
 from daskclust.io.survey import survey
 
 SLICE_ROWS = 8192  # Columns are interleaved a slice at a time, so that the slice stays in cache.
@@ -79,12 +79,8 @@ class Space:
     def gaps(self, table: pa.Table) -> dict[str, int]:
         return {f.name: int((~np.isfinite(f.read(table)).all(axis=1)).sum()) for f in self.features}
 
-    def block(self, table: pa.Table) -> Block:
-        rows, usable = self.encode(table)
-        return Block(rows, weights_of(table)[usable]).counted()
-
     def blocks(self, source: Source) -> Partitions[Block]:
-        return source.tables(self.columns).map(self.block)
+        return source.tables(self.columns).map(block_of, self.encode)
 
     def cached_blocks(self, source: Source) -> Partitions[Block]:
         """The blocks, kept in memory for many passes if they fit."""

@@ -8,14 +8,19 @@ import pyarrow as pa
 from daskclust.base.clusterer import Clusterer
 from daskclust.base.updatable import UpdatableClusterer
 from daskclust.errors import InputError
-from daskclust.io.choice import as_names, candidates, choose_numeric, find_coordinates
+from daskclust.io.choice import candidates, choose_numeric, find_coordinates
 from daskclust.io.columns import is_category as is_category_type
+from daskclust.io.parquet import ParquetSource
 from daskclust.io.source import Source
 from daskclust.io.survey import survey
 from daskclust.job.spec import Job
-from daskclust.models import estimator_class, load
+from daskclust.models import estimator_class
 
 FLAGS = {"n_clusters": "-k", "k_range": "--k-min or --k-max"}
+
+
+class NothingNew(Exception):
+    """The model has seen every file of a job that wants only new ones."""
 
 
 def fit(job: Job, source: Source, previous: Clusterer | None) -> Clusterer:
@@ -25,16 +30,21 @@ def fit(job: Job, source: Source, previous: Clusterer | None) -> Clusterer:
     accepted = inspect.signature(estimator).parameters
     if stray := [FLAGS.get(name, "--" + name.replace("_", "-")) for name in job.parameters if name not in accepted]:
         raise InputError(f"{', '.join(stray)} does not apply to the method {method}")
-    defaults = {"scale": _default_scale(job.parameters)} if "scale" in accepted else {}
+    defaults = {"scale": _default_scale(source, job.parameters)} if "scale" in accepted else {}
     model = estimator(**defaults | job.parameters).fit(source)
     return model.keep_numbers_of(previous, source) if previous else model
 
 
-def load_for_update(job: Job) -> UpdatableClusterer:
-    model = load(job.model or "")
+def update(job: Job, model: Clusterer, source: ParquetSource) -> ParquetSource:
+    """Learn from the input, and give the rows to label."""
     if not isinstance(model, UpdatableClusterer):
         raise InputError(f"a model of the method {model.method} cannot be updated. Fit again, with --keep-numbers")
-    return model.set_params(**job.parameters)
+    source = model.unseen(source) if job.only_new else source
+    if not source.n_rows:
+        raise NothingNew
+    as_fitted = model.get_params()
+    model.set_params(**job.parameters).partial_fit(source, sample_weight=job.weight_column).set_params(**as_fitted)
+    return source
 
 
 def _method_for(source: Source, parameters: dict[str, Any]) -> str:
@@ -52,8 +62,10 @@ def _method_for(source: Source, parameters: dict[str, Any]) -> str:
     return "kmodes" if has_text and not has_numbers else "kmeans"
 
 
-def _default_scale(parameters: dict[str, Any]) -> str | None:
+def _default_scale(source: Source, parameters: dict[str, Any]) -> str | None:
     """A table's columns have different units. Directions and coordinates have one already."""
-    columns = as_names(parameters.get("columns"))
+    columns = parameters.get("columns") or source.schema.names
+    if "columns" not in parameters and find_coordinates(columns):
+        columns = choose_numeric(source, None, parameters.get("exclude")).columns
     are_coordinates = len(columns) == 2 and find_coordinates(columns)
     return None if are_coordinates or parameters.get("metric", "euclidean") != "euclidean" else "standard"

@@ -10,8 +10,9 @@ from fsspec import AbstractFileSystem
 from daskclust.engine.sampling import count_from
 from daskclust.errors import InputError, RunError
 from daskclust.explain.tally import Tallier, Tally
+from daskclust.formatting import display
 from daskclust.io.parquet import ParquetSource
-from daskclust.io.paths import display, is_local
+from daskclust.io.paths import is_local
 
 
 @dataclass(frozen=True)

@@ -24,10 +24,6 @@ from daskclust.report.page import render
 log = logging.getLogger(__name__)
 
 
-class NothingNew(Exception):
-    """The model has seen every file of a job that wants only new ones."""
-
-
 def run(job: Job) -> dict[str, Any]:
     """Do the job, and give its summary."""
     started = time.monotonic()
@@ -63,17 +59,9 @@ def run(job: Job) -> dict[str, Any]:
 def _model_and_rows(job: Job, source: ParquetSource) -> tuple[Clusterer, ParquetSource]:
     if job.action == "fit":
         return fitting.fit(job, source, load(str(job.keep_numbers)) if job.keep_numbers else None), source
-    if job.action == "predict":
-        model = load(job.model or "")
-        source.require(model.columns_)
-    else:
-        model = fitting.load_for_update(job)
-        source.require(model.columns_)
-        source = model.unseen(source) if job.only_new else source
-        if not source.n_rows:
-            raise NothingNew
-        model.partial_fit(source, sample_weight=job.weight_column)
-    return model, source
+    model = load(job.model or "")
+    source.require(model.columns_)
+    return model, fitting.update(job, model, source) if job.action == "update" else source
 
 
 def _check_input(job: Job, source: ParquetSource) -> None:

@@ -7,7 +7,8 @@ from typing import Any
 from uuid import uuid4
 
 from daskclust.io.output import LATEST, Output, read_latest, write_whole
-from daskclust.job.run import NothingNew, run
+from daskclust.job.fitting import NothingNew
+from daskclust.job.run import run
 from daskclust.job.spec import Job
 
 log = logging.getLogger(__name__)
@@ -23,6 +24,8 @@ def run_scheduled(job: Job, day: date) -> dict[str, Any] | None:
     job = replace(job, out=f"{out}/{name}", keep_numbers=previous if job.keep_numbers is True else job.keep_numbers)
     if job.action == "update" and (model := previous or job.model):
         changeable = {key: value for key, value in job.parameters.items() if key == "forgetting"}
+        if fixed := job.parameters.keys() - changeable.keys():
+            log.info("The model keeps its own %s: those keys serve only the first fit", ", ".join(sorted(fixed)))
         job = replace(job, model=model, parameters=changeable, only_new=True)
     elif job.action == "update":
         log.info("There is no model yet, so this run fits the first")

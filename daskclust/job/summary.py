@@ -13,8 +13,8 @@ from daskclust import __version__
 from daskclust.base.clusterer import Clusterer
 from daskclust.base.updatable import UpdatableClusterer
 from daskclust.explain.tally import Tally
+from daskclust.formatting import display
 from daskclust.io.output import LABELS, MODEL, REPORT, SUMMARY
-from daskclust.io.paths import display
 from daskclust.job.spec import Job
 
 

@@ -5,14 +5,12 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from daskclust.base.checks import check_choice, check_count, check_number
 from daskclust.base.updatable import UpdatableClusterer
-from daskclust.engine.partitions import total
-from daskclust.engine.sampling import sample_distinct
+from daskclust.engine.sampling import Block, sample_distinct
 from daskclust.errors import InputError
 from daskclust.geometry.cells import Cells, concatenate, merge
 from daskclust.geometry.nearest import nearest
@@ -37,7 +35,7 @@ MAX_CLUSTERS = 10_000
 MAX_TESTED_CLUSTERS = 256  # The test against chance clusters noise too, which costs as much again.
 
 
-class GridKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClusterer):
+class GridKMeans(UpdatableClusterer):
     """K-means on a variable grid, for data of any size.
 
     Parameters
@@ -80,7 +78,8 @@ class GridKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClu
     cluster_centers_ : ndarray of shape (n_clusters_, n_dimensions)
         In the original units; unit vectors under the cosine metric.
     inertia_ : float
-        The SSE in the space that was clustered.
+        The SSE in the space that was clustered. After an update, or saved from a one-pass fit, it comes from
+        the summary, and so is an upper bound.
     labels_, n_clusters_, sizes_, n_iter_, columns_, left_out_, notes_
     k_scores_ : dict
         The score of every k tried. Empty if k was given.
@@ -137,14 +136,21 @@ class GridKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClu
         recipe = self._recipe(source)
         if self.strategy == "one-pass":
             space, cells = summarise_once(source, recipe, self._largest_k())
-            self._finish_on_summary(space, cells, *self._start(space, cells, None))
+            # Rows in memory are cheap to count once more, which makes the sizes and the SSE exact.
+            sample = Block(cells.means, cells.weights)
+            passes = Passes(space.blocks(source), sample, 1, self.tol, space.unit_length) if source.eager else None
         else:
             space = recipe.fit(source)
             passes, cells = self._summarise(source, space)
-            self._finish_on_rows(space, cells, passes, *self._start(space, cells, passes))
+
+        centres, cutoff = self._seed(space, cells, passes)
+        if passes:
+            self._finish_on_rows(space, cells, passes, centres, cutoff)
+        else:
+            self._finish_on_summary(space, cells, centres, cutoff)
         self._renumber(by_falling_size(self.sizes_, self._placer.centres))
         self._explain_k(self._k())
-        self._unscored = source if self.strategy == "one-pass" else None
+        self._unscored = None if passes else source
 
     def _update(self, source: Source) -> np.ndarray:
         self._check_parameters()
@@ -164,16 +170,6 @@ class GridKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClu
             space, cells, centres[incremental.keep_numbers(earlier, old, centres)], cutoff
         )
         return incremental.moves(old, self._placer.centres, clusters)
-
-    def transform(self, X: Any) -> Any:
-        """Each row's distance to every centre, in the space that was clustered. NaN if it cannot be placed."""
-        check_is_fitted(self)
-        return self._map_rows(X, self._placer.distances, np.empty((0, self.n_clusters_), self._placer.space.dtype))
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the SSE of the rows that get a cluster."""
-        tables = self.align(X).weighted(sample_weight).tables(self.columns_)
-        return -(tables.map(self._placer.sse).reduce(total, "Scoring rows") or 0.0)
 
     @property
     def cluster_centers_(self) -> np.ndarray:
@@ -199,16 +195,17 @@ class GridKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClu
         return self._placer.space.readable(self.cluster_centers_)
 
     def evidence(self) -> dict[str, Any]:
-        return {"scaled": self._placer.space.is_scaled(self.scale), "inertia": self._inertia, "n_iter": self.n_iter_}
+        return {
+            "scaled": self._placer.space.is_scaled(self.scale),
+            "inertia": self._inertia,
+            "inertia_is_upper_bound": self.n_iter_ == 0,
+            "n_iter": self.n_iter_,
+        }
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
-
-    @property
-    def _n_features_out(self) -> int:
-        return self.n_clusters_
 
     def _embed(self, table: pa.Table) -> np.ndarray:
         return self._placer.space.encode(table)[0]
@@ -232,7 +229,7 @@ class GridKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClu
         cells = blocks.map(summarise, grid).reduce(merge, "Summarising rows").steadied()
         return Passes(blocks, sample, self.max_iter, self.tol, space.unit_length, self.search), cells
 
-    def _start(self, space: Space, cells: Cells, passes: Passes | None) -> tuple[np.ndarray, float]:
+    def _seed(self, space: Space, cells: Cells, passes: Passes | None) -> tuple[np.ndarray, float]:
         """The centres found on the summary, and the squared distance beyond which rows will not move them."""
         starter = self._starter(self.init if isinstance(self.init, str) else self._given_centres(space))
         k, cutoff, self._choice = self._k(), np.inf, None
@@ -278,9 +275,7 @@ class GridKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClu
         self._placer, self.sizes_ = replace(self._placer, centres=self._placer.centres[order]), self.sizes_[order]
 
     def _k(self) -> int | None:
-        if self.n_clusters != "auto":
-            return int(self.n_clusters)
-        return None if isinstance(self.init, str) else len(self.init)
+        return super()._k() or (None if isinstance(self.init, str) else len(self.init))
 
     def _largest_k(self) -> int:
         return self._k() or k_bounds(self.k_range, np.inf)[1]
@@ -298,7 +293,6 @@ class GridKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClu
         if isinstance(self.init, str) or not np.iterable(self.init):
             check_choice("init", self.init, ("grid", "network"))
         self._check_k(MAX_CLUSTERS)
-        check_choice("scale", self.scale, (None, "standard", "robust"))
         check_choice("metric", self.metric, ("euclidean", "cosine"))
         check_choice("missing", self.missing, ("skip", "impute", "error"))
         check_choice("criterion", self.criterion, ("balanced", "bwp"))
@@ -312,6 +306,8 @@ class GridKMeans(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClu
         init = self.init if isinstance(self.init, str) else None
         if self.grid == "product" and (init != "grid" or self.strategy == "one-pass"):
             raise InputError("the product grid makes its own seeds in several passes. Leave init and strategy unset")
+        if self._k() and self.criterion != "balanced":
+            raise InputError("criterion scores automatic k. Give either k or a criterion")
         if self.similarity == "cosine" and init != "network":
             raise InputError("similarity weighs the links of the network. Set init to 'network' too")
 

@@ -12,7 +12,7 @@ from daskclust.errors import InputError
 from daskclust.geometry.cells import Cells, concatenate
 from daskclust.geometry.search import lloyd
 from daskclust.io.recipe import Recipe, require_most_complete
-from daskclust.io.source import Source
+from daskclust.io.source import Source, block_of
 from daskclust.io.space import Space
 from daskclust.io.survey import Survey, merge_surveys, survey_table, time_units
 from daskclust.kmeans.compress import compress
@@ -58,7 +58,7 @@ def _sketch(
     used = survey_table(table, units, complete_only=True) if has_gaps and missing == "skip" else present
     if any(len(moments.widths) > 1 for moments in present.values()):
         return _Sketch(present, used, None)
-    block = space_of(used).block(table)
+    block = block_of(table, space_of(used).encode)
     if not len(block.rows):
         return _Sketch(present, used, None)
     n_cells = cell_budget(k, block.rows.shape[1])

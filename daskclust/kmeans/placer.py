@@ -23,6 +23,10 @@ class CentrePlacer:
     def columns(self) -> list[str]:
         return self.space.columns
 
+    @property
+    def dtype(self) -> str:
+        return self.space.dtype
+
     def place(self, table: pa.Table) -> Placement:
         rows, usable = self.space.encode(table)
         labels, squared, _ = assign_rows(rows, self.centres)
@@ -32,10 +36,10 @@ class CentrePlacer:
     def gaps(self, table: pa.Table) -> dict[str, int]:
         return self.space.gaps(table)
 
-    def distances(self, table: pa.Table) -> np.ndarray:
+    def to_centres(self, table: pa.Table) -> np.ndarray:
         rows, usable = self.space.encode(table)
         return padded(usable, np.sqrt(squared_distances(rows, self.centres)).astype(rows.dtype), np.nan)
 
-    def sse(self, table: pa.Table) -> float:
+    def total_cost(self, table: pa.Table) -> float:
         labels, distances = self.place(table)
         return float(weights_of(table)[labels >= 0] @ distances[labels >= 0] ** 2)

@@ -28,8 +28,8 @@ def choose_mixed(source: Source, columns: Any, exclude: Any, categorical: Any) -
     """The columns, and those of them that are numbers."""
     choice, named = candidates(source, columns, exclude), as_names(categorical)
     source.require(named)
-    if columns is not None and (stray := [name for name in named if name not in choice.columns]):
-        raise InputError(f"categorical names {listed(stray)}, which is not among the columns")
+    if stray := [name for name in named if name not in choice.columns]:
+        raise InputError(f"categorical names {listed(stray)}, which is not among the columns. Name it there too")
     kinds = {name: source.schema.field(name).type for name in choice.columns}
     kinds = {name: kind for name, kind in kinds.items() if name not in named and not arrow.is_category(kind)}
     if columns is None and source.named:

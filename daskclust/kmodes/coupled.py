@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from daskclust.base.checks import check_choice, check_count
 from daskclust.base.updatable import UpdatableClusterer
-from daskclust.engine.partitions import total
 from daskclust.engine.sampling import Block
 from daskclust.geometry.numbering import by_falling_size
 from daskclust.geometry.selection import k_bounds
@@ -28,8 +26,9 @@ from daskclust.kmodes.choose_k import DEFAULT_MAX_K, choose_k
 from daskclust.kmodes.counting import Counts, count_values
 from daskclust.kmodes.coupling import Coupling, are_dependent, couple, euclidean
 from daskclust.kmodes.iterate import Outcome, iterate
-from daskclust.kmodes.layout import Layout, recode
-from daskclust.kmodes.passes import assign_all, co_occurrences, load_blocks
+from daskclust.kmodes.layout import Layout
+from daskclust.kmodes.passes import assign_all, co_occurrences, in_canonical_order, load_blocks
+from daskclust.kmodes.peaks import peak_start
 from daskclust.kmodes.placer import CostPlacer
 from daskclust.kmodes.seeding import as_points, searched_start
 from daskclust.kmodes.summary import summarise, summary_size
@@ -38,7 +37,7 @@ from daskclust.kmodes.vocabulary import MAX_VALUES, Vocabulary
 MAX_CLUSTERS = 1000
 
 
-class CoupledClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, UpdatableClusterer):
+class CoupledClusterer(UpdatableClusterer):
     _array_dtype = None
     _placer: CostPlacer
 
@@ -47,6 +46,8 @@ class CoupledClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Updata
     max_categories: int
     missing: str
     max_iter: int
+    # Only CoupledKModes lets these be changed.
+    dissimilarity, centers, init = "coupled", "distribution", "search"
 
     @abstractmethod
     def _choose(self, source: Source) -> tuple[Choice, list[str]]:
@@ -56,16 +57,15 @@ class CoupledClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Updata
         self._check_parameters()
         layout, counts = self._layout(source)
         blocks, weight = load_blocks(source, layout, counts)
-        together = co_occurrences(blocks, layout)
-        vocabulary, old_values, old_columns = layout.vocabulary.canonical(together)
-        blocks = blocks.map(recode, old_values, old_columns).cache(blocks.n_bytes, "Ordering values")
-        layout = replace(layout, vocabulary=vocabulary)
-        self._learn(layout, together[np.ix_(old_values, old_values)])
+        layout, blocks, together = in_canonical_order(layout, blocks, co_occurrences(blocks, layout))
+        self._learn(layout, together)
 
         k, (low, high) = self._k(), k_bounds(self.k_range, weight, DEFAULT_MAX_K)
         summary = summarise(blocks, summary_size(k or high), weight)
         chosen, self._choice = (k, None) if k else choose_k(self._measure, summary, low, high)
-        start = self._start(summary, min(chosen, len(summary.rows)))
+        start = (peak_start if self.init == "density-peaks" else searched_start)(
+            self._measure, summary, min(chosen, len(summary.rows))
+        )
         self._adopt(layout, iterate(self._measure, start, partial(assign_all, blocks), summary, self.max_iter))
         positions = np.hstack([-self._totals.frequencies, self._placer.centres.means.T])
         self._renumber(by_falling_size(self.sizes_, positions))
@@ -92,16 +92,6 @@ class CoupledClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Updata
         past = stack_totals([past, start.take(np.arange(len(past.sizes), len(start.sizes))).times(1e-12)])
         self._adopt(layout, iterate(self._measure, start, partial(assign_all, blocks), summary, self.max_iter, past))
         return growth.moves(self._measure, old, self._totals)
-
-    def transform(self, X: Any) -> Any:
-        """Each row's cost in every cluster. NaN if it cannot be placed."""
-        check_is_fitted(self)
-        return self._map_rows(X, self._placer.costs, np.empty((0, self.n_clusters_)))
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Minus the total cost of the rows that get a cluster."""
-        rows = self.align(X).weighted(sample_weight).tables(self.columns_)
-        return -(rows.map(self._placer.total_cost).reduce(total, "Scoring rows") or 0.0)
 
     @property
     def modes_(self) -> pd.DataFrame:
@@ -159,10 +149,6 @@ class CoupledClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Updata
         tags.input_tags.string = True
         return tags
 
-    @property
-    def _n_features_out(self) -> int:
-        return self.n_clusters_
-
     def _categorical(self) -> list[str]:
         return self._placer.layout.vocabulary.columns
 
@@ -187,21 +173,15 @@ class CoupledClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Updata
         ), counts
 
     def _learn(self, layout: Layout, together: np.ndarray) -> None:
-        self._together, self._coupling = together, self._couple(layout, together)
+        nmi, distances = couple(together, layout.vocabulary.spans, published=self.dissimilarity == "cado")
+        self._coupling = Coupling(nmi, distances if self.centers == "mode" else list(map(euclidean, distances)))
+        self._together = together
         self._measure = self._weigh(layout)
-
-    def _couple(self, layout: Layout, together: np.ndarray) -> Coupling:
-        nmi, distances = couple(together, layout.vocabulary.spans, published=False)
-        return Coupling(nmi, list(map(euclidean, distances)))
 
     def _weigh(self, layout: Layout) -> Measure:
         pairs = zip(self._coupling.distances, layout.vocabulary.categories, strict=True)
-        return Measure(
-            [table * category.weight for table, category in pairs], self._together.diagonal(), layout.n_numbers
-        )
-
-    def _start(self, summary: Block, k: int) -> Totals:
-        return searched_start(self._measure, summary, k)
+        distances = [table * category.weight for table, category in pairs]
+        return Measure(distances, self._together.diagonal(), layout.n_numbers, by_mode=self.centers == "mode")
 
     def _adopt(self, layout: Layout, outcome: Outcome) -> None:
         held = np.flatnonzero(outcome.assigned.sizes)
@@ -212,9 +192,6 @@ class CoupledClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Updata
     def _renumber(self, order: np.ndarray) -> None:
         self._totals, self.sizes_ = self._totals.take(order), self.sizes_[order]
         self._placer = replace(self._placer, centres=self._measure.centres(self._totals))
-
-    def _k(self) -> int | None:
-        return None if self.n_clusters == "auto" else int(self.n_clusters)
 
     def _cluster_index(self) -> pd.Index:
         return pd.Index(self.cluster_ids_, name="cluster")

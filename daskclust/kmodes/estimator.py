@@ -7,15 +7,12 @@ import numpy as np
 from sklearn.utils import Tags
 
 from daskclust.base.checks import check_choice, check_number
-from daskclust.engine.sampling import Block
 from daskclust.io.choice import Choice
 from daskclust.io.source import Source
-from daskclust.kmodes.centres import Measure, Totals
+from daskclust.kmodes.centres import Measure
 from daskclust.kmodes.choice import choose_categorical, choose_mixed
 from daskclust.kmodes.coupled import CoupledClusterer
-from daskclust.kmodes.coupling import Coupling, couple, euclidean
 from daskclust.kmodes.layout import Layout
-from daskclust.kmodes.peaks import peak_start
 
 
 class CoupledKModes(CoupledClusterer):
@@ -92,16 +89,6 @@ class CoupledKModes(CoupledClusterer):
     def _choose(self, source: Source) -> tuple[Choice, list[str]]:
         return choose_categorical(source, self.columns, self.exclude), []
 
-    def _couple(self, layout: Layout, together: np.ndarray) -> Coupling:
-        nmi, distances = couple(together, layout.vocabulary.spans, published=self.dissimilarity == "cado")
-        return Coupling(nmi, distances if self.centers == "mode" else list(map(euclidean, distances)))
-
-    def _weigh(self, layout: Layout) -> Measure:
-        return replace(super()._weigh(layout), by_mode=self.centers == "mode")
-
-    def _start(self, summary: Block, k: int) -> Totals:
-        return peak_start(self._measure, summary, k) if self.init == "density-peaks" else super()._start(summary, k)
-
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_choice("dissimilarity", self.dissimilarity, ("coupled", "cado"))
@@ -171,4 +158,3 @@ class CoupledKPrototypes(CoupledClusterer):
     def _check_parameters(self) -> None:
         super()._check_parameters()
         check_number("gamma", self.gamma, lambda gamma: 0 < gamma < np.inf, "above zero")
-        check_choice("scale", self.scale, ("standard", "robust", None))

@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from daskclust.engine.sampling import Block
 from daskclust.errors import InputError
-from daskclust.io.source import weights_of
 from daskclust.io.space import Space
 from daskclust.kmodes.vocabulary import Vocabulary
 
@@ -29,9 +28,9 @@ class Layout:
     def n_numbers(self) -> int:
         return len(self.space.axes) if self.space else 0
 
-    @property
-    def row_bytes(self) -> int:
-        return (self.n_codes + self.n_numbers) * (8 if self.space else 2) + 8
+    def row_bytes(self, is_weighted: bool) -> int:
+        each = 8 if self.space else 1 if self.vocabulary.size < 256 else 2
+        return (self.n_codes + self.n_numbers) * each + 8 * is_weighted
 
     def encode(self, table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
         """The rows that can be placed, and a mask of which rows those are. An absent number is NaN."""
@@ -57,10 +56,6 @@ class Layout:
         if self.missing == "skip":
             usable &= ~is_null.any(axis=1)
         return rows if usable.all() else rows[usable], usable
-
-    def block(self, table: pa.Table) -> Block:
-        rows, usable = self.encode(table)
-        return Block(rows, weights_of(table)[usable]).counted()
 
     def gaps(self, table: pa.Table) -> dict[str, int]:
         absent = (self.vocabulary.encode(table) >= self.vocabulary.size).sum(axis=0).tolist()

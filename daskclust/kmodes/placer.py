@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from daskclust.geometry.placement import Placement, padded, spread_over
+from daskclust.io.source import block_of
 from daskclust.kmodes.centres import Centres
 from daskclust.kmodes.layout import Layout
 
@@ -14,6 +15,7 @@ from daskclust.kmodes.layout import Layout
 class CostPlacer:
     layout: Layout
     centres: Centres
+    dtype = "float64"
 
     @property
     def columns(self) -> list[str]:
@@ -26,10 +28,10 @@ class CostPlacer:
     def gaps(self, table: pa.Table) -> dict[str, int]:
         return self.layout.gaps(table)
 
-    def costs(self, table: pa.Table) -> np.ndarray:
+    def to_centres(self, table: pa.Table) -> np.ndarray:
         rows, usable = self.layout.encode(table)
         return padded(usable, self.centres.costs(rows), np.nan)
 
     def total_cost(self, table: pa.Table) -> float:
-        block = self.layout.block(table)
+        block = block_of(table, self.layout.encode)
         return float(block.weights @ self.centres.assign(block.rows)[1])

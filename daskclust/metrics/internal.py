@@ -73,8 +73,6 @@ class _Labelled:
 
     @classmethod
     def open(cls, X: Any, labels: Any, columns: Any, scale: str | None) -> "_Labelled":
-        if scale not in (None, "standard", "robust"):
-            raise InputError(f"scale must be None, 'standard' or 'robust', not {scale!r}")
         source, stored = open_source(X), [labels] if isinstance(labels, str) else []
         choice = choose_numeric(source, columns, stored)
         choice.require_any("numeric")

@@ -77,7 +77,7 @@ class DPOPTICS(Clusterer):
 
     def __init__(
         self,
-        n_clusters: int | str | None = "auto",
+        n_clusters: int | str = "auto",
         *,
         min_samples: int | None = None,
         min_cluster_size: int | None = None,
@@ -115,14 +115,12 @@ class DPOPTICS(Clusterer):
         self._extract(self._graph)
 
     def _extract(self, graph: Graph) -> None:
-        tree = graph.tree(spread=self.eps is None)
+        tiling, tree = graph.tiling, graph.tree(spread=self.eps is None)
         labels, eps, self._structured = self._cores(graph, tree)
         reach = np.full(len(eps), np.inf) if self.assign_noise else eps
-        attach_borders(graph.tiling, labels, reach)
+        attach_borders(tiling, labels, reach)
         exact_noise = self.eps is not None
-        exemplars, self._exceptions, self.agreement_, clusters = distil(
-            graph.tiling, labels, tree.core, reach, exact_noise
-        )
+        exemplars, self._exceptions, self.agreement_, clusters = distil(tiling, labels, tree.core, reach, exact_noise)
 
         clusters = clusters.steadied()
         self._placer = DensityPlacer(graph.embedding, exemplars)
@@ -135,15 +133,17 @@ class DPOPTICS(Clusterer):
         """Find the clusters again from the fitted tree, with other values of the parameters that act on it.
 
         Those are `n_clusters`, `extraction`, `eps`, `min_cluster_size` and `assign_noise`.
+        `min_samples_` stays as fitted, even where a fresh fit would take another default.
         """
         graph = self._fitted_graph()
         if fixed := parameters.keys() - set(EXTRACTION_PARAMETERS):
             raise InputError(f"{listed(sorted(fixed))} shapes the tree itself. Fit again to change it")
-        self.set_params(**parameters)._check_parameters()
-        self.notes_, self.cluster_ids_ = [], np.arange(0)
-        self._extract(graph)
-        self.set_baseline()
-        self._remember_rows(graph.source)
+        with self._all_or_nothing():
+            self.set_params(**parameters)._check_parameters()
+            self._forget_clusters()
+            self._extract(graph)
+            self._remember_rows(graph.source)
+            self.set_baseline()
         return self
 
     @property
@@ -251,12 +251,8 @@ class DPOPTICS(Clusterer):
                 f"The clusters are so intricate that the model predicts only {self.agreement_:.1%} of their labels."
             )
 
-    def _k(self) -> int | None:
-        return None if self.n_clusters in ("auto", None) else int(self.n_clusters or 0)
-
     def _check_parameters(self) -> None:
-        if self.n_clusters not in ("auto", None):
-            check_count("n_clusters, unless 'auto',", self.n_clusters)
+        self._check_k()
         for name, low, high in (("min_samples", 2, 1000), ("min_cluster_size", 1, np.inf), ("tile_size", 1, np.inf)):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), low, high)
@@ -265,7 +261,6 @@ class DPOPTICS(Clusterer):
         check_choice("extraction", self.extraction, ("stability", "levels"))
         check_choice("assign_noise", self.assign_noise, (True, False))
         check_choice("metric", self.metric, ("euclidean", "cosine", "haversine"))
-        check_choice("scale", self.scale, (None, "standard", "robust"))
         check_choice("missing", self.missing, ("skip", "impute", "error"))
         if self._k() and (self.eps is not None or self.extraction == "levels"):
             raise InputError("n_clusters cannot be combined with eps or with extraction by levels. Give one of them")

@@ -9,7 +9,7 @@ from daskclust.engine import scheduler
 from daskclust.engine.sampling import row_hashes
 from daskclust.errors import InputError
 from daskclust.geometry.placement import padded
-from daskclust.io.source import Source
+from daskclust.io.source import Source, block_of
 from daskclust.optics.metric import Embedding
 from daskclust.optics.ordering import prim_order
 from daskclust.optics.search import MAX_TREE_WIDTH
@@ -34,7 +34,7 @@ class Graph:
         """The tiles, made again if the cluster that held them is no longer the active one."""
         client = None if self.source.eager else scheduler.active_client()
         if self._tiling is None or self._tiling[0] != (client and client.id):
-            blocks = self.source.tables(self.embedding.space.columns).map(self.embedding.block)
+            blocks = self.source.tables(self.embedding.space.columns).map(block_of, self.embedding.encode)
             self._tiling = client and client.id, make_tiles(blocks, self.n_rows, self.tile_size)
         return self._tiling[1]
 

@@ -60,7 +60,8 @@ def optimal_cuts(counts: np.ndarray, most: int) -> tuple[np.ndarray, list[list[i
     spans = weight - weight[:, None]
     with np.errstate(divide="ignore", invalid="ignore"):
         group = np.where(spans > 0, second - second[:, None] - (first - first[:, None]) ** 2 / spans, np.inf)
-    best, starts = group[0], [[] for _ in weight]  # type: ignore[var-annotated]
+    best = group[0]
+    starts: list[list[int]] = [[] for _ in weight]
     costs, cuts = [best[-1]], [starts[-1]]
     for _ in range(min(most, len(bins)) - 1):
         totals = best[:, None] + group

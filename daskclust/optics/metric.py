@@ -7,10 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from daskclust.engine.rounding import steady
-from daskclust.engine.sampling import Block
 from daskclust.errors import InputError, listed
 from daskclust.io.choice import find_coordinates
-from daskclust.io.source import weights_of
 from daskclust.io.space import Space
 
 EARTH_KM = 6371.0088
@@ -37,10 +35,6 @@ class Embedding:
             rows = _on_sphere(self.space.decode(rows), self.space.columns)
         # Rounding makes one point of longitudes 180 and -180, or of a vector and its multiples.
         return rows if self.metric == "euclidean" else steady(rows, 2.0**-8), usable
-
-    def block(self, table: pa.Table) -> Block:
-        rows, usable = self.encode(table)
-        return Block(rows, weights_of(table)[usable]).counted()
 
     def decode(self, points: np.ndarray) -> np.ndarray:
         if self.metric != "haversine":

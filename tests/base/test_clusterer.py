@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from daskclust import GridKMeans, InputError
+from daskclust import GridKMeans, InputError, load
 from tests.support import as_frame, blobs, write_files
 
 ROWS, TRUTH = blobs()
@@ -53,6 +53,7 @@ def test_columns_go_by_name():
     assert np.array_equal(model.predict(frame[["b", "a"]].assign(extra="x")), TRUTH)
     assert np.array_equal(model.predict(ROWS), TRUTH)
     assert np.array_equal(GridKMeans(3).fit(ROWS).predict(frame), TRUTH)
+    assert np.array_equal(GridKMeans(3).fit(pd.DataFrame(ROWS)).predict(pd.DataFrame(ROWS)[[1, 0]]), TRUTH)
     with pytest.raises(InputError, match="no column 'b'"):
         model.predict(frame.rename(columns={"b": "B"}))
 
@@ -74,6 +75,21 @@ def test_a_refit_can_keep_numbers_and_never_reuses_one():
     assert np.array_equal(model.labels_, previous.predict(rows))
     assert np.array_equal(model.predict(rows), model.labels_)
     assert np.allclose(model.cluster_centers_, previous.cluster_centers_[[0, 2]])
+
+
+def test_a_number_stays_retired_through_later_refits(tmp_path):
+    fewer, others = ROWS[TRUTH < 2], np.vstack([ROWS[TRUTH < 2], ROWS[TRUTH == 2] + 500])
+    GridKMeans(2).fit(fewer).keep_numbers_of(GridKMeans(3).fit(ROWS), fewer).save(tmp_path / "model.npz")
+    model = GridKMeans(3).fit(others).keep_numbers_of(load(tmp_path / "model.npz"), others)
+    assert model.cluster_ids_.tolist() == [0, 1, 3]
+
+
+def test_a_failed_fit_leaves_the_model_as_it_was():
+    model = GridKMeans(3).fit(ROWS)
+    for learn in (model.fit, model.partial_fit):
+        with pytest.raises(InputError):
+            learn(np.full((9, 2), np.nan))
+        assert np.array_equal(model.predict(ROWS), TRUTH)
 
 
 def test_workers_never_import_scikit_learn(data):

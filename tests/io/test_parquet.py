@@ -8,8 +8,8 @@ import pytest
 
 from daskclust import InputError
 from daskclust.errors import RunError
+from daskclust.formatting import display
 from daskclust.io.inputs import open_source
-from daskclust.io.paths import display
 from tests.support import write_files
 
 
@@ -46,6 +46,24 @@ def test_hive_keys_keep_their_spelling(tmp_path):
     for folder in ("zip=00123/month=2", "zip=a%2Fb/month=10", "zip=__HIVE_DEFAULT_PARTITION__/month=1"):
         write(tmp_path / folder / "part.parquet", x=[1])
     assert read_all(tmp_path).to_pydict() == {"x": [1] * 3, "zip": ["00123", None, "a/b"], "month": [2, 1, 10]}
+
+
+def test_a_glob_gives_the_same_keys_whether_or_not_the_shell_expands_it(tmp_path):
+    for month in (1, 2):
+        write(tmp_path / f"month={month}" / "part.parquet", x=[1])
+    assert read_all(sorted(tmp_path.iterdir())) == read_all(tmp_path / "month=*") == read_all(tmp_path)
+
+
+def test_a_folder_that_cannot_be_listed_is_an_error_not_lost_rows(data, monkeypatch):
+    def scandir(path, real=os.scandir):
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return real(path)
+
+    (data / "locked").mkdir()
+    monkeypatch.setattr(os, "scandir", scandir)  # Permissions would not stop root.
+    with pytest.raises(InputError, match="locked: Permission denied"):
+        open_source(data)
 
 
 def test_columns_may_differ_in_order_presence_and_width(tmp_path):
@@ -117,5 +135,5 @@ def test_a_file_that_changes_after_planning_is_an_error(data, change):
 
 
 def test_urls_are_shown_without_secrets():
-    assert display("s3://key:secret@bucket/day=1/a?X-Signature=secret") == "s3://bucket/day=1/a"
+    assert display("s3://key:sec/ret@bucket/day=1/a?X-Signature=secret") == "s3://bucket/day=1/a"
     assert display("s3://bucket/part-?.parquet") == "s3://bucket/part-?.parquet"

@@ -112,6 +112,20 @@ def test_a_retried_update_labels_its_rows_but_counts_them_once(data, tmp_path):
     assert load(tmp_path / "next").sizes_.sum() == 1000
 
 
+def test_a_duration_is_a_feature_and_coordinates_stay_unscaled(tmp_path):
+    waits = write_files(tmp_path / "waits", as_frame(ROWS).assign(a=pd.to_timedelta(ROWS[:, 0] + 9, "min")))
+    assert run("fit", waits, "--out", tmp_path / "one")["sizes"] == [300, 200, 100]
+    places = write_files(tmp_path / "places", pd.DataFrame(ROWS, columns=["lat", "lon"]))
+    assert not run("fit", places, "--out", tmp_path / "two")["scaled"]
+
+
+def test_forgetting_given_to_one_update_does_not_stay(data, tmp_path):
+    run("fit", data / "part.0.parquet", "--out", tmp_path / "run")
+    run("update", tmp_path / "run", data, "--out", tmp_path / "next", "--forgetting", 0.5)
+    model = load(tmp_path / "next")
+    assert (model.sizes_.sum(), model.forgetting) == (500, 0)
+
+
 def test_the_flights(tmp_path):
     frame = flights()
     frame.to_parquet(tmp_path / "flights", partition_cols=["month"])

@@ -119,6 +119,14 @@ def test_a_cluster_with_no_value_in_a_column_has_no_mode_there():
     assert model.value_shares_["c"].to_numpy().tolist() == [[0.8, 0.2], [0, 0]]
 
 
+def test_text_may_be_a_hive_key_or_differ_between_files(tmp_path):
+    write_files(tmp_path / "key=p", pa.table({"s": pa.array(["x"] * 4, pa.large_string()), "t": ["u", "u", "u", "v"]}))
+    write_files(tmp_path / "key=q", pa.table({"s": pa.array(["y"] * 2).dictionary_encode(), "t": pa.nulls(2)}))
+    write_files(tmp_path / "key=q" / "more", pa.table({"s": ["y"]}))
+    model = CoupledKModes(2, columns=["key", "s", "t"]).fit(tmp_path)
+    assert model.describe_centres() == {"key": ["p", "q"], "s": ["x", "y"], "t": ["u", None]}
+
+
 def test_one_column():
     values = np.repeat(["a", "b", "c"], [50, 30, 20])
     assert same_grouping(CoupledKModes(3).fit_predict(values[:, None]), values)
