@@ -109,7 +109,11 @@ def _batches(order: str, sets: list[Any]) -> list[str]:
         full = GridKMeans(k).fit(rows).inertia_
         ours.append(sse_of(model, rows) / full - 1)
         theirs.append(sse_of(peer, rows) / full - 1)
-    fewest = f"{min(kept):.1%} (mean {np.mean(kept):.2%})" if order == "shuffled" else ""
+    fewest = (
+        f"{min(kept):.1%}; under 99% in {sum(share < 0.99 for share in kept)} of {len(kept)} updates"
+        if order == "shuffled"
+        else ""
+    )
     return [order, f"{np.mean(ours):.2%}", f"{max(ours):.2%}", f"{np.mean(theirs):.0%}", fewest]
 
 

@@ -22,8 +22,8 @@ def main(options: Namespace) -> None:
         (10**6, 2, [*peers, "hdbscan"]),
         (10**7, 2, peers[:1]),
         (10**6, 3, peers),
-        (200_000, 8, peers),
-        (100_000, 16, peers),
+        (100_000, 8, peers),
+        (50_000, 16, peers),
     ]
 
     def results() -> Iterator[list[object]]:
@@ -47,7 +47,7 @@ def main(options: Namespace) -> None:
 
 def widths(options: Namespace) -> None:
     """Where the k-d tree stops paying."""
-    n = int(50_000 * options.size)
+    n = int(20_000 * options.size)
     rows = (
         [
             width,

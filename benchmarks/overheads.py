@@ -11,7 +11,7 @@ from benchmarks.harness import call, chosen, measure, table
 from benchmarks.scale import METHODS, OUT
 
 CASES = {
-    "kmeans": [(1_000_000, 100), (10_000_000, 100), (10_000_000, 1000), (10_000_000, 10_000)],
+    "kmeans": [(1_000_000, 100), (10_000_000, 1000), (10_000_000, 10_000)],
     "kmodes": [(1_000_000, 100), (1_000_000, 1000)],
     "optics": [(1_000_000, 100), (1_000_000, 1000)],
 }

@@ -13,6 +13,7 @@ from daskclust.formatting import number, percent
 
 MAX_COLUMNS = 8
 MAX_CLUSTERS = 50
+MAX_TITLE = 60
 SCALINGS = {
     "standard": "Numeric columns were standardised, since their units differ. --scale none turns that off.",
     "robust": "Numeric columns were divided by their interquartile ranges.",
@@ -42,6 +43,8 @@ def _heading(summary: dict[str, Any]) -> list[str]:
     ]
     if summary["left_out"] and summary.get("action", "fit") == "fit":
         lines.append("Left out: " + "; ".join(f"{name} is {why}" for name, why in summary["left_out"].items()))
+        hint = ", or --method kprototypes to use categories too" * ("categorical" in summary["left_out"].values())
+        lines.append(f"Choose other columns with --columns or --exclude{hint}.")
     if summary.get("scaled"):
         lines.append(
             SCALINGS[summary["parameters"]["scale"]] if summary.get("action") == "fit" else "Scaled as first fitted."
@@ -56,25 +59,26 @@ def _table(summary: dict[str, Any], max_clusters: int | None, width: int) -> Tab
         ("rows", [f"{size:,.0f}" for size in summary["sizes"]]),
         ("share", [percent(size / total) for size in summary["sizes"]]),
     ]
+    titles = summary.get("descriptions", [])
+    room = width - min(max(map(len, titles), default=-2), MAX_TITLE) - 2
     for name, values in list(summary["centres"].items())[:MAX_COLUMNS]:
-        columns.append(
-            (
-                name,
-                [
-                    number(value) if isinstance(value, float) else "null" if value is None else str(value)
-                    for value in values
-                ],
+        if not (name.endswith("]") and len(summary["centres"]) > MAX_COLUMNS):  # An embedding's slots say nothing.
+            columns.append(
+                (name, [number(x) if isinstance(x, float) else "null" if x is None else str(x) for x in values])
             )
-        )
     table, used = Table(box=None, pad_edge=False), 0
     for name, cells in columns:
         used += min(max(map(len, [name, *cells])), 30) + 2
-        if used <= width:
+        if used <= room or len(table.columns) < 3:
             table.add_column(Text(printable(name)), justify="right", max_width=30, no_wrap=True)
     shown = [cells[:max_clusters] for _, cells in columns[: len(table.columns)]]
+    n_hidden = len(summary["centres"]) + 3 - len(shown)
+    if titles:
+        table.add_column("description", max_width=MAX_TITLE, no_wrap=True)
+        shown.append(titles[:max_clusters])
     for row in zip(*shown, strict=True):
         table.add_row(*(Text(printable(cell)) for cell in row))
-    hidden = {"clusters": summary["n_clusters"] - table.row_count, "columns": len(summary["centres"]) + 3 - len(shown)}
+    hidden = {"clusters": summary["n_clusters"] - table.row_count, "columns": n_hidden}
     if more := " and ".join(f"{count} more {what}" for what, count in hidden.items() if count):
         table.caption, table.caption_justify = f"{more}: see --json", "left"
     return table
@@ -82,8 +86,12 @@ def _table(summary: dict[str, Any], max_clusters: int | None, width: int) -> Tab
 
 def _closing(summary: dict[str, Any]) -> list[str]:
     lines = []
+    if summary["method"] in ("kmodes", "kprototypes"):
+        lines.append("Each category shows its own commonest value, so a line need not be a real row.")
     if summary.get("n_incomplete"):
-        lines.append(f"{summary['n_incomplete']:,} incomplete rows could not be placed, and are labelled -2.")
+        gaps = sorted(summary["incomplete_by_column"], key=summary["incomplete_by_column"].get, reverse=True)
+        cause = f", for want of {_some(gaps, 5)} (see --missing)" if gaps else ""
+        lines.append(f"{summary['n_incomplete']:,} incomplete rows are labelled -2{cause}.")
     if summary.get("n_noise"):
         lines.append(f"{summary['n_noise']:,} rows are noise, and are labelled -1.")
     if "inertia" in summary and summary.get("action", "fit") == "fit":
@@ -101,6 +109,8 @@ def _closing(summary: dict[str, Any]) -> list[str]:
             lines.append(
                 f"{changes['files_seen_before']} of the files had been seen before, and were not counted again."
             )
+    if "verdict" in summary:
+        lines.append(summary["verdict"])
     lines += [f"Note: {note}" for note in summary["notes"]]
     if "out" in summary:
         lines.append(f"Wrote {summary['out'].rstrip('/')}/: {', '.join(summary['files'])}")

@@ -18,6 +18,7 @@ QUANTILES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
 MIN_ROWS = 5  # Fewer rows than this would be shown rather than summarised.
 MAX_VALUES = 60
 MAX_SLOTS = 6
+MAX_CODES = 12
 ID_VALUE = re.compile(r"\S@\S|[0-9a-fA-F-]{16}|[0-9]{7}")
 
 
@@ -52,7 +53,8 @@ class Numbers:
             text, later = map(str, arrow.spell(np.array([value, value + step / 4]), self.unit))
             spans_days = not self.unit.startswith(("duration", "time3", "time6")) and text[:10] != later[:10]
             return text[:10] if spans_days else text.removesuffix(" 00:00:00")
-        return number(round(value, 1 - int(np.floor(np.log10(step)))), 15) if step > 0 else number(value)
+        text = number(round(value, 1 - int(np.floor(np.log10(step)))), 15) if step > 0 else number(value)
+        return text.replace(",", "") if "year" in self.name.lower() and value < 10_000 else text
 
     def typical(self) -> list[Any]:
         medians = self.quantiles[:, 2]
@@ -89,9 +91,12 @@ def profile_column(
     unit = arrow.time_unit(column.type)
     width = max(arrow.list_lengths(column), default=1) if arrow.is_list(column.type) else 1
     matrix = arrow.as_matrix(column, arrow.relative(arrow.flat_values(column, name, unit), 0), name, width)
-    is_serial = pa.types.is_integer(column.type) and len(np.unique(matrix)) > 0.98 * len(matrix) > 20
-    if is_serial and not is_clustered:
-        return
+    if pa.types.is_integer(column.type) and not is_clustered:
+        n_distinct = len(np.unique(matrix))
+        if n_distinct <= MAX_CODES:
+            yield from _categories(name, column, groups, is_clustered)
+        if n_distinct <= MAX_CODES or n_distinct > 0.98 * len(matrix):  # Codes, or else serial numbers.
+            return
     matrix = np.where(np.isfinite(matrix), matrix, np.nan)
     if not arrow.is_list(column.type):
         yield from _numbers(name, matrix[:, 0], groups, is_clustered, unit)

@@ -84,4 +84,7 @@ def _of_number(column: Numbers, cluster: int) -> tuple[str, str]:
 
 def _of_category(column: Categories, cluster: int) -> tuple[str, str]:
     value, share = column.values[column.telling[cluster]], column.shares[cluster, column.telling[cluster]]
-    return f"{'mostly' if share > 0.5 else 'often'} {value} ({share:.0%})", f"{short(column.name)} {short(value)}"
+    return (
+        f"{'mostly' if share > 0.5 else 'often'} {value} ({share:.0%})" if share < 1 else f"all {value}",
+        f"{short(column.name)} {short(value)}",
+    )

@@ -67,7 +67,13 @@ def choose_numeric(source: Source, columns: Any, exclude: Any) -> Choice:
     choice = candidates(source, columns, exclude)
     if columns is None and source.named:
         kinds = {name: source.schema.field(name).type for name in choice.columns}
-        choice.drop({name: f"not numeric ({kind})" for name, kind in kinds.items() if not arrow.is_number(kind)})
+        choice.drop(
+            {
+                name: "categorical" if arrow.is_category(kind) else f"not numeric ({kind})"
+                for name, kind in kinds.items()
+                if not arrow.is_number(kind)
+            }
+        )
         unfit = unfit_numbers(source, choice.columns)
         if len(unfit) == len(choice.columns):  # Rows that are all equal still make one cluster.
             unfit = {name: why for name, why in unfit.items() if why != "constant"}

@@ -1,6 +1,7 @@
 """What a Parquet file's footer says of its columns and row groups."""
 
 import hashlib
+import posixpath
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import IO, Any, NamedTuple
@@ -140,8 +141,9 @@ def _value_bytes(chunk: pq.ColumnChunkMetaData) -> float:
 
 def _not_parquet(path: str, head: bytes) -> str:
     if ".csv" in path.lower() or ".tsv" in path.lower() or (b"\n" in head and b"\0" not in head):
+        target = posixpath.basename(path).partition(".")[0] + ".parquet"
         return (
             f"{path} is text, such as CSV, not Parquet. Move it out of the input, or convert it in Python: "
-            f"import pandas; pandas.read_csv({path!r}).to_parquet('data.parquet')"
+            f"import pandas; pandas.read_csv({path!r}).to_parquet({target!r})"
         )
     return f"{path} is not a Parquet file, or is corrupt. Move it out of the input, or rewrite it"

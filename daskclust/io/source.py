@@ -1,6 +1,7 @@
 """What every kind of input offers: named columns, read as a stream of Arrow tables."""
 
 import copy
+import difflib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -98,7 +99,9 @@ class Source(ABC):
     def require(self, columns: Iterable[str]) -> None:
         names = set(self.schema.names)
         if absent := [name for name in columns if name not in names]:
-            raise InputError(f"the input has no column {listed(absent)}. It has {listed(self.schema.names, 30)}")
+            close = difflib.get_close_matches(absent[0], self.schema.names, 1)
+            hint = f"Did you mean {close[0]!r}? " if close else ""
+            raise InputError(f"the input has no column {listed(absent)}. {hint}It has {listed(self.schema.names, 30)}")
 
 
 class _Renamed(Source):

@@ -70,7 +70,9 @@ def merge_surveys(surveys: list[Survey]) -> Survey:
 def _reduce(source: Source, columns: Sequence[str], complete_only: bool) -> Survey:
     tables = source.tables(columns)
     found = tables.map(survey_table, time_units(source.schema, columns), complete_only)
-    if (result := found.reduce(merge_surveys, "Measuring columns")) is None:
+    if (
+        result := found.reduce(merge_surveys, "Measuring complete rows" if complete_only else "Measuring columns")
+    ) is None:
         raise InputError("the input has no rows")
     return result
 

@@ -19,7 +19,7 @@ from daskclust.job.labels import LabelWriter
 from daskclust.job.spec import Job
 from daskclust.job.summary import describe_run
 from daskclust.models import load
-from daskclust.report.page import render
+from daskclust.report.page import in_words, render
 
 log = logging.getLogger(__name__)
 
@@ -48,7 +48,9 @@ def run(job: Job) -> dict[str, Any]:
         summary = describe_run(job, model, tally, time.monotonic() - started)
         if job.report:
             log.info("Writing the report")
-            output.fs.pipe_file(f"{folder}/{REPORT}", render(model, model.profile_of(tally), summary).encode())
+            profile = model.profile_of(tally)
+            summary |= in_words(profile, summary)
+            output.fs.pipe_file(f"{folder}/{REPORT}", render(model, profile, summary).encode())
         model.save(output.fs.unstrip_protocol(f"{folder}/{MODEL}"))
         output.fs.pipe_file(f"{folder}/{SUMMARY}", json.dumps(summary, indent=1, ensure_ascii=False).encode())
     facts = {key: summary[key] for key in ("out", "n_rows", "n_incomplete", "n_clusters", "seconds", "notes")}

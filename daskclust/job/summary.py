@@ -44,6 +44,7 @@ def describe_run(job: Job, model: Clusterer, tally: Tally, seconds: float) -> di
         "action": job.action,
         "n_rows": int(tally.counts.sum()),
         "n_incomplete": int(tally.counts[0]),
+        "incomplete_by_column": {name: count for name, count in tally.gaps.items() if count},
         "n_noise": int(tally.counts[1]),
         "sizes": tally.sizes[model.cluster_ids_].tolist(),
         "mean_distances": tally.mean_distances[model.cluster_ids_].tolist(),

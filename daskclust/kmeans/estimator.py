@@ -166,9 +166,8 @@ class GridKMeans(UpdatableClusterer):
             afresh = choose_k(cells, self.k_range, self.criterion, starter)
             centres = incremental.follow_and_grow(cells, old, typical_radius(earlier, old), afresh)
             self._choice, cutoff = afresh.choice, afresh.cutoff
-        clusters = self._finish_on_summary(
-            space, cells, centres[incremental.keep_numbers(earlier, old, centres)], cutoff
-        )
+        centres = incremental.restrained(cells, earlier, old, centres[incremental.keep_numbers(earlier, old, centres)])
+        clusters = self._finish_on_summary(space, cells, centres, cutoff)
         return incremental.moves(old, self._placer.centres, clusters)
 
     @property
@@ -250,6 +249,12 @@ class GridKMeans(UpdatableClusterer):
         clusters = result.inliers if trim else merge([result.inliers, result.outliers])
         self._adopt(space, cells, result.centres, result.cutoff, clusters)
         self.n_iter_ = result.n_passes
+        if not trim and (far := result.outliers.weights.sum()):
+            self._note(
+                f"{far:,.0f} rows lie far from every cluster. They got the nearest, but did not move its centre. "
+                "Give k to let them have centres, or an outlier fraction to label them -1.",
+                warn=False,
+            )
 
     def _finish_on_summary(self, space: Space, cells: Cells, centres: np.ndarray, cutoff: float) -> Cells:
         centres = to_unit_length(centres) if space.unit_length else centres

@@ -5,13 +5,14 @@ import numpy as np
 from daskclust.geometry.cells import Cells
 from daskclust.geometry.nearest import nearest, squared_distances
 from daskclust.geometry.numbering import inherit_numbers
-from daskclust.geometry.search import lloyd
+from daskclust.geometry.search import assign, lloyd
 from daskclust.geometry.seeding import densest, density, farthest_first
 from daskclust.kmeans.choose_k import Chosen, as_counts
 from daskclust.kmeans.groups import add_separate_groups, without_far_cells
 from daskclust.kmeans.start import Starter
 
 SEARCH_GAIN = 0.01
+KEPT_SHARE = 0.993
 NEW_K_GAIN = 1.25
 
 
@@ -62,6 +63,19 @@ def keep_numbers(cells: Cells, old: np.ndarray, new: np.ndarray) -> np.ndarray:
     distances = squared_distances(old, new)
     closeness = 2 - distances / (distances.max() or 1)
     return np.argsort(inherit_numbers(shared + closeness * cells.weights.min() / (4 * len(new))))
+
+
+def restrained(cells: Cells, earlier: Cells, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Go only part of the way to the new centres, if that keeps the earlier rows' numbers and costs little."""
+    before, fixed = nearest(earlier.means, old).labels, cells.scatter.sum()
+    affordable = (1 + SEARCH_GAIN / 2) * (assign(cells, new).cost + fixed)
+    for share in (1, 0.75, 0.5, 0.25):
+        centres = np.vstack([new[: len(old)] - (1 - share) * (new[: len(old)] - old), new[len(old) :]])
+        if assign(cells, centres).cost + fixed > affordable:
+            break
+        if np.average(nearest(earlier.means, centres).labels == before, weights=earlier.weights) >= KEPT_SHARE:
+            return centres
+    return new
 
 
 def moves(old: np.ndarray, new: np.ndarray, clusters: Cells) -> np.ndarray:

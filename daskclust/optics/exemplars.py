@@ -122,6 +122,8 @@ def distil(tiling: Tiling, labels: np.ndarray, core: np.ndarray, eps: np.ndarray
             break
         wanted = ids[np.argsort(hashes / counts)[: room // 2]]  # A row with many copies weighs more, so goes first.
         more = exemplars_of(tasks.get([tasks.call(_pick, own, wanted) for own in checks], "Adding exemplars"))
+        # A new exemplar takes over part of its neighbour's ground, and so must reach as far.
+        more.reach[:] = np.maximum(more.reach, exemplars.reach[exemplars.neighbours(more.points, 1)[1]])
         exemplars = Exemplars(
             *map(np.concatenate, zip(exemplars.arrays().values(), more.arrays().values(), strict=True))
         )

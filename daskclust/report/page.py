@@ -24,6 +24,17 @@ TITLES = {
 }
 
 
+def in_words(profile: Profile, summary: dict[str, Any]) -> dict[str, Any]:
+    """The report's verdict and headlines, for the summary."""
+    if len(profile.ids) > MAX_CLUSTERS:
+        return {}
+    verdict = judge(profile, summary)
+    return {
+        "verdict": f"{verdict.headline} {verdict.detail}",
+        "descriptions": [about.title for about in profile.descriptions],
+    }
+
+
 def render(model: Clusterer, profile: Profile, summary: dict[str, Any]) -> str:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True

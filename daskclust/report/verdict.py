@@ -38,6 +38,9 @@ def judge(profile: Profile, summary: dict[str, Any]) -> Verdict:
         return Verdict("poor", "No real cluster structure.", detail, score)
     if np.isnan(score):
         return Verdict("poor", "Fewer than two clusters.", "There is no separation to measure.", score)
+    if summary["method"] == "optics" and (share := profile.sizes.max() / profile.sizes.sum()) > 0.8:
+        detail = f"It holds {share:.0%} of the clustered rows. The others may be no more than quirks at its edge."
+        return Verdict("fair", "One cluster dominates.", detail, score)
     if summary["method"] == "optics":
         detail = "Sparser ground lies between them. A low silhouette is no fault here, as it assumes round clusters."
         return Verdict("good" if summary["structured"] else "fair", "Clusters of dense rows.", detail, score)

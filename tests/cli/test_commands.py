@@ -44,4 +44,5 @@ def test_names_stay_text_on_the_terminal(tmp_path):
     frame = as_frame(blobs()[0]).set_axis(["[/red]", "\x1b[2J"], axis=1)
     result = shell("fit", write_files(tmp_path / "in", frame), "--out", tmp_path / "run", "--quiet")
     assert result.stderr == ""
-    assert result.stdout.count("[/red]") == result.stdout.count("\\x1b[2J") == 2
+    assert min(result.stdout.count("[/red]"), result.stdout.count("\\x1b[2J")) >= 2
+    assert "\x1b" not in result.stdout

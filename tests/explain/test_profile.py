@@ -16,7 +16,7 @@ def trips(n=20_000):
         {
             "distance": np.where(is_long, rng.uniform(2000, 2700, n), rng.uniform(100, 600, n)),
             "origin": np.where(is_long & (rng.random(n) < 0.9), "JFK", rng.choice(["LGA", "EWR"], n)),
-            "size": rng.integers(3, size=n),
+            "size": rng.integers(1, 4, n).clip(max=2),
         }
     )
 
@@ -28,7 +28,7 @@ def test_describe_says_what_sets_a_cluster_apart_even_in_other_columns():
     assert table["size"].tolist() == np.bincount(model.labels_).tolist()
     assert table["description"][1] == "high distance: distance 2,070 to 2,630, origin mostly JFK (90%)"
     assert table["distance"].tolist() == pytest.approx([350, 2350], rel=0.02)
-    assert (table["origin"][1], table["size (column)"][1]) == ("JFK", 1)
+    assert (table["origin"][1], table["size (column)"][1]) == ("JFK", "2")
 
 
 def test_the_sample_is_bounded_and_does_not_depend_on_partitions():

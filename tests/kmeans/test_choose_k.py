@@ -23,6 +23,7 @@ def test_far_outliers_neither_change_k_nor_take_a_centre(reach):
     assert model.n_clusters_ == 5
     assert same_grouping(model.labels_[:5000], truth)
     assert model.labels_.min() == 0
+    assert "lie far from every cluster" in model.notes_[0]
     assert model.inertia_ == pytest.approx(-model.score(everything))
 
 
