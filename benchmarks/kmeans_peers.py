@@ -58,6 +58,7 @@ def faiss(source: str, out: str, k: int) -> None:
 
 
 def dask_ml(source: str, out: str, k: int) -> None:
+    import dask.array as da
     import dask.dataframe as dd
     from dask_ml.cluster import KMeans
     from distributed import Client
@@ -66,7 +67,8 @@ def dask_ml(source: str, out: str, k: int) -> None:
         frame = dd.read_parquet(source).persist()
         rows = frame.to_dask_array(lengths=True).persist()
         labels = KMeans(k, random_state=0).fit(rows).labels_
-        frame.assign(cluster=dd.from_dask_array(labels, index=frame.index)).to_parquet(out, write_index=False)
+        labelled = dd.from_dask_array(da.hstack([rows, labels[:, None]]), columns=[*frame.columns, "cluster"])
+        labelled.astype({"cluster": "int32"}).to_parquet(out, write_index=False)
 
 
 def spark(source: str, out: str, k: int) -> None:

@@ -42,6 +42,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     _placer: Any
     _source: Source | None = None
     _labels: Any = None
+    _next_id: int
     _weight_column: str | None = None
 
     n_clusters: int | str

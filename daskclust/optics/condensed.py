@@ -41,7 +41,7 @@ def condensed_tree(tree: SpanningTree, min_size: int) -> Condensed:
     """`min_size` must not exceed the number of rows."""
     n = tree.n_points
     limit = 2 * min(int(tree.counts.sum()) // min_size, n)
-    size, node_of = np.minimum(tree.counts, min_size), np.full(n, -1, np.int32)
+    size, node_of = tree.counts.astype(np.int32), np.full(n, -1, np.int32)
     roots, parent, edge = np.arange(limit, dtype=np.int32), np.full(limit, -1), np.full(limit, -1)
     count = condense(*tree.edges[:2], min_size, np.arange(n, dtype=np.int32), size, node_of, roots, parent, edge)
     return Condensed(parent[:count], edge[:count], node_of, size)

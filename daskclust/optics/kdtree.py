@@ -150,7 +150,7 @@ def _split_nodes(
 
 
 @inlined
-def _to_box(queries: np.ndarray, i: int, boxes: np.ndarray, node: int, axes: Any) -> float:
+def _to_box(queries: np.ndarray, i: int, boxes: np.ndarray, node: Any, axes: Any) -> float:
     total = 0.0
     for j in range(len(axes)):
         value = queries[np.uint64(i), j]

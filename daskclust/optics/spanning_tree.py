@@ -1,5 +1,6 @@
 """The minimum spanning tree under mutual reachability: built on the tiles, and merged on the driver."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ from daskclust.optics.across import join_fragments
 from daskclust.optics.forest import Edges, components
 from daskclust.optics.kdist import find_densities
 from daskclust.optics.local_tree import LocalTree, local_tree
-from daskclust.optics.tiles import Tile, Tiling
+from daskclust.optics.tiles import MAX_COUNT, Tile, Tiling
 
 STEP = 1 << 18
 
@@ -62,7 +63,10 @@ def spanning_tree(tiling: Tiling, k: int, dimension: int | None = None) -> Spann
 
     # The driver's memory is the limit on rows, so each array is filled in place and sorted by itself.
     edges = [np.empty(n - 1, dtype) for dtype in (np.int32, np.int32, np.float64, np.float32)]
-    points = [np.empty(n, dtype) for dtype in (np.float64, np.int32, np.float16)]
+    points = [
+        np.empty(n, dtype)
+        for dtype in (np.float64, np.min_scalar_type(min(tiling.n_rows - n + 1, MAX_COUNT)), np.float16)
+    ]
     filled = _fill(edges, 0, _rooted(across.take(across.ranked()), 0))
     parts = [tasks.call(_export, *own) for own in zip(tiles, trees, tiling.starts[:-1], strict=True)]
     for start, (certain, fields) in zip(tiling.starts, tasks.stream(parts, "Collecting the tree"), strict=False):
@@ -92,8 +96,12 @@ def _fill(arrays: list[np.ndarray], start: int, parts: tuple[np.ndarray, ...]) -
 def _merge_order(weight: np.ndarray, distance: np.ndarray) -> np.ndarray:
     """Merge the tiles' sorted runs. Only the few ties between runs still need their distances compared."""
     order = np.argsort(weight, kind="stable").astype(np.int32)
-    weight, distance = weight[order], distance[order]
-    for tie in np.unique(weight[1:][(weight[1:] == weight[:-1]) & (distance[1:] < distance[:-1])]):
-        run = slice(np.searchsorted(weight, tie), np.searchsorted(weight, tie, side="right"))
-        order[run] = order[run][np.argsort(distance[run], kind="stable")]
+    for start in range(0, len(order), STEP):
+        part = order[start : start + STEP + 1]
+        weights, distances = weight[part], distance[part]
+        for tie in np.unique(weights[1:][(weights[1:] == weights[:-1]) & (distances[1:] < distances[:-1])]):
+            run = order[
+                bisect_left(order, tie, key=weight.__getitem__) : bisect_right(order, tie, key=weight.__getitem__)
+            ]
+            run[:] = run[np.argsort(distance[run], kind="stable")]
     return order
