@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from dask.system import CPU_COUNT
 
 from daskclust.engine.partitions import CHUNK_BYTES, Partitions
 from daskclust.errors import InputError
 from daskclust.io.source import RowFunction, Source
 
+THREAD_ROWS = 100_000  # Fewer rows are not worth a task of their own.
 TRANSPOSE_ROWS = 256  # Few enough to stay in cache.
 
 
@@ -30,7 +32,7 @@ class MemorySource(Source):
         return Partitions(pieces, partial(read_piece, columns), local=True)
 
     def lengths(self, columns: Sequence[str]) -> list[int]:
-        step = max(CHUNK_BYTES // (8 * len(columns)), 1024)
+        step = min(max(CHUNK_BYTES // (8 * len(columns)), 1024), max(-(-len(self.data) // CPU_COUNT), THREAD_ROWS))
         return [min(step, len(self.data) - start) for start in range(0, len(self.data), step)] or [0]
 
     def map_rows(self, function: RowFunction, columns: Sequence[str], like: np.ndarray) -> np.ndarray:

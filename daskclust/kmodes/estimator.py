@@ -106,7 +106,7 @@ class CoupledKPrototypes(CoupledClusterer):
         By default, a table's informative numeric and categorical columns.
     categorical : list of str, optional
         Numeric columns to treat as categories. Text, dictionary and boolean columns always are.
-    gamma : float, default=0.5
+    gamma : float, default=1
         The variance of an average category, beside a standardised number's 1.
     scale : {"standard", "robust", None}, default="standard"
         Numbers must be scaled for `gamma` to mean the same on any table.
@@ -123,7 +123,7 @@ class CoupledKPrototypes(CoupledClusterer):
         columns: Any = None,
         exclude: Any = None,
         categorical: Any = None,
-        gamma: float = 0.5,
+        gamma: float = 1.0,
         scale: str | None = "standard",
         column_weights: Any = None,
         max_categories: int = 256,
