@@ -99,8 +99,8 @@ def _fit(name: str, rows: np.ndarray) -> np.ndarray | None:
 
 
 def _tree(rows: np.ndarray) -> None:
+    from daskclust.engine.blocks import Block
     from daskclust.engine.partitions import Partitions
-    from daskclust.engine.sampling import Block
     from daskclust.optics.spanning_tree import spanning_tree
     from daskclust.optics.tiles import default_tile_size, make_tiles
 

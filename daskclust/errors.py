@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from daskclust.formatting import some
+
 
 class InputError(ValueError):
     """Bad arguments or bad data. A retry cannot help."""
@@ -17,6 +19,4 @@ class ClusteringWarning(UserWarning):
 
 def listed(names: Iterable[object], limit: int = 12) -> str:
     """Quote names for a message, cutting a long list short."""
-    quoted = [repr(name) for name in names]
-    rest = f" and {len(quoted) - limit} more" if len(quoted) > limit else ""
-    return ", ".join(quoted[:limit]) + rest
+    return some(map(repr, names), limit)

@@ -3,6 +3,7 @@
 import math
 import os
 import re
+from collections.abc import Iterable
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -20,6 +21,12 @@ def percent(share: float) -> str:
 
 def short(text: str, limit: int = 48) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
+
+
+def some(names: Iterable[object], limit: int = 30) -> str:
+    """The first few, and how many more there are."""
+    texts = list(map(str, names))
+    return ", ".join(texts[:limit]) + (f" and {len(texts) - limit} more" if len(texts) > limit else "")
 
 
 def display(url: str | os.PathLike[str]) -> str:

@@ -37,7 +37,7 @@ def sizes(model: Any, data: Any, ax: Axes | None = None) -> Axes:
 
 def clusters(model: Any, data: Any, ax: Axes | None = None) -> Axes:
     """A sample of the rows on a plane, or on a map for coordinates."""
-    picture, ax = views.framed(_profile(model, data).picture)[0], _axes(ax)
+    (picture, low, high), ax = views.framed(_profile(model, data).picture), _axes(ax)
     size = np.clip(30_000 / len(picture.labels), 2, 25)
     ax.scatter(
         picture.points[:, 0], picture.points[:, 1], c=list(map(colour, picture.labels.tolist())), s=size, linewidths=0
@@ -47,15 +47,18 @@ def clusters(model: Any, data: Any, ax: Axes | None = None) -> Axes:
     ax.set_xlabel(picture.axes[0], **_plain())
     ax.set_ylabel(picture.axes[1], **_plain())
     if picture.kind == "map":
-        ax.set_aspect("equal")
+        ax.set_aspect(1 / views.map_aspect(low, high))
+        ax.xaxis.set_major_formatter(lambda value, _: views.spell_degrees("EW", value))
+        ax.yaxis.set_major_formatter(lambda value, _: views.spell_degrees("NS", value))
     return ax
 
 
 def heatmap(model: Any, data: Any, ax: Axes | None = None) -> Axes:
     """Clusters by column: orange above the whole dataset, and blue below."""
     profile, ax = _profile(model, data), _axes(ax)
-    columns = views.heat_columns(profile)
-    values = np.array([column.values for column in columns]).reshape(-1, len(profile.ids)).T
+    if not (columns := views.heat_columns(profile)):
+        raise InputError("no column can be described, as the clusters have too few of these rows")
+    values = np.array([column.values for column in columns]).T
     _heat(ax, values, list(map(str, profile.ids)), [column.name for column in columns])
     for (row, place), value in np.ndenumerate(values) if values.size <= 160 else ():
         shade = "white" if abs(value) > 0.7 else "black"
@@ -87,6 +90,9 @@ def distribution(model: Any, data: Any, column: str, ax: Axes | None = None) -> 
         ax.hlines(rows, first, last, colours)
         ax.barh(rows, upper - lower, 0.6, lower, color=colours)
         ax.plot(median, rows, "|k")
+        if found.unit:
+            ticks = views.time_ticks(found, *ax.get_xlim())
+            ax.set_xticks(list(ticks), list(ticks.values()))
     _name_rows(ax, list(map(str, profile.ids)))
     ax.set_xlabel(found.name, **_plain())
     ax.set_ylabel("cluster")
@@ -99,14 +105,14 @@ def k_scores(model: Any, ax: Axes | None = None) -> Axes:
         raise InputError("this model has no scores, since it did not choose its own k")
     ax = _axes(ax)
     ax.plot(list(model.k_scores_), list(model.k_scores_.values()), ".-", color=CLUSTERS[0])
-    ax.axvline(model.n_clusters_ - model.k_choice_.n_small, color=CLUSTERS[5], linestyle="--")
+    ax.axvline(views.chosen_k(model), color=CLUSTERS[5], linestyle="--")
     ax.set(xlabel="k", ylabel="score")
     return ax
 
 
 def k_distances(model: Any, ax: Axes | None = None) -> Axes:
     """A DPOPTICS model's sorted K-dists, and the borders of its density levels."""
-    density, ax = model.density_profile(), _axes(ax)
+    density, ax = _needed(model, "density_profile", "DPOPTICS")(), _axes(ax)
     ax.plot(np.linspace(0, 1, len(density.k_dists)), density.k_dists, color=CLUSTERS[0])
     ax.hlines(density.borders, 0, 1, CLUSTERS[5], "dashed")
     ax.set(xlabel="share of rows", ylabel="K-dist", yscale="log" if density.k_dists[0] > 0 else "linear")
@@ -115,7 +121,7 @@ def k_distances(model: Any, ax: Axes | None = None) -> Axes:
 
 def reachability(model: Any, ax: Axes | None = None) -> Axes:
     """A DPOPTICS model's reachability plot, of all distinct rows or a sample of 4,000."""
-    density, ax = model.density_profile(), _axes(ax)
+    density, ax = _needed(model, "density_profile", "DPOPTICS")(), _axes(ax)
     ax.vlines(
         np.arange(1, len(density.labels)), 0, density.reachability[1:], list(map(colour, density.labels[1:].tolist()))
     )
@@ -125,7 +131,7 @@ def reachability(model: Any, ax: Axes | None = None) -> Axes:
 
 def nmi(model: Any, ax: Axes | None = None) -> Axes:
     """The normalised mutual information of a coupled model's categorical columns."""
-    table, ax = model.nmi_, _axes(ax)
+    table, ax = _needed(model, "nmi_", "coupled"), _axes(ax)
     _heat(ax, table.to_numpy(), list(table.index), list(table.columns))
     for (row, place), value in np.ndenumerate(table.to_numpy()) if len(table) <= 12 else ():
         ax.text(place, row, f"{value:.2f}", ha="center", va="center", color="white" if value > 0.7 else "black")
@@ -134,6 +140,12 @@ def nmi(model: Any, ax: Axes | None = None) -> Axes:
 
 def _profile(model: Any, data: Any) -> Profile:
     return data if isinstance(data, Profile) else model.profile(data)
+
+
+def _needed(model: Any, name: str, kind: str) -> Any:
+    if not hasattr(type(model), name):
+        raise InputError(f"this chart is of a {kind} model, not of a {type(model).__name__}")
+    return getattr(model, name)
 
 
 def _axes(ax: Axes | None) -> Axes:

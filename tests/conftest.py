@@ -30,9 +30,9 @@ def client(cluster):
 @pytest.fixture
 def small_chunks(monkeypatch):
     """Cut even small inputs into many partitions and chunks."""
-    for module in ("parquet", "memory"):
+    for module in ("parquet", "spans", "memory"):
         monkeypatch.setattr(f"daskclust.io.{module}.CHUNK_BYTES", 2048)
-    monkeypatch.setattr("daskclust.io.parquet.PARTITION_BYTES", 8192)
+    monkeypatch.setattr("daskclust.io.spans.PARTITION_BYTES", 8192)
 
 
 @pytest.fixture

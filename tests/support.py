@@ -15,8 +15,8 @@ import pytest
 from click.testing import CliRunner
 
 from daskclust.cli.commands import daskclust
+from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
-from daskclust.engine.sampling import Block
 
 ROOT = Path(__file__).parent.parent
 METHODS = ["kmeans", "optics", "kmodes", "kprototypes"]

@@ -14,17 +14,16 @@ from sklearn.utils import Tags, check_array
 from sklearn.utils.validation import check_is_fitted
 
 from daskclust.base.checks import check_count
-from daskclust.engine.partitions import total
-from daskclust.engine.sampling import numbered
+from daskclust.engine.partitions import numbered, total
 from daskclust.errors import ClusteringWarning, InputError, listed
 from daskclust.explain.profile import Profile
 from daskclust.explain.tally import Tallier, Tally
 from daskclust.geometry.numbering import Renumbered, count_shared, inherit_numbers, renumbered
 from daskclust.geometry.placement import Placer, labels_of
+from daskclust.io.completeness import require_most_placed
 from daskclust.io.inputs import open_source
 from daskclust.io.model_file import write_model
 from daskclust.io.paths import PathLike
-from daskclust.io.recipe import require_most_placed
 from daskclust.io.source import RowFunction, Source
 
 if TYPE_CHECKING:
@@ -71,10 +70,6 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         """Make the cluster at position ``order[i]`` the one at position i."""
 
     @abstractmethod
-    def _embed(self, table: pa.Table) -> np.ndarray:
-        """The rows that can be placed, as points in the space that was clustered."""
-
-    @abstractmethod
     def has_structure(self) -> bool | None:
         """Whether the fitted rows were grouped better than chance would group them. None if that is unknown."""
 
@@ -103,7 +98,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
             self._weight_column = source.weight_column
             self._remember_columns(source.schema.names, source.named)
             self._remember_rows(source)
-            self.set_baseline()
+            self._set_baseline()
         return self
 
     def fit_predict(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
@@ -131,18 +126,15 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     def profile(self, X: Any) -> Profile:
         """Label `X`, and summarise it by cluster in one pass, for `daskclust.plot`."""
         source = self.align(X)
-        tallier = self.tallier(source)
+        tallier = Tallier.plan(self.placer(), self.cluster_ids_, source)
         tables = numbered(source.read(tallier.sampled), source.lengths(tallier.sampled))
         if (tally := tables.map(tallier.place_and_tally).reduce(tallier.merge, "Describing clusters")) is None:
             raise InputError("the input has no rows")
         require_most_placed(tally.counts[0], tally.counts.sum(), tally.gaps)
         return self.profile_of(tally)
 
-    def tallier(self, source: Source, fitted_rows: bool = False) -> Tallier:
-        n_labels = int(self.cluster_ids_.max(initial=-1)) + 1
-        return Tallier.plan(self.placer(fitted_rows), n_labels, source, len(self.describe_centres()))
-
     def profile_of(self, tally: Tally) -> Profile:
+        """The same from a tally that was taken while the rows were labelled."""
         assert tally.sample is not None
         return Profile(
             tally, tally.sample.by_label(), self.cluster_ids_, self.columns_, self._categorical(), self._embed
@@ -156,26 +148,20 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         source = previous.align(self.align(X))
         columns = list(dict.fromkeys([*self.columns_, *previous.columns_]))
         count = partial(count_shared, previous.placer(), previous.cluster_ids_, self.placer(), self.cluster_ids_)
-        numbers = inherit_numbers(source.read(columns).map(count).reduce(total, "Matching cluster numbers"))
+        numbers = inherit_numbers(source.read(columns).map(count).reduce(total, "Matching cluster numbers").toarray())
         fresh = previous._next_id + np.arange(self.n_clusters_)
         ids = np.concatenate([previous.cluster_ids_, fresh])[numbers]
         if self._labels is not None:
             self._labels = renumbered(self._labels, self.cluster_ids_, ids)
         self._renumber(np.argsort(ids))
         self.cluster_ids_, self._next_id = np.sort(ids), max(previous._next_id, int(ids.max(initial=-1)) + 1)
-        self.set_baseline()
+        self._set_baseline()
         return self
 
     def save(self, path: PathLike) -> None:
         """Write the model to a path or URL, for `daskclust.load`."""
         check_is_fitted(self)
         write_model(path, self._shared_state() | {"state": self._state()})
-
-    def set_baseline(self, tally: Tally | None = None) -> None:
-        """Record what the fitted rows were like. Only a `tally` of them knows their distances."""
-        ids = self.cluster_ids_
-        sizes, distances = (tally.sizes[ids], tally.mean_distances[ids]) if tally else (self.sizes_, ids[:0])
-        self.baseline_ = {"ids": ids.tolist(), "sizes": sizes.tolist(), "distances": distances.tolist()}
 
     def plain_parameters(self) -> dict[str, Any]:
         """The parameters as JSON can hold them."""
@@ -202,7 +188,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     @property
     def columns_(self) -> list[str]:
         """The columns that were clustered."""
-        return self.placer().columns
+        return self.placer().encoder.columns
 
     @property
     def labels_(self) -> Any:
@@ -271,6 +257,10 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         if not (isinstance(self.n_clusters, str) and self.n_clusters == "auto"):
             check_count("n_clusters, unless 'auto',", self.n_clusters, 1, largest)
 
+    def _embed(self, table: pa.Table) -> np.ndarray:
+        """The rows that can be placed, as points in the space that was clustered."""
+        return self._placer.encoder.encode(table)[0]
+
     def _categorical(self) -> list[str]:
         return []
 
@@ -283,6 +273,9 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         self.n_clusters_, n_new = len(sizes), len(sizes) - len(self.cluster_ids_)
         self.cluster_ids_ = np.concatenate([self.cluster_ids_, self._next_id + np.arange(n_new)])
         self._next_id += n_new
+
+    def _set_baseline(self) -> None:
+        self.baseline_ = {"ids": self.cluster_ids_.tolist(), "sizes": self.sizes_.tolist(), "distances": []}
 
     def _fitted_labels(self, source: Source) -> Any:
         return self._map_rows(source, partial(labels_of, self.placer(fitted_rows=True)), NO_LABELS)

@@ -11,7 +11,7 @@ from click.core import ParameterSource
 
 from daskclust import __version__
 from daskclust.cli import options
-from daskclust.cli.console import progress
+from daskclust.cli.console import progress, set_up_logging
 from daskclust.cli.job_file import read_job_file
 from daskclust.errors import InputError
 
@@ -99,8 +99,8 @@ def run_job(context: click.Context, job_file: str, day: datetime | None, **flags
     run_date = (day or datetime.now(UTC)).date()
     is_set = {name: context.get_parameter_source(name) is not ParameterSource.DEFAULT for name in flags}
     defaults = flags | ({} if sys.stderr.isatty() else {"log_format": "json"})
-    with progress(flags["quiet"], flags["log_format"] if is_set["log_format"] else defaults["log_format"]):
-        action, in_file = read_job_file(job_file, daskclust.commands, run_date)
+    set_up_logging(flags["quiet"], flags["log_format"] if is_set["log_format"] else defaults["log_format"])
+    action, in_file = read_job_file(job_file, daskclust.commands, run_date)
     _run(action, defaults | in_file | {name: value for name, value in flags.items() if is_set[name]}, run_date)
 
 

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from daskclust.engine.progress import watcher
+from daskclust.formatting import display
 
 log = logging.getLogger("daskclust")
 
@@ -21,18 +22,22 @@ class JsonLines(logging.Formatter):
         return json.dumps(entry | getattr(record, "fields", {}))
 
 
-@contextmanager
-def progress(quiet: bool, log_format: str) -> Iterator[None]:
+def set_up_logging(quiet: bool, log_format: str) -> None:
     handler = logging.StreamHandler()
     is_json = log_format == "json"
     handler.setFormatter(JsonLines() if is_json else logging.Formatter("%(asctime)s %(message)s", "%H:%M:%S"))
     log.handlers, log.propagate = [handler], False
-    has_bars = sys.stderr.isatty() and not quiet and not is_json
-    log.setLevel(logging.WARNING if quiet or has_bars else logging.INFO)
+    log.setLevel(logging.WARNING if quiet else logging.INFO)
     if is_json:
         handler.addFilter(lambda record: record.name.startswith("daskclust") or record.levelno >= logging.WARNING)
         logging.captureWarnings(True)
         logging.getLogger().handlers = [handler]
+
+
+@contextmanager
+def progress(quiet: bool, log_format: str) -> Iterator[None]:
+    has_bars = sys.stderr.isatty() and not quiet and log_format != "json"
+    set_up_logging(quiet or has_bars, log_format)
     if not has_bars:
         yield
         return
@@ -51,6 +56,7 @@ def progress(quiet: bool, log_format: str) -> Iterator[None]:
 
 
 def report_failure(message: str) -> None:
+    message = display(message)  # A storage client's own message may hold a signed URL.
     if any(isinstance(handler.formatter, JsonLines) for handler in log.handlers):
         log.error(message)
     else:

@@ -9,7 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from daskclust.cli.console import printable
-from daskclust.formatting import number, percent
+from daskclust.formatting import number, percent, some
 
 MAX_COLUMNS = 8
 MAX_CLUSTERS = 50
@@ -39,7 +39,7 @@ def _heading(summary: dict[str, Any]) -> list[str]:
     chosen = ", k chosen automatically" if "k_scores" in summary else ""
     lines = [
         f"{summary['n_clusters']} cluster{'s' * (summary['n_clusters'] != 1)}{rows} ({summary['method']}{chosen})",
-        f"Columns: {_some(summary['columns'])}",
+        f"Columns: {some(summary['columns'])}",
     ]
     if summary["left_out"] and summary.get("action", "fit") == "fit":
         lines.append("Left out: " + "; ".join(f"{name} is {why}" for name, why in summary["left_out"].items()))
@@ -62,7 +62,7 @@ def _table(summary: dict[str, Any], max_clusters: int | None, width: int) -> Tab
     titles = summary.get("descriptions", [])
     room = width - min(max(map(len, titles), default=-2), MAX_TITLE) - 2
     for name, values in list(summary["centres"].items())[:MAX_COLUMNS]:
-        if not (name.endswith("]") and len(summary["centres"]) > MAX_COLUMNS):  # An embedding's slots say nothing.
+        if name in summary["columns"] or len(summary["centres"]) <= MAX_COLUMNS:  # An embedding's slots say nothing.
             columns.append(
                 (name, [number(x) if isinstance(x, float) else "null" if x is None else str(x) for x in values])
             )
@@ -90,7 +90,7 @@ def _closing(summary: dict[str, Any]) -> list[str]:
         lines.append("Each category shows its own commonest value, so a line need not be a real row.")
     if summary.get("n_incomplete"):
         gaps = sorted(summary["incomplete_by_column"], key=summary["incomplete_by_column"].get, reverse=True)
-        cause = f", for want of {_some(gaps, 5)} (see --missing)" if gaps else ""
+        cause = f", for want of {some(gaps, 5)} (see --missing)" if gaps else ""
         lines.append(f"{summary['n_incomplete']:,} incomplete rows are labelled -2{cause}.")
     if summary.get("n_noise"):
         lines.append(f"{summary['n_noise']:,} rows are noise, and are labelled -1.")
@@ -101,7 +101,7 @@ def _closing(summary: dict[str, Any]) -> list[str]:
     if changes := summary.get("changes"):
         lines.append(
             ". ".join(
-                f"{kind.capitalize()}: {_some(changes[kind]) or 'none'}" for kind in ("moved", "appeared", "emptied")
+                f"{kind.capitalize()}: {some(changes[kind]) or 'none'}" for kind in ("moved", "appeared", "emptied")
             )
             + "."
         )
@@ -115,8 +115,3 @@ def _closing(summary: dict[str, Any]) -> list[str]:
     if "out" in summary:
         lines.append(f"Wrote {summary['out'].rstrip('/')}/: {', '.join(summary['files'])}")
     return lines
-
-
-def _some(names: Any, limit: int = 30) -> str:
-    names = list(map(str, names))
-    return ", ".join(names[:limit]) + (f" and {len(names) - limit} more" if len(names) > limit else "")

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
+from itertools import accumulate, chain, pairwise
 from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
@@ -14,11 +15,13 @@ R = TypeVar("R")
 
 CHUNK_BYTES = 16 << 20
 FAN_IN = 8
+TASKS_PER_THREAD = 4
+MIN_TASKS = 64
 CACHE_SHARE = 0.45  # Of the workers' memory. Dask starts to spill at 0.6.
 
 
 class Partitions(Generic[T]):
-    """One task a partition. A task streams its chunks, so its memory does not grow with the partition.
+    """A task takes one partition or several. It streams its chunks, so its memory does not grow with them.
 
     `parts` are plain objects or Delayed ones, and `read` turns one into its chunks. `local` parts live
     in this process, and are worked on by its threads rather than sent to a cluster.
@@ -52,11 +55,11 @@ class Partitions(Generic[T]):
 
     def reduce(self, combine: Callable[[list[T]], T], title: str, fan_in: int = FAN_IN) -> T:
         """Merge all chunks in a tree of fixed order. With no chunks at all, the result is None."""
-        fold = partial(_fold, combine)
+        fold = partial(_fold, combine, fan_in)
         if self._is_trivial():
             return fold(self.read(self.parts[0]))
-        level = leaves = self.tasks(fold)
-        merge = delayed(partial(_fold_arguments, combine), name=f"merge-{uuid4().hex}")
+        level = leaves = self.batched().tasks(fold)
+        merge = delayed(partial(_call_with_all, fold), name=f"merge-{uuid4().hex}")
         while len(level) > 1:
             level = [merge(*level[start : start + fan_in]) for start in range(0, len(level), fan_in)]
         return scheduler.compute(level[0], title, leaves, self.local)
@@ -65,29 +68,40 @@ class Partitions(Generic[T]):
         """Bring `function(chunks)` of each partition to the driver."""
         if self._is_trivial():
             return [function(self.read(self.parts[0]))]
-        tasks = self.tasks(function)
-        return scheduler.compute(delayed(list)(tasks), title, tasks, self.local)
+        return scheduler.gather(self.tasks(function), title, self.local)
 
     def cache(self, n_bytes: float, title: str) -> "Partitions[T]":
         """Keep the chunks in memory if their `n_bytes` fit there. Otherwise each pass reads them again."""
-        if not self._fits(n_bytes):
+        if not self.fits(n_bytes):
             cached = Partitions(self.parts, self.read, self.local)
         elif self._is_trivial():
             cached = Partitions([list(self.read(self.parts[0]))], local=True)
         else:
-            cached = Partitions(scheduler.keep(self.tasks(list), title, self.local), local=self.local)
+            cached = Partitions(scheduler.keep(self.batched().tasks(list), title, self.local), local=self.local)
         cached.n_bytes = n_bytes
         return cached
 
-    def tasks(self, function: Callable[[Iterable[T]], Any]) -> list[Delayed]:
-        """A task of `function(chunks)` for each partition. Their parameters travel once, as one node."""
-        work = shared(partial(_apply, self.read, function))
-        return [delayed(_run)(work, as_argument(part)) for part in self.parts]
-
-    def _fits(self, n_bytes: float) -> bool:
+    def fits(self, n_bytes: float) -> bool:
         if n_bytes <= 4 * CHUNK_BYTES:
             return True
         return n_bytes <= CACHE_SHARE * sum(sorted(scheduler.worker_memory(self.local))[-len(self) :])
+
+    def batched(self) -> "Partitions[T]":
+        """The same chunks in a few partitions a thread, since each task costs the scheduler milliseconds.
+
+        Delayed parts stay as they are: joining them would move their data between workers.
+        """
+        if len(self) <= MIN_TASKS or any(isinstance(part, Delayed) for part in self.parts):
+            return self
+        count = min(max(MIN_TASKS, TASKS_PER_THREAD * scheduler.thread_count(self.local)), len(self))
+        ends = [len(self) * batch // count for batch in range(count + 1)]
+        batches = [self.parts[start:stop] for start, stop in pairwise(ends)]
+        return Partitions(batches, partial(_chained, self.read), self.local)
+
+    def tasks(self, function: Callable[[Iterable[T]], Any]) -> list[Delayed]:
+        """A task of `function(chunks)` for each partition. Their parameters travel once, as one node."""
+        work, run = shared(partial(_apply, self.read, function)), delayed(_run)
+        return [run(work, as_argument(part)) for part in self.parts]
 
     def _is_trivial(self) -> bool:
         return self.local and len(self) == 1 and not isinstance(self.parts[0], Delayed)
@@ -96,6 +110,21 @@ class Partitions(Generic[T]):
 def shared(value: Any) -> Delayed:
     """One graph node for a value that many tasks use. Unlike scattered data, it survives a lost worker."""
     return delayed(unbox)(_Box(value))
+
+
+def numbered(chunks: Partitions[Any], lengths: Sequence[int]) -> Partitions[tuple[int, Any]]:
+    """Pair each chunk with the number of its first row, given the rows in each partition."""
+    return chunks.zip(first_rows(lengths), count_from)
+
+
+def first_rows(lengths: Sequence[int]) -> list[int]:
+    return list(accumulate(lengths[:-1], initial=0))
+
+
+def count_from(chunks: Iterable[Any], start: int) -> Iterator[tuple[int, Any]]:
+    for chunk in chunks:
+        yield start, chunk
+        start += len(chunk)
 
 
 def total(values: list[Any]) -> Any:
@@ -134,17 +163,21 @@ def _mapped(read: Callable[[Any], Iterable[T]], function: Callable[..., R], args
     return (function(chunk, *args) for chunk in read(part))
 
 
+def _chained(read: Callable[[Any], Iterable[T]], parts: Sequence[Any]) -> Iterable[T]:
+    return chain.from_iterable(map(read, parts))
+
+
 def _joined(read: Callable[[Any], Iterable[T]], join: Callable[..., Iterable[R]], pair: tuple) -> Iterable[R]:
     return join(read(pair[0]), pair[1])
 
 
-def _fold(combine: Callable[[list[T]], T], values: Iterable[T | None]) -> Any:
+def _fold(combine: Callable[[list[T]], T], fan_in: int, values: Iterable[T | None]) -> Any:
     held: list[T] = []
     for value in values:
         if value is not None:
-            held = [combine(held), value] if len(held) == FAN_IN else [*held, value]
+            held = [combine(held), value] if len(held) == fan_in else [*held, value]
     return combine(held) if len(held) > 1 else next(iter(held), None)
 
 
-def _fold_arguments(combine: Callable[[list[T]], T], *values: T | None) -> Any:
-    return _fold(combine, values)
+def _call_with_all(function: Callable[[Iterable[T]], R], *values: T) -> R:
+    return function(values)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.rounding import steady
-from daskclust.engine.sampling import Block
 from daskclust.errors import InputError
 
 PIVOTS = 256  # So a bracket of 64-bit keys closes in at most 8 passes, and usually in 4.

@@ -1,107 +1,27 @@
 """Samples that do not depend on partitions, workers or retries: the rows of smallest hash."""
 
-from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, NamedTuple
 
-import numpy as np
-
-from daskclust.engine.jit import inlined, kernel
+from daskclust.engine.blocks import Block, distinct_rows, join_blocks
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.rounding import steady
 
-
-class Block(NamedTuple):
-    """Rows of features, and how much each counts."""
-
-    rows: np.ndarray
-    weights: np.ndarray
-
-    def take(self, index: np.ndarray) -> "Block":
-        index = np.flatnonzero(index) if index.dtype == bool else index
-        return Block(self.rows.take(index, axis=0), self.weights[index])
-
-    def counted(self) -> "Block":
-        """Without the rows of weight zero."""
-        return self if self.weights.all() else self.take(self.weights > 0)
+MARGIN = 4
 
 
-def join_blocks(blocks: Iterable[Block]) -> Block:
-    return Block(*map(np.concatenate, zip(*blocks, strict=True)))
-
-
-def row_hashes(rows: np.ndarray) -> np.ndarray:
-    """A 64-bit hash of the bits of each row of a matrix."""
-    return _hash_words(np.require(rows, requirements=["C", "W"]).view(f"u{rows.itemsize}"))
-
-
-def position_hashes(start: int, count: int) -> np.ndarray:
-    """A hash of each row's number in the whole dataset."""
-    return row_hashes(np.arange(start, start + count, dtype=np.uint64)[:, None])
-
-
-def smallest(hashes: np.ndarray, size: int) -> np.ndarray:
-    """Where the `size` smallest distinct hashes are, with all their repeats."""
-    if len(hashes) > 4 * size:  # Hashes are uniform, so a threshold finds them without a full sort.
-        low = np.flatnonzero(hashes < np.uint64((2 * size << 64) // len(hashes)))
-        distinct = distinct_sorted(hashes[low])
-        if len(distinct) >= size:
-            return low[hashes[low] <= distinct[size - 1]]
-    return np.flatnonzero(hashes <= distinct_sorted(hashes)[:size].max(initial=0))
-
-
-def distinct_sorted(values: np.ndarray) -> np.ndarray:
-    ordered = np.sort(values)  # np.unique builds a hash table first, which is many times slower.
-    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
-
-
-def sample_distinct(blocks: Partitions[Block], size: int) -> Block:
+def sample_distinct(blocks: Partitions[Block], size: int, n_rows: int = 1) -> Block:
     """Up to `size` distinct rows, each with the weight of all its copies.
 
     Hashing values rather than positions makes the sample independent of the rows' order too, and makes
-    a weight of four the same as four copies.
+    a weight of four the same as four copies. Given `n_rows`, each partition sends only its likely part
+    of the sample, rather than a whole one. That costs a second pass if most rows are copies.
     """
-    sample = blocks.map(distinct_rows, size).reduce(partial(_merge_distinct, size), "Sampling rows")
+    for share in (MARGIN * size / n_rows, 1):
+        sample = blocks.map(distinct_rows, size, share).reduce(partial(_merge, size), "Sampling rows")
+        if share >= 1 or len(sample.rows) == size:
+            break
     return Block(sample.rows, steady(sample.weights))
 
 
-def distinct_rows(block: Block, size: int) -> Block:
-    hashes = row_hashes(block.rows)
-    chosen = smallest(hashes, size)
-    _, first, copy_of = np.unique(hashes[chosen], return_index=True, return_inverse=True)
-    return Block(block.rows[chosen[first]], np.bincount(copy_of, block.weights[chosen]).astype(float))
-
-
-def numbered(chunks: Partitions[Any], lengths: Sequence[int]) -> Partitions[tuple[int, Any]]:
-    """Pair each chunk with the number of its first row, given the rows in each partition."""
-    return chunks.zip(np.cumsum([0, *lengths[:-1]]).tolist(), count_from)
-
-
-def count_from(chunks: Iterable[Any], start: int) -> Iterator[tuple[int, Any]]:
-    for chunk in chunks:
-        yield start, chunk
-        start += len(chunk)
-
-
-def _merge_distinct(size: int, samples: list[Block]) -> Block:
+def _merge(size: int, samples: list[Block]) -> Block:
     return distinct_rows(join_blocks(samples), size)
-
-
-@inlined
-def _mix(state: np.uint64) -> np.uint64:
-    """One step of SplitMix64."""
-    state = state + np.uint64(0x9E3779B97F4A7C15)
-    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return state ^ (state >> np.uint64(31))
-
-
-@kernel
-def _hash_words(words: np.ndarray) -> np.ndarray:
-    hashes = np.empty(len(words), np.uint64)
-    for i in range(len(words)):
-        state = np.uint64(0)
-        for j in range(words.shape[1]):
-            state = _mix(state ^ np.uint64(words[i, j]))
-        hashes[i] = state
-    return hashes

@@ -49,7 +49,7 @@ def thread_count(local: bool = False) -> int:
     return max(sum(client.nthreads().values()), 1) if client else CPU_COUNT
 
 
-def compute(result: Delayed, title: str, steps: Sequence[Delayed] = (), local: bool = False) -> Any:
+def compute(result: Delayed, title: str, steps: Sequence[Delayed], local: bool) -> Any:
     """Compute `result`, telling the watcher as each of the `steps` towards it finishes."""
     log.info(title)
     client = None if local else active_client()
@@ -72,11 +72,17 @@ def compute(result: Delayed, title: str, steps: Sequence[Delayed] = (), local: b
     return final.result()
 
 
-def keep(tasks: Sequence[Delayed], title: str, local: bool = False) -> list[Any]:
+def gather(tasks: Sequence[Delayed], title: str, local: bool) -> list[Any]:
+    """Bring the tasks' results to the driver."""
+    # Given one list as an argument, Dask would optimise the graph in time that grows with its square.
+    return compute(dask.delayed(_as_list)(*tasks), title, tasks, local)
+
+
+def keep(tasks: Sequence[Delayed], title: str, local: bool) -> list[Any]:
     """Hold the tasks' results where they are made. A Client remakes those that a lost worker held."""
     client = None if local else active_client()
     if client is None:
-        return compute(dask.delayed(list)(tasks), title, local=local)
+        return gather(tasks, title, local)
     log.info(title)
     return list(client.persist(list(tasks), optimize_graph=False))
 
@@ -84,6 +90,10 @@ def keep(tasks: Sequence[Delayed], title: str, local: bool = False) -> list[Any]
 def fetch(kept: Delayed) -> Any:
     """Bring one result of `keep` to the driver."""
     return kept.compute(optimize_graph=False)
+
+
+def _as_list(*values: Any) -> list[Any]:
+    return list(values)
 
 
 @cache

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
+from math import isqrt
 from operator import getitem
 from typing import Any
 
@@ -10,6 +12,11 @@ from dask.delayed import Delayed, delayed
 
 from daskclust.engine import scheduler
 from daskclust.engine.partitions import Partitions, as_argument, shared, unbox
+
+DIRECT_SHUFFLE = 16
+
+Dealt = list[list[Any]]
+"""A list of pieces for each target."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +37,7 @@ class Tasks:
 
     def get(self, tasks: Sequence[Any], title: str) -> list[Any]:
         """Bring the results to the driver."""
-        return list(tasks) if self.eager else scheduler.compute(delayed(list)(tasks), title, tasks, self.local)
+        return list(tasks) if self.eager else scheduler.gather(tasks, title, self.local)
 
     def stream(self, tasks: Sequence[Any], title: str) -> Iterator[Any]:
         """The same one at a time, for results too large to hold twice."""
@@ -42,10 +49,25 @@ class Tasks:
         """Run the tasks and leave their results on the workers, as arguments for later tasks."""
         return list(tasks) if self.eager else scheduler.keep(tasks, title, self.local)
 
-    def shuffle(self, chunks: Partitions[Any], split: Callable[[Iterable[Any]], list[Any]], count: int) -> list[Any]:
-        """For each of `count` targets, its piece of every partition. `split` makes a partition's pieces."""
-        splits = chunks.collect(split, "Sorting rows") if self.eager else chunks.tasks(split)
-        return [[self.call(getitem, pieces, target) for pieces in splits] for target in range(count)]
+    def shuffle(self, chunks: Partitions[Any], split: Callable[[Iterable[Any]], Dealt], count: int) -> list[Any]:
+        """For each of `count` targets, lists that together hold its pieces. `split` deals out a partition."""
+        hands = chunks.collect(split, "Sorting rows") if self.eager else chunks.batched().tasks(split)
+        if min(count, len(hands)) <= DIRECT_SHUFFLE:
+            return self._deal(hands, count)
+        # A task for every partition and target would be millions. So they are dealt in two stages.
+        width, targets = isqrt(count), []
+        for first in range(0, count, width):
+            shares = [self.call(getitem, hand, slice(first, first + width)) for hand in hands]
+            pooled = [self.call(_pool, *shares[start : start + width]) for start in range(0, len(shares), width)]
+            targets += self._deal(pooled, min(width, count - first))
+        return targets
+
+    def _deal(self, hands: list[Any], count: int) -> list[Any]:
+        return [[self.call(getitem, hand, target) for hand in hands] for target in range(count)]
+
+
+def _pool(*hands: Dealt) -> Dealt:
+    return [list(chain(*pieces)) for pieces in zip(*hands, strict=True)]
 
 
 def _call(function: Callable[..., Any], *args: Any) -> Any:

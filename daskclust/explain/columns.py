@@ -19,6 +19,7 @@ MIN_ROWS = 5  # Fewer rows than this would be shown rather than summarised.
 MAX_VALUES = 60
 MAX_SLOTS = 6
 MAX_CODES = 12
+LONG_NUMBER = 1e6
 ID_VALUE = re.compile(r"\S@\S|[0-9a-fA-F-]{16}|[0-9]{7}")
 
 
@@ -53,6 +54,8 @@ class Numbers:
             text, later = map(str, arrow.spell(np.array([value, value + step / 4]), self.unit))
             spans_days = not self.unit.startswith(("duration", "time3", "time6")) and text[:10] != later[:10]
             return text[:10] if spans_days else text.removesuffix(" 00:00:00")
+        if not self.is_clustered and abs(value) >= LONG_NUMBER:  # It may be one row's phone or account number.
+            step = max(step, abs(value) / 10)
         text = number(round(value, 1 - int(np.floor(np.log10(step)))), 15) if step > 0 else number(value)
         return text.replace(",", "") if "year" in self.name.lower() and value < 10_000 else text
 
@@ -95,7 +98,7 @@ def profile_column(
         n_distinct = len(np.unique(matrix))
         if n_distinct <= MAX_CODES:
             yield from _categories(name, column, groups, is_clustered)
-        if n_distinct <= MAX_CODES or n_distinct > 0.98 * len(matrix):  # Codes, or else serial numbers.
+        if n_distinct <= MAX_CODES or n_distinct > 0.98 * (len(column) - column.null_count):  # Or serial numbers.
             return
     matrix = np.where(np.isfinite(matrix), matrix, np.nan)
     if not arrow.is_list(column.type):

@@ -16,7 +16,6 @@ class Trait(NamedTuple):
     column: str
     detail: str
     headline: str
-    strength: float
 
 
 class Description(NamedTuple):
@@ -69,7 +68,7 @@ def _describe(columns: Sequence[Column], cluster: int, sizes: Sequence[int], is_
 
 def _trait(column: Column, cluster: int) -> Trait:
     detail, headline = _of_category(column, cluster) if isinstance(column, Categories) else _of_number(column, cluster)
-    return Trait(column.name, detail, headline, float(column.strength[cluster]))
+    return Trait(column.name, detail, headline)
 
 
 def _of_number(column: Numbers, cluster: int) -> tuple[str, str]:

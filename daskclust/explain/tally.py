@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskclust.engine.partitions import total
-from daskclust.engine.sampling import count_from, position_hashes
+from daskclust.engine.blocks import position_hashes
+from daskclust.engine.partitions import count_from, total
+from daskclust.explain.columns import MIN_ROWS
 from daskclust.geometry.placement import UNPLACED, Placement, Placer
 from daskclust.io import columns as arrow
 from daskclust.io.schemas import plain_type
@@ -49,6 +50,9 @@ class Tally(NamedTuple):
     def mean_distances(self) -> np.ndarray:
         return self.distances[-UNPLACED:] / np.maximum(self.sizes, 1)
 
+    def baseline(self, ids: np.ndarray) -> dict[str, list[float]]:
+        return {"ids": ids.tolist(), "sizes": self.sizes[ids].tolist(), "distances": self.mean_distances[ids].tolist()}
+
 
 @dataclass(frozen=True)
 class Tallier:
@@ -60,14 +64,16 @@ class Tallier:
     """Sampled rows for each label."""
 
     @classmethod
-    def plan(cls, placer: Placer, n_labels: int, source: Source, n_dimensions: int) -> "Tallier":
+    def plan(cls, placer: Placer, ids: np.ndarray, source: Source, sampling: bool = True) -> "Tallier":
         """Sample the features and every other column that can be described."""
-        features, is_index = set(placer.columns), lambda name: source.structural.get(name) == INDEX
+        features, is_index = set(placer.encoder.columns), lambda name: source.structural.get(name) == INDEX
         sampled = [
             f.name for f in source.schema if f.name in features or (_is_describable(f.type) and not is_index(f.name))
         ]
-        n_rows = min(SAMPLE_ROWS, SAMPLE_VALUES // (len(sampled) + n_dimensions))
-        return cls(placer, n_labels, sampled, int(np.clip(n_rows // (n_labels + 1), 20, 6000)))
+        n_rows = min(SAMPLE_ROWS, SAMPLE_VALUES // (len(sampled) + placer.encoder.width))
+        least = 20 if len(ids) <= 1000 else MIN_ROWS
+        quota = int(np.clip(n_rows // (len(ids) + 1), least, 6000))
+        return cls(placer, int(ids.max(initial=-1)) + 1, sampled if sampling else [], quota)
 
     def place_and_tally(self, numbered: tuple[int, pa.Table]) -> Tally:
         return self.tally(*numbered, self.placer.place(numbered[1]))
@@ -78,7 +84,7 @@ class Tallier:
         slots = labels - UNPLACED
         counts = np.bincount(slots, minlength=self.n_labels - UNPLACED)
         sums = np.bincount(slots, np.nan_to_num(distances) if counts[0] else distances, len(counts))
-        gaps = self.placer.gaps(table) if counts[0] else {}
+        gaps = self.placer.encoder.gaps(table) if counts[0] else {}
         if not self.sampled:
             return Tally(counts, sums, gaps, None)
         hashes = position_hashes(start, len(table))
@@ -87,7 +93,7 @@ class Tallier:
         return Tally(counts, sums, gaps, Sample(rows, labels[chosen], hashes[chosen]))
 
     def merge(self, tallies: list[Tally]) -> Tally:
-        gaps = {name: sum(tally.gaps.get(name, 0) for tally in tallies) for name in self.placer.columns}
+        gaps = {name: sum(tally.gaps.get(name, 0) for tally in tallies) for name in self.placer.encoder.columns}
         merged = Tally(total([t.counts for t in tallies]), total([t.distances for t in tallies]), gaps, None)
         if not self.sampled:
             return merged
@@ -114,7 +120,7 @@ class Tallier:
             own = rows[slice(*np.searchsorted(rows, [start, start + len(chunk)]))] - start
             pieces.append((chunk if pa.types.is_dictionary(chunk.type) else chunk.cast(kind)).take(own).cast(kind))
         taken = pa.chunked_array(pieces, kind)
-        is_text = kind in (pa.string(), pa.large_string()) and name not in self.placer.columns
+        is_text = kind in (pa.string(), pa.large_string()) and name not in self.placer.encoder.columns
         return pc.utf8_slice_codeunits(taken, 0, MAX_TEXT) if is_text else taken
 
 

@@ -1,11 +1,12 @@
 """Giving clusters their numbers."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from daskclust.geometry.placement import Placement, Placer
+from daskclust.geometry.placement import Encoder, Placement, Placer
 
 
 def by_falling_size(sizes: np.ndarray, positions: np.ndarray) -> np.ndarray:
@@ -18,7 +19,6 @@ def inherit_numbers(shared: np.ndarray) -> np.ndarray:
 
     ``shared[old, new]`` is the weight that two clusters share. A new cluster that shares none with
     the old one left for it gets a fresh number.
-
     """
     from scipy.optimize import linear_sum_assignment
 
@@ -35,11 +35,14 @@ def renumbered(labels: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarr
     return table[np.searchsorted(np.concatenate([[-2, -1], old]), labels)]
 
 
-def count_shared(old: Placer, old_ids: np.ndarray, new: Placer, new_ids: np.ndarray, table: pa.Table) -> np.ndarray:
+def count_shared(old: Placer, old_ids: np.ndarray, new: Placer, new_ids: np.ndarray, table: pa.Table) -> Any:
+    """The rows in each pair of clusters, as a sparse matrix."""
+    from scipy.sparse import csr_array
+
     before, after = old.place(table).labels, new.place(table).labels
     both = (before >= 0) & (after >= 0)
-    pairs = np.searchsorted(old_ids, before[both]) * len(new_ids) + np.searchsorted(new_ids, after[both])
-    return np.bincount(pairs, minlength=len(old_ids) * len(new_ids)).reshape(len(old_ids), len(new_ids))
+    pairs = np.searchsorted(old_ids, before[both]), np.searchsorted(new_ids, after[both])
+    return csr_array((np.ones(both.sum()), pairs), (len(old_ids), len(new_ids)))
 
 
 @dataclass(frozen=True)
@@ -50,12 +53,9 @@ class Renumbered:
     ids: np.ndarray
 
     @property
-    def columns(self) -> list[str]:
-        return self.placer.columns
+    def encoder(self) -> Encoder:
+        return self.placer.encoder
 
     def place(self, table: pa.Table) -> Placement:
         labels, distances = self.placer.place(table)
         return Placement(renumbered(labels, np.arange(len(self.ids)), self.ids), distances)
-
-    def gaps(self, table: pa.Table) -> dict[str, int]:
-        return self.placer.gaps(table)

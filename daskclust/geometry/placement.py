@@ -15,16 +15,29 @@ class Placement(NamedTuple):
     """How far each row is from its cluster, in the method's own measure. NaN for an unplaced row."""
 
 
-class Placer(Protocol):
-    """The part of a model that travels to the workers. It must not import scikit-learn."""
+class Encoder(Protocol):
+    """What turns a table's columns into a method's rows."""
 
     @property
     def columns(self) -> list[str]: ...
 
-    def place(self, table: pa.Table) -> Placement: ...
+    @property
+    def width(self) -> int: ...
+
+    def encode(self, table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
+        """The rows that can be placed, as a matrix, and a mask of which rows those are."""
 
     def gaps(self, table: pa.Table) -> dict[str, int]:
         """How many of each column's values cannot be used."""
+
+
+class Placer(Protocol):
+    """The part of a model that travels to the workers. It must not import scikit-learn."""
+
+    @property
+    def encoder(self) -> Encoder: ...
+
+    def place(self, table: pa.Table) -> Placement: ...
 
 
 def spread_over(usable: np.ndarray, labels: np.ndarray, distances: np.ndarray) -> Placement:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from daskclust.engine.sampling import Block, distinct_rows, join_blocks
+from daskclust.engine.blocks import Block, distinct_rows, join_blocks
 from daskclust.errors import InputError, listed
 from daskclust.io import columns as arrow
 from daskclust.io.source import Source
@@ -125,10 +125,12 @@ def _is_crowded(moments: Moments) -> bool:
 
 
 def _never_repeating(source: Source, columns: Sequence[str]) -> set[str]:
-    if not columns:
-        return set()
-    samples = source.read(columns).map(_sample_values).reduce(_merge_samples, "Looking for IDs")
-    return {name for name, sample in zip(columns, samples, strict=True) if (sample.weights == 1).all()}
+    if new := [name for name in columns if name not in source.repeats]:
+        samples = source.read(new).map(_sample_values).reduce(_merge_samples, "Looking for IDs")
+        source.repeats.update(
+            {name: bool((sample.weights > 1).any()) for name, sample in zip(new, samples, strict=True)}
+        )
+    return {name for name in columns if not source.repeats[name]}
 
 
 def _sample_values(table: pa.Table) -> list[Block]:

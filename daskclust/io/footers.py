@@ -30,7 +30,7 @@ class Footer(NamedTuple):
     int96_unit: str
 
 
-def read_footer(file: File) -> Footer | None:
+def read_footer(file: File, int96_unit: str = "ns") -> Footer | None:
     """Inspect a file. One of zero bytes, as writers leave for an empty partition, gives None."""
     try:
         info = file.fs.info(file.path)
@@ -48,14 +48,14 @@ def read_footer(file: File) -> Footer | None:
         handle.seek(max(info["size"] - DIGEST_BYTES, 0))
         folders = hive_keys(file.path.split("/")[:-1])
         digest = hashlib.blake2b(head + handle.read() + repr((info["size"], folders)).encode(), digest_size=8)
-        parquet, unit = parquet_file(handle), "ns"
-        if _overflows_nanoseconds(handle, parquet):
-            parquet, unit = parquet_file(handle, "us"), "us"
+        parquet = parquet_file(handle, int96_unit)
+        if int96_unit == "ns" and _overflows_nanoseconds(handle, parquet):
+            return read_footer(file, "us")
         metadata, schema = parquet.metadata, parquet.schema_arrow
         if len(set(schema.names)) < len(schema):
             raise InputError(f"{display(file.path)} has two columns of one name. Rename one of them")
         rows = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
-        return Footer(file, stamp(info), digest.hexdigest(), schema, rows, _row_bytes(parquet), unit)
+        return Footer(file, stamp(info), digest.hexdigest(), schema, rows, _row_bytes(parquet), int96_unit)
 
 
 @contextmanager
@@ -73,13 +73,10 @@ def opened(file: File) -> Iterator[IO[bytes]]:
             ) from error
 
 
-def parquet_file(handle: IO[bytes], int96_unit: str = "ns", as_dictionaries: Sequence[str] = ()) -> pq.ParquetFile:
-    metadata = pq.ParquetFile(handle).metadata if as_dictionaries else None
-    stored = {column.path for column in metadata.schema} if metadata else set()
+def parquet_file(handle: IO[bytes], int96_unit: str, as_dictionaries: Sequence[str] = ()) -> pq.ParquetFile:
     return pq.ParquetFile(
         handle,
-        metadata=metadata,
-        read_dictionary=[name for name in as_dictionaries if name in stored],
+        read_dictionary=as_dictionaries or None,
         buffer_size=READ_BUFFER,
         pre_buffer=False,
         coerce_int96_timestamp_unit=int96_unit,

@@ -32,7 +32,7 @@ class MemorySource(Source):
         return Partitions(pieces, partial(read_piece, columns), local=True)
 
     def lengths(self, columns: Sequence[str]) -> list[int]:
-        step = min(max(CHUNK_BYTES // (8 * len(columns)), 1024), max(-(-len(self.data) // CPU_COUNT), THREAD_ROWS))
+        step = min(_chunk_rows(columns), max(-(-len(self.data) // CPU_COUNT), THREAD_ROWS))
         return [min(step, len(self.data) - start) for start in range(0, len(self.data), step)] or [0]
 
     def map_rows(self, function: RowFunction, columns: Sequence[str], like: np.ndarray) -> np.ndarray:
@@ -71,7 +71,7 @@ def slice_rows(data: Any, start: int, stop: int) -> Any:
 
 
 def read_piece(columns: Sequence[str], piece: Any) -> Iterator[pa.Table]:
-    step = max(CHUNK_BYTES // (8 * len(columns)), 1024)
+    step = _chunk_rows(columns)
     for start in range(0, len(piece), step):
         yield _to_table(slice_rows(piece, start, start + step), columns)
 
@@ -81,6 +81,10 @@ def with_values(frame: Any, name: str, values: np.ndarray) -> Any:
     frame = frame.copy(deep=False)
     frame[name] = values
     return frame
+
+
+def _chunk_rows(columns: Sequence[str]) -> int:
+    return max(CHUNK_BYTES // (8 * len(columns)), 1024)
 
 
 def _names(data: Any) -> list[str]:

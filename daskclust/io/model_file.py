@@ -12,8 +12,8 @@ import numpy as np
 from daskclust import __version__
 from daskclust.errors import InputError
 from daskclust.formatting import display
-from daskclust.io.output import LATEST, MODEL, finished_run, write_whole
-from daskclust.io.paths import PathLike, locate
+from daskclust.io.paths import PathLike, locate, write_whole
+from daskclust.io.runs import LATEST, MODEL, finished_run
 
 FORMAT = "daskclust-model"
 FORMAT_VERSION = 1

@@ -17,11 +17,9 @@ from fsspec import AbstractFileSystem
 from daskclust.errors import InputError, RunError, listed
 from daskclust.formatting import display
 from daskclust.io.paths import PathLike, glob_root, is_local, locate, stamp
+from daskclust.io.runs import ENTRIES, LABELS, MODEL, SUCCESS, SUMMARY
 
-LABELS, MODEL, SUMMARY, REPORT, SUCCESS = "labels", "model.npz", "summary.json", "report.html", "_SUCCESS"
-ENTRIES = (LABELS, MODEL, SUMMARY, REPORT, SUCCESS)
 STAGING = "_staging-"
-LATEST = "latest"
 
 
 class Output:
@@ -142,37 +140,6 @@ class Output:
             raise InputError(
                 f"the output {self.url} is, holds or lies inside the input {source}. Give a folder outside it"
             )
-
-
-def write_whole(fs: AbstractFileSystem, path: str, content: bytes) -> None:
-    """Write a file so that a reader sees the old content or the new, never a part."""
-    if not is_local(fs):
-        fs.pipe_file(path, content)
-        return
-    folder, name = posixpath.split(path)
-    draft = f"{folder}/.{name}.{uuid4().hex[:12]}"
-    try:
-        fs.pipe_file(draft, content)
-        os.replace(draft, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.remove(draft)
-
-
-def read_latest(fs: AbstractFileSystem, folder: str) -> str | None:
-    """The name of the run that a folder's pointer names. A storage failure must not pass for no pointer."""
-    try:
-        return fs.cat_file(f"{folder}/{LATEST}").decode().strip()
-    except (FileNotFoundError, NotADirectoryError):
-        return None
-
-
-def finished_run(fs: AbstractFileSystem, folder: str) -> str:
-    """The run that a folder is, or that its pointer names."""
-    run = f"{folder}/{name}" if (name := read_latest(fs, folder)) else folder
-    if not fs.exists(f"{run}/{SUCCESS}"):
-        raise InputError(f"{display(run)} is not a finished run: it has no {SUCCESS}. Give a model file or a run")
-    return run
 
 
 def _names(fs: AbstractFileSystem, folder: str) -> list[str]:

@@ -1,9 +1,10 @@
 """Parquet datasets, planned from their row groups and read in Arrow."""
 
 import copy
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import partial
-from typing import Any, NamedTuple, Self
+from math import isclose
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -12,23 +13,15 @@ from daskclust.engine import scheduler
 from daskclust.engine.partitions import CHUNK_BYTES, Partitions
 from daskclust.errors import InputError, listed
 from daskclust.formatting import display
-from daskclust.io.footers import Footer, check_unchanged, opened, parquet_file, read_footer
+from daskclust.io.footers import Footer, read_footer
 from daskclust.io.paths import File, is_local
-from daskclust.io.schemas import common_schema, conform
+from daskclust.io.schemas import common_schema
 from daskclust.io.source import RowFunction, Source
+from daskclust.io.spans import CODED, Span, plan_spans, read_spans
 
-PARTITION_BYTES = 128 << 20
 FILES_PER_TASK = 128
-CODED = pa.dictionary(pa.int32(), pa.string())
-
-
-class Span(NamedTuple):
-    """Consecutive row groups of one file."""
-
-    footer: Footer
-    groups: list[int]
-    n_rows: int
-    chunk_rows: int
+SMALL_FILE_BYTES = 1 << 20  # Opening a smaller one costs more than decoding it.
+HELD_ROOM = 3  # Held files may take a third of the cache, which the features need too.
 
 
 class ParquetSource(Source):
@@ -36,20 +29,20 @@ class ParquetSource(Source):
         schema, keys = common_schema(footers)
         super().__init__(schema, keys=keys)
         self.footers = footers
+        self._plans: dict[tuple[str, ...], list[list[Span]]] = {}
+        self._held: Partitions[pa.Table] | None = None
 
     def read(self, columns: Sequence[str]) -> Partitions[pa.Table]:
-        schema = pa.schema(map(self.schema.field, columns), self.schema.metadata)
-        return Partitions(self._plan(columns), partial(_read_spans, schema), local=self._is_small())
+        return self._read(pa.schema(map(self.schema.field, columns), self.schema.metadata))
 
     def read_values(self, columns: Sequence[str]) -> Partitions[pa.Table]:
         """Parquet stores repeated text as a dictionary already. Spelling it out and hashing it back is slow."""
-        fields = map(self.schema.field, columns)
-        schema = pa.schema(
-            field.with_type(CODED) if field.type in (pa.string(), pa.large_string()) else field for field in fields
-        )
-        return Partitions(self._plan(columns), partial(_read_spans, schema), local=self._is_small())
+        fields, texts = map(self.schema.field, columns), (pa.string(), pa.large_string())
+        return self._read(pa.schema(field.with_type(CODED) if field.type in texts else field for field in fields))
 
     def lengths(self, columns: Sequence[str]) -> list[int]:
+        if self._held:
+            return super().lengths(columns)
         return [sum(span.n_rows for span in spans) for spans in self._plan(columns)]
 
     def map_rows(self, function: RowFunction, columns: Sequence[str], like: np.ndarray) -> Any:
@@ -71,88 +64,67 @@ class ParquetSource(Source):
     def without(self, digests: Collection[str]) -> Self:
         """A view of the files that are not among those known by their digests."""
         view = copy.copy(self)
-        view.footers, view.surveys = [footer for footer in self.footers if footer.digest not in digests], {}
-        return view
+        view.footers = [footer for footer in self.footers if footer.digest not in digests]
+        view.surveys, view.repeats, view._plans, view._held = {}, {}, {}, None
+        return view if len(view.footers) < len(self.footers) else self
+
+    def hold_small_files(self) -> None:
+        """Read the files just once, for a job that wants every column, if they are small and fit in memory."""
+        if CHUNK_BYTES < (n_bytes := self._n_bytes()) < SMALL_FILE_BYTES * len(self.footers):
+            tables = self.read(self.schema.names)
+            if tables.fits(HELD_ROOM * n_bytes):
+                self._held = tables.cache(n_bytes, "Loading small files")
 
     @property
     def n_rows(self) -> int:
         return sum(sum(footer.group_rows) for footer in self.footers)
 
-    def _is_small(self) -> bool:
-        """Whether the data is so little that a graph would cost more than the work."""
-        size = sum(sum(footer.group_rows) * sum(footer.row_bytes.values()) for footer in self.footers)
-        return size < CHUNK_BYTES and scheduler.active_client() is None
+    def _read(self, schema: pa.Schema) -> Partitions[pa.Table]:
+        if self._held:
+            return self._held.map(_select, schema.names)
+        is_small = scheduler.active_client() is None and self._n_bytes() < CHUNK_BYTES  # Not worth a graph.
+        return Partitions(self._plan(schema.names), partial(read_spans, schema), local=is_small)
+
+    def _n_bytes(self) -> float:
+        return sum(sum(footer.group_rows) * sum(footer.row_bytes.values()) for footer in self.footers)
 
     def _plan(self, columns: Sequence[str]) -> list[list[Span]]:
-        """Group row groups into partitions of similar decoded size, whatever the sizes of the files."""
-        widths = [max(sum(footer.row_bytes.get(name, 8) for name in columns), 8) for footer in self.footers]
-        size = sum(sum(footer.group_rows) * width for footer, width in zip(self.footers, widths, strict=True))
-        threads = scheduler.thread_count()
-        target = max(size / (threads * np.ceil(size / threads / PARTITION_BYTES + 1)), CHUNK_BYTES)
-        plan: dict[int, list[Span]] = {}
-        done = 0.0
-        for footer, width in zip(self.footers, widths, strict=True):
-            groups: dict[int, list[int]] = {}
-            for group, rows in enumerate(footer.group_rows):
-                if rows:
-                    groups.setdefault(int((done + rows * width / 2) / target), []).append(group)
-                    done += rows * width
-            # Tasks need neither the file's schema nor its sizes, and thousands of them would be shipped.
-            light = footer._replace(schema=None, group_rows=[], row_bytes={})
-            for partition, members in groups.items():
-                n_rows = sum(footer.group_rows[group] for group in members)
-                plan.setdefault(partition, []).append(Span(light, members, n_rows, int(CHUNK_BYTES / width) + 1))
-        return list(plan.values()) or [[]]
+        """Remembered, since a worker that came or went between `lengths` and `read` would change it."""
+        if (key := tuple(columns)) not in self._plans:
+            self._plans[key] = plan_spans(self.footers, columns, scheduler.thread_count())
+        return self._plans[key]
 
 
 def open_parquet(files: Sequence[File]) -> ParquetSource:
-    size = FILES_PER_TASK if is_local(files[0].fs) else FILES_PER_TASK // 8
+    footers = _gather_footers(files, "ns")
+    if len({footer.int96_unit for footer in footers}) > 1:  # One file's far dates need the unit of all to be coarser.
+        footers = _gather_footers(files, "us")
+    if not footers:
+        raise InputError(f"the input has no rows: {listed(display(file.path) for file in files)} holds no bytes")
+    return ParquetSource(footers)
+
+
+def _gather_footers(files: Sequence[File], int96_unit: str) -> list[Footer]:
+    most = FILES_PER_TASK if is_local(files[0].fs) else FILES_PER_TASK // 8
+    size = min(most, -(-len(files) // scheduler.thread_count()))
     batches = [files[start : start + size] for start in range(0, len(files), size)]
-    found = Partitions(batches, local=scheduler.active_client() is None).collect(_read_footers, "Reading footers")
-    if footers := [footer for batch in found for footer in batch]:
-        return ParquetSource(footers)
-    raise InputError(f"the input has no rows: {listed(display(file.path) for file in files)} holds no bytes")
+    footers = Partitions(batches, local=scheduler.active_client() is None).batched().map(read_footer, int96_unit)
+    return [footer for batch in footers.collect(_sharing_details, "Reading footers") for footer in batch]
 
 
-def _read_footers(files: Iterable[File]) -> list[Footer]:
-    footers: list[Footer] = []
-    for footer in filter(None, map(read_footer, files)):
-        same = footers and footer.schema.equals(footers[-1].schema)  # One object is pickled once.
-        footers.append(footer._replace(schema=footers[-1].schema) if same else footer)
-    return footers
+def _sharing_details(footers: Iterable[Footer | None]) -> list[Footer]:
+    """Files that are alike share one schema and one set of sizes, or the driver would hold files times columns."""
+    shared: list[Footer] = []
+    for footer in filter(None, footers):
+        if shared and footer.schema.equals((last := shared[-1]).schema):
+            is_alike = isclose(sum(footer.row_bytes.values()), sum(last.row_bytes.values()), rel_tol=0.1)
+            footer = footer._replace(schema=last.schema, row_bytes=(last if is_alike else footer).row_bytes)
+        shared.append(footer)
+    return shared
 
 
-def _read_spans(schema: pa.Schema, spans: Iterable[Span]) -> Iterator[pa.Table]:
-    """Tables of about one chunk's size, joining small files and cutting large row groups."""
-    held: list[pa.Table] = []
-    n_rows = 0
-    for span in spans:
-        for table in _read_span(schema, span):
-            held.append(table)
-            n_rows += len(table)
-            if 2 * n_rows >= span.chunk_rows:
-                yield pa.concat_tables(held)
-                held, n_rows = [], 0
-    if n_rows:
-        yield pa.concat_tables(held)
-
-
-def _read_span(schema: pa.Schema, span: Span) -> Iterator[pa.Table]:
-    footer = span.footer
-    check_unchanged(footer)
-    try:
-        with opened(footer.file) as handle:
-            parquet = parquet_file(handle, footer.int96_unit, [field.name for field in schema if field.type == CODED])
-            wanted = set(schema.names)
-            leaves = [index for index, path in enumerate(parquet.reader.column_paths) if path[0] in wanted]
-            # A batch that spans row groups fails on nested dictionaries, so each group is read by itself.
-            for group in span.groups:
-                for batch in parquet.reader.iter_batches(span.chunk_rows, [group], leaves, use_threads=False):
-                    yield conform(batch, schema, footer)
-    except Exception:
-        check_unchanged(footer)  # A file that changes mid-read looks corrupt.
-        raise
-    check_unchanged(footer)
+def _select(table: pa.Table, columns: list[str]) -> pa.Table:
+    return table.select(columns)
 
 
 def _join_results(like: np.ndarray, results: Iterable[np.ndarray]) -> np.ndarray:

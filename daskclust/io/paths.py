@@ -5,8 +5,10 @@ import os
 import posixpath
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import unquote
+from uuid import uuid4
 
 import fsspec
 from fsspec import AbstractFileSystem
@@ -110,3 +112,18 @@ def _is_hidden(name: str) -> bool:
 
 def _natural(path: str) -> list[Any]:
     return [(int(run), run) if i % 2 else run for i, run in enumerate(re.split(r"([0-9]+)", path))]
+
+
+def write_whole(fs: AbstractFileSystem, path: str, content: bytes) -> None:
+    """Write a file so that a reader sees the old content or the new, never a part."""
+    if not is_local(fs):
+        fs.pipe_file(path, content)
+        return
+    folder, name = posixpath.split(path)
+    draft = f"{folder}/.{name}.{uuid4().hex[:12]}"
+    try:
+        fs.pipe_file(draft, content)
+        os.replace(draft, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(draft)

@@ -33,8 +33,10 @@ def common_schema(footers: Sequence[Footer]) -> tuple[pa.Schema, list[str]]:
     return pa.schema(fields.values(), metadata), keys
 
 
-def conform(batch: pa.RecordBatch, schema: pa.Schema, footer: Footer) -> pa.Table:
+def conform(batch: pa.RecordBatch, schema: pa.Schema, footer: Footer) -> pa.RecordBatch:
     """Give one file's rows the common schema, without changing a value."""
+    if batch.schema.equals(schema):
+        return batch
     columns, present = [], set(batch.schema.names)
     for field in schema:
         if field.name in present:
@@ -50,7 +52,7 @@ def conform(batch: pa.RecordBatch, schema: pa.Schema, footer: Footer) -> pa.Tabl
                 f"column {field.name!r} is {column.type} in {display(footer.file.path)} and {field.type} "
                 f"in other files, which would change its values ({error}). Give it one type in every file"
             ) from error
-    return pa.Table.from_arrays(columns, schema=schema)
+    return pa.RecordBatch.from_arrays(columns, schema=schema)
 
 
 def plain_type(kind: pa.DataType) -> pa.DataType:
@@ -58,16 +60,27 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
     return kind.value_type if pa.types.is_dictionary(kind) else kind
 
 
+def has_dictionary(kind: pa.DataType) -> bool:
+    return "dictionary<" in str(kind)
+
+
 def _widen(known: pa.Field, new: pa.Field, footer: Footer) -> pa.Field:
     for pair in ([known, new], [field.with_type(plain_type(field.type)) for field in (known, new)]):
         try:
-            return pa.unify_schemas([pa.schema([field]) for field in pair], promote_options="permissive")[0]
+            wider = pa.unify_schemas([pa.schema([field]) for field in pair], promote_options="permissive")[0]
         except pa.ArrowException:
             continue
+        # Arrow would turn a decimal into a float, and its cast does not check what that loses.
+        if _decimals(wider.type) >= max(_decimals(known.type), _decimals(new.type)):
+            return wider
     raise InputError(
         f"column {new.name!r} is {new.type} in {display(footer.file.path)} but {known.type} in earlier "
         "files. Give it one type in every file"
     )
+
+
+def _decimals(kind: pa.DataType) -> int:
+    return pa.types.is_decimal(kind) + sum(_decimals(kind.field(child).type) for child in range(kind.num_fields))
 
 
 def _key_type(spellings: set[str | None]) -> pa.DataType:

@@ -12,11 +12,10 @@ import numpy as np
 import pyarrow as pa
 from dask import is_dask_collection
 
-from daskclust.engine.partitions import Partitions
-from daskclust.engine.sampling import Block, count_from
+from daskclust.engine.partitions import Partitions, count_from
 from daskclust.errors import InputError, listed
+from daskclust.io.weights import WEIGHT
 
-WEIGHT = "__weight__"
 INDEX = "an index"
 
 RowFunction = Callable[[pa.Table], np.ndarray]
@@ -35,6 +34,8 @@ class Source(ABC):
         self.weight_column: str | None = None
         self.surveys: dict[str, Any] = {}
         """Each column's statistics, so that no pass is made twice."""
+        self.repeats: dict[str, bool] = {}
+        """Likewise, whether any of a column's values repeats."""
         self._attached: dict[str, Any] = {}
 
     @abstractmethod
@@ -132,24 +133,6 @@ def _rename(table: pa.Table, columns: Sequence[str]) -> pa.Table:
 
 def _call_renamed(function: RowFunction, columns: Sequence[str], table: pa.Table) -> np.ndarray:
     return function(_rename(table, columns))
-
-
-def block_of(table: pa.Table, encode: Callable[[pa.Table], tuple[np.ndarray, np.ndarray]]) -> Block:
-    """The rows that count. `encode` gives the rows that can be placed, and a mask of which those are."""
-    rows, usable = encode(table)
-    return Block(rows, weights_of(table)[usable]).counted()
-
-
-def weights_of(table: pa.Table) -> np.ndarray:
-    if WEIGHT not in table.column_names:
-        return np.ones(len(table))
-    try:
-        weights = np.array(table[WEIGHT].cast(pa.float64(), safe=False))
-    except pa.ArrowException as error:
-        raise InputError(f"row weights must be numbers, not {table[WEIGHT].type}") from error
-    if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError("a row weight is null, negative or not finite. Weights must be zero or more")
-    return weights
 
 
 def _indexes(schema: pa.Schema) -> list[str]:

@@ -7,12 +7,13 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
+from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
-from daskclust.engine.sampling import Block
 from daskclust.errors import InputError, listed
 from daskclust.io import columns as arrow
-from daskclust.io.source import Source, block_of
+from daskclust.io.source import Source
 from daskclust.io.survey import survey
+from daskclust.io.weights import block_of
 
 SLICE_ROWS = 8192  # Columns are interleaved a slice at a time, so that the slice stays in cache.
 
@@ -51,6 +52,10 @@ class Space:
         """A name for each dimension."""
         return [f"{f.name}[{slot}]" if f.is_list else f.name for f in self.features for slot in range(len(f.fill))]
 
+    @property
+    def width(self) -> int:
+        return sum(len(feature.fill) for feature in self.features)
+
     def matrix(self, table: pa.Table) -> np.ndarray:
         """All rows, whether or not they can be placed."""
         matrices = [self._treat_missing(feature, feature.read(table)) for feature in self.features]
@@ -85,7 +90,7 @@ class Space:
     def cached_blocks(self, source: Source) -> Partitions[Block]:
         """The blocks, kept in memory for many passes if they fit."""
         n_rows = survey(source, self.columns)[self.columns[0]].n_rows
-        row_bytes = len(self.axes) * np.dtype(self.dtype).itemsize + 8
+        row_bytes = self.width * np.dtype(self.dtype).itemsize + 8
         return self.blocks(source).cache(n_rows * row_bytes, "Loading features")
 
     def decode(self, points: np.ndarray) -> np.ndarray:
@@ -106,7 +111,7 @@ class Space:
 
     def project(self, points: np.ndarray) -> np.ndarray:
         """The inverse of `decode`."""
-        return (points - self.decode(np.zeros(len(self.axes)))) * self.factors
+        return (points - self.decode(np.zeros(self.width))) * self.factors
 
     @property
     def factors(self) -> np.ndarray:

@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from daskclust.errors import InputError
 from daskclust.io import columns as arrow
-from daskclust.io.source import Source, weights_of
+from daskclust.io.source import Source
+from daskclust.io.weights import weights_of
 
 
 class Moments(NamedTuple):

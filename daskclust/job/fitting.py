@@ -23,8 +23,18 @@ class NothingNew(Exception):
     """The model has seen every file of a job that wants only new ones."""
 
 
-def fit(job: Job, source: Source, previous: Clusterer | None) -> Clusterer:
-    source = source.weighted(job.weight_column)
+def model_and_rows(job: Job, source: ParquetSource, earlier: Clusterer | None) -> tuple[Clusterer, ParquetSource]:
+    """The model to label with, and the rows to label. `earlier` is the job's model, or has the numbers to keep."""
+    if job.action == "fit":
+        source.hold_small_files()
+        return _fit(job, source.weighted(job.weight_column), earlier), source
+    if earlier is None:
+        raise InputError(f"{job.action} needs a model. Give a model file or a run's folder")
+    source.require(earlier.columns_)
+    return earlier, _update(job, earlier, source) if job.action == "update" else source
+
+
+def _fit(job: Job, source: Source, previous: Clusterer | None) -> Clusterer:
     method = _method_for(source, job.parameters) if job.method == "auto" else job.method
     estimator = estimator_class(method)
     accepted = inspect.signature(estimator).parameters
@@ -35,13 +45,14 @@ def fit(job: Job, source: Source, previous: Clusterer | None) -> Clusterer:
     return model.keep_numbers_of(previous, source) if previous else model
 
 
-def update(job: Job, model: Clusterer, source: ParquetSource) -> ParquetSource:
+def _update(job: Job, model: Clusterer, source: ParquetSource) -> ParquetSource:
     """Learn from the input, and give the rows to label."""
     if not isinstance(model, UpdatableClusterer):
         raise InputError(f"a model of the method {model.method} cannot be updated. Fit again, with --keep-numbers")
     source = model.unseen(source) if job.only_new else source
     if not source.n_rows:
         raise NothingNew
+    source.hold_small_files()
     as_fitted = model.get_params()
     model.set_params(**job.parameters).partial_fit(source, sample_weight=job.weight_column).set_params(**as_fitted)
     return source
@@ -55,11 +66,13 @@ def _method_for(source: Source, parameters: dict[str, Any]) -> str:
     kinds = {name: source.schema.field(name).type for name in candidates(source, columns, exclude).columns}
     is_category = {name: is_category_type(kind) for name, kind in kinds.items()}
     has_text = any(is_category[name] and kind != pa.bool_() for name, kind in kinds.items())
+    if not has_text:
+        return "kmeans"
     if columns is not None:
-        return "kmeans" if not has_text else "kmodes" if all(is_category.values()) else "kprototypes"
+        return "kmodes" if all(is_category.values()) else "kprototypes"
     numbers = choose_numeric(source, None, exclude).columns
     has_numbers = any(not is_category[name] and not survey(source, [name])[name].is_constant for name in numbers)
-    return "kmodes" if has_text and not has_numbers else "kmeans"
+    return "kmeans" if has_numbers else "kmodes"
 
 
 def _default_scale(source: Source, parameters: dict[str, Any]) -> str | None:

@@ -7,12 +7,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from fsspec import AbstractFileSystem
 
-from daskclust.engine.sampling import count_from
+from daskclust.engine.partitions import count_from, first_rows
 from daskclust.errors import InputError, RunError
 from daskclust.explain.tally import Tallier, Tally
 from daskclust.formatting import display
 from daskclust.io.parquet import ParquetSource
 from daskclust.io.paths import is_local
+from daskclust.io.schemas import has_dictionary
 
 
 @dataclass(frozen=True)
@@ -25,10 +26,10 @@ class LabelWriter:
 
     def write(self, source: ParquetSource) -> Tally:
         """Write one file for each partition, named so that any sort keeps the input's order."""
-        columns, start, places = source.schema.names, 0, []
-        for number, length in enumerate(lengths := source.lengths(columns)):
-            places.append((f"part-{number:0{max(len(str(len(lengths))), 5)}}.parquet", start))
-            start += length
+        columns = source.schema.names
+        starts = first_rows(source.lengths(columns))
+        digits = max(len(str(len(starts))), 5)
+        places = [(f"part-{number:0{digits}}.parquet", start) for number, start in enumerate(starts)]
         tally = source.read(columns).zip(places, self._write_part).reduce(self.tallier.merge, "Writing labels")
         if len(self.fs.ls(self.folder, detail=False)) != len(places):
             raise RunError(f"the files that the workers wrote are not all in {display(self.folder)}")
@@ -65,7 +66,7 @@ def _writer(sink: object, schema: pa.Schema) -> pq.ParquetWriter:
 
 
 def _write(writer: pq.ParquetWriter, table: pa.Table) -> None:
-    if not any("dictionary<" in str(field.type) for field in table.schema):
+    if not any(map(has_dictionary, table.schema.types)):
         writer.write_table(table)
         return
     # One row group holds one dictionary, and the union of several could outgrow the type of its indexes.

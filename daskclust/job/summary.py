@@ -14,7 +14,7 @@ from daskclust.base.clusterer import Clusterer
 from daskclust.base.updatable import UpdatableClusterer
 from daskclust.explain.tally import Tally
 from daskclust.formatting import display
-from daskclust.io.output import LABELS, MODEL, REPORT, SUMMARY
+from daskclust.io.runs import LABELS, MODEL, REPORT, SUMMARY
 from daskclust.job.spec import Job
 
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions, total
 from daskclust.engine.rounding import steady
-from daskclust.engine.sampling import Block
 from daskclust.geometry.cells import Cells, pool
 from daskclust.geometry.nearest import nearest
 from daskclust.geometry.search import Solution, assign, grow, lloyd

@@ -4,20 +4,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from daskclust.base.checks import check_choice, check_count, check_number
 from daskclust.base.updatable import UpdatableClusterer
-from daskclust.engine.sampling import Block, sample_distinct
+from daskclust.engine.blocks import Block
+from daskclust.engine.sampling import sample_distinct
 from daskclust.errors import InputError
 from daskclust.geometry.cells import Cells, concatenate, merge
 from daskclust.geometry.nearest import nearest
 from daskclust.geometry.numbering import by_falling_size
 from daskclust.geometry.selection import k_bounds
 from daskclust.io.choice import choose_numeric, weights_by_column
-from daskclust.io.recipe import Recipe, complete_rows
+from daskclust.io.completeness import complete_rows
+from daskclust.io.recipe import Recipe
 from daskclust.io.source import Source
 from daskclust.io.space import Space
 from daskclust.kmeans import incremental
@@ -206,9 +207,6 @@ class GridKMeans(UpdatableClusterer):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _embed(self, table: pa.Table) -> np.ndarray:
-        return self._placer.space.encode(table)[0]
-
     def _recipe(self, source: Source) -> Recipe:
         self._check_parameters()
         choice = choose_numeric(source, self.columns, self.exclude)
@@ -218,12 +216,12 @@ class GridKMeans(UpdatableClusterer):
         return Recipe(weights, self.scale, self.missing, unit_length=self.metric == "cosine")
 
     def _summarise(self, source: Source, space: Space) -> tuple[Passes, Cells]:
-        blocks, n_cells = space.cached_blocks(source), cell_budget(self._largest_k(), len(space.axes))
+        blocks, n_cells = space.cached_blocks(source), cell_budget(self._largest_k(), space.width)
         sample = sample_distinct(blocks, SAMPLE_PER_CELL * n_cells)
         if not len(sample.rows):
             raise space.no_rows_error()
         grid = build_grid(sample, n_cells)
-        if (self._k() or 0) >= 64 * len(space.axes):  # So many centres in so few columns that most can be skipped.
+        if (self._k() or 0) >= 64 * space.width:  # So many centres in so few columns that most can be skipped.
             blocks = blocks.map(in_grid_order, grid).cache(blocks.n_bytes, "Ordering rows")
         cells = blocks.map(summarise, grid).reduce(merge, "Summarising rows").steadied()
         return Passes(blocks, sample, self.max_iter, self.tol, space.unit_length, self.search), cells
@@ -273,7 +271,7 @@ class GridKMeans(UpdatableClusterer):
         self._placer = CentrePlacer(space, centres, cutoff if self.outlier_fraction else np.inf)
         self._inertia = clusters.sse(centres[clusters.keys])
         self._set_sizes(np.bincount(clusters.keys, clusters.weights, len(centres)))
-        limit = 2 * cell_budget(max(self._largest_k(), len(centres)), len(space.axes))
+        limit = 2 * cell_budget(max(self._largest_k(), len(centres)), space.width)
         self._cells = compress(cells, limit, nearest(cells.means, centres).labels)
 
     def _renumber(self, order: np.ndarray) -> None:
@@ -289,7 +287,7 @@ class GridKMeans(UpdatableClusterer):
         return Starter(init, self.similarity, self.search, self.outlier_fraction)
 
     def _given_centres(self, space: Space) -> np.ndarray:
-        centres, shape = np.asarray(self.init, float), (self._k(), len(space.axes))
+        centres, shape = np.asarray(self.init, float), (self._k(), space.width)
         if centres.shape != shape or not np.isfinite(centres).all():
             raise InputError(f"init must hold finite centres of shape {shape}, not shape {centres.shape}")
         return to_unit_length(space.project(centres)) if space.unit_length else space.project(centres)

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daskclust.engine.blocks import Block
 from daskclust.engine.jit import kernel
-from daskclust.engine.sampling import Block
 from daskclust.geometry.cells import Cells, pool
 
 INTERVALS = 16

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.quantiles import column_quantiles
-from daskclust.engine.sampling import Block
 from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.geometry.nearest import nearest
 from daskclust.geometry.seeding import farthest_first

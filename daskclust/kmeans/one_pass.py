@@ -7,14 +7,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from daskclust.engine.sampling import distinct_rows
+from daskclust.engine.blocks import distinct_rows
 from daskclust.errors import InputError
 from daskclust.geometry.cells import Cells, concatenate
 from daskclust.geometry.search import lloyd
-from daskclust.io.recipe import Recipe, require_most_complete
-from daskclust.io.source import Source, block_of
+from daskclust.io.completeness import require_most_complete
+from daskclust.io.recipe import Recipe
+from daskclust.io.source import Source
 from daskclust.io.space import Space
 from daskclust.io.survey import Survey, merge_surveys, survey_table, time_units
+from daskclust.io.weights import block_of
 from daskclust.kmeans.compress import compress
 from daskclust.kmeans.grid import SAMPLE_PER_CELL, build_grid, cell_budget, summarise
 
@@ -73,7 +75,7 @@ def _merge(space_of: Callable[[Survey], Space], k: int, sketches: list[_Sketch])
         return _Sketch(present, used, None)
     target = space_of(used)
     moved = [_move(s.cells, s.used, space_of(s.used), target) for s in sketches if s.cells is not None]
-    cells = compress(concatenate(moved), 2 * cell_budget(k, len(target.axes))) if moved else None
+    cells = compress(concatenate(moved), 2 * cell_budget(k, target.width)) if moved else None
     return _Sketch(present, used, cells)
 
 

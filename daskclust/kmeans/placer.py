@@ -7,8 +7,8 @@ import pyarrow as pa
 
 from daskclust.geometry.nearest import squared_distances
 from daskclust.geometry.placement import NOISE, Placement, padded, spread_over
-from daskclust.io.source import weights_of
 from daskclust.io.space import Space
+from daskclust.io.weights import weights_of
 from daskclust.kmeans.lloyd import assign_rows
 
 
@@ -20,8 +20,8 @@ class CentrePlacer:
     """The squared distance beyond which a row is noise."""
 
     @property
-    def columns(self) -> list[str]:
-        return self.space.columns
+    def encoder(self) -> Space:
+        return self.space
 
     @property
     def dtype(self) -> str:
@@ -32,9 +32,6 @@ class CentrePlacer:
         labels, squared, _ = assign_rows(rows, self.centres)
         labels[squared > self.cutoff] = NOISE
         return spread_over(usable, labels, np.sqrt(squared, dtype=float))
-
-    def gaps(self, table: pa.Table) -> dict[str, int]:
-        return self.space.gaps(table)
 
     def to_centres(self, table: pa.Table) -> np.ndarray:
         rows, usable = self.space.encode(table)

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from daskclust.engine.blocks import Block, row_hashes
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.quantiles import column_quantiles
-from daskclust.engine.sampling import Block, row_hashes
 from daskclust.errors import InputError
 from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.geometry.seeding import farthest_first, widest_start

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from daskclust.engine.blocks import Block
 from daskclust.engine.jit import kernel
-from daskclust.engine.sampling import Block
 
 
 class Totals(NamedTuple):

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from daskclust.engine.sampling import Block
+from daskclust.engine.blocks import Block
 from daskclust.geometry.selection import KChoice
 from daskclust.kmodes.centres import Measure, Totals, means_of
 from daskclust.kmodes.seeding import MAX_AXES, as_points, favouring_large, principal_axes, search_and_refine

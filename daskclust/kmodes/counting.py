@@ -10,7 +10,8 @@ from daskclust.engine.partitions import total
 from daskclust.engine.rounding import steady
 from daskclust.errors import InputError
 from daskclust.io.categories import encoded, positions_in
-from daskclust.io.source import Source, weights_of
+from daskclust.io.source import Source
+from daskclust.io.weights import weights_of
 
 CAPACITY = 16_384
 

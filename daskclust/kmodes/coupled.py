@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from daskclust.base.checks import check_choice, check_count
 from daskclust.base.updatable import UpdatableClusterer
-from daskclust.engine.sampling import Block
+from daskclust.engine.blocks import Block
 from daskclust.geometry.numbering import by_falling_size
 from daskclust.geometry.selection import k_bounds
 from daskclust.io.choice import Choice, weights_by_column

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daskclust.engine.blocks import Block
 from daskclust.engine.jit import kernel
-from daskclust.engine.sampling import Block
 from daskclust.geometry.nearest import squared_distances
 
 MIN_FLOOR = 0.02  # Keeps values apart when no other column tells them apart.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from daskclust.engine.sampling import Block
+from daskclust.engine.blocks import Block
 from daskclust.kmodes.centres import Centres, Measure, Totals, stack_totals
 
 MIN_ROWS = 15

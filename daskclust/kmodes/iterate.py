@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daskclust.engine.blocks import Block
 from daskclust.engine.rounding import steady
-from daskclust.engine.sampling import Block
 from daskclust.kmodes.centres import Centres, Measure, Totals, add_totals, stack_totals
 
 TOLERANCE = 1e-6

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 
-from daskclust.engine.sampling import Block
+from daskclust.engine.blocks import Block
 from daskclust.errors import InputError
 from daskclust.io.space import Space
 from daskclust.kmodes.vocabulary import Vocabulary
@@ -26,11 +26,15 @@ class Layout:
 
     @property
     def n_numbers(self) -> int:
-        return len(self.space.axes) if self.space else 0
+        return self.space.width if self.space else 0
+
+    @property
+    def width(self) -> int:
+        return self.n_codes + self.n_numbers
 
     def row_bytes(self, is_weighted: bool) -> int:
         each = 8 if self.space else 1 if self.vocabulary.size < 256 else 2
-        return (self.n_codes + self.n_numbers) * each + 8 * is_weighted
+        return self.width * each + 8 * is_weighted
 
     def encode(self, table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
         """The rows that can be placed, and a mask of which rows those are. An absent number is NaN."""
@@ -51,6 +55,7 @@ class Layout:
         rows = codes
         if self.space:
             numbers = self.space.matrix(table)
+            numbers[np.isinf(numbers)] = np.nan
             rows, usable = np.hstack([codes, numbers]), (usable & bool(self.n_codes)) | ~np.isnan(numbers).all(axis=1)
             is_null = np.hstack([is_null, np.isnan(numbers)])
         if self.missing == "skip":

@@ -8,12 +8,13 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
+from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions, total
 from daskclust.engine.rounding import steady
-from daskclust.engine.sampling import Block
-from daskclust.io.recipe import require_most_placed
-from daskclust.io.source import Source, block_of
+from daskclust.io.completeness import require_most_placed
+from daskclust.io.source import Source
 from daskclust.io.survey import survey
+from daskclust.io.weights import block_of
 from daskclust.kmodes.centres import Centres, Totals, add_totals
 from daskclust.kmodes.counting import Counts
 from daskclust.kmodes.coupling import count_pairs, symmetric

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from daskclust.engine.sampling import Block
+from daskclust.engine.blocks import Block
 from daskclust.geometry.nearest import rough_squared_distances
 from daskclust.kmodes.centres import Measure, Totals
 from daskclust.kmodes.seeding import as_points

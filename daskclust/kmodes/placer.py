@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from daskclust.geometry.placement import Placement, padded, spread_over
-from daskclust.io.source import block_of
+from daskclust.io.weights import block_of
 from daskclust.kmodes.centres import Centres
 from daskclust.kmodes.layout import Layout
 
@@ -18,15 +18,12 @@ class CostPlacer:
     dtype = "float64"
 
     @property
-    def columns(self) -> list[str]:
-        return self.layout.columns
+    def encoder(self) -> Layout:
+        return self.layout
 
     def place(self, table: pa.Table) -> Placement:
         rows, usable = self.layout.encode(table)
         return spread_over(usable, *self.centres.assign(rows))
-
-    def gaps(self, table: pa.Table) -> dict[str, int]:
-        return self.layout.gaps(table)
 
     def to_centres(self, table: pa.Table) -> np.ndarray:
         rows, usable = self.layout.encode(table)

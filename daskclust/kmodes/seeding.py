@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from daskclust.engine.sampling import Block
+from daskclust.engine.blocks import Block
 from daskclust.geometry.cells import pool
 from daskclust.geometry.search import search
 from daskclust.geometry.seeding import select

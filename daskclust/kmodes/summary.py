@@ -4,9 +4,10 @@ from functools import partial
 
 import numpy as np
 
+from daskclust.engine.blocks import Block, distinct_rows, join_blocks, row_hashes
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.rounding import steady
-from daskclust.engine.sampling import Block, distinct_rows, join_blocks, row_hashes, sample_distinct
+from daskclust.engine.sampling import sample_distinct
 
 SMALLEST_SAMPLE = 4096
 SKETCH_FACTOR = 4

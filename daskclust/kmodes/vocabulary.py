@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from daskclust.engine.sampling import row_hashes
+from daskclust.engine.blocks import row_hashes
 from daskclust.errors import InputError
 from daskclust.io.categories import encoded, positions_in
 from daskclust.kmodes.counting import Counts

@@ -12,8 +12,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskclust.engine.partitions import Partitions, total
-from daskclust.engine.sampling import numbered, position_hashes, smallest
+from daskclust.engine.blocks import position_hashes, smallest
+from daskclust.engine.partitions import Partitions, numbered, total
 from daskclust.errors import InputError
 from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.geometry.nearest import squared_distances

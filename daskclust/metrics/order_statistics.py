@@ -6,14 +6,14 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import ArrayLike
 
+from daskclust.engine.blocks import Block
 from daskclust.engine.quantiles import column_quantiles
-from daskclust.engine.sampling import Block
 from daskclust.errors import InputError
 from daskclust.io import columns as arrow
 from daskclust.io.choice import as_names
 from daskclust.io.inputs import open_source
-from daskclust.io.source import weights_of
 from daskclust.io.survey import time_units
+from daskclust.io.weights import weights_of
 
 
 def quantiles(X: Any, q: ArrayLike, columns: Any = None, sample_weight: Any = None) -> np.ndarray:

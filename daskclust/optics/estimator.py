@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-import pyarrow as pa
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import check_is_fitted
 
@@ -143,7 +142,7 @@ class DPOPTICS(Clusterer):
             self._forget_clusters()
             self._extract(graph)
             self._remember_rows(graph.source)
-            self.set_baseline()
+            self._set_baseline()
         return self
 
     @property
@@ -189,9 +188,6 @@ class DPOPTICS(Clusterer):
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_graph": None}  # Its tiles may live on a cluster.
-
-    def _embed(self, table: pa.Table) -> np.ndarray:
-        return self._placer.embedding.encode(table)[0]
 
     def _fitted_graph(self) -> Graph:
         if self._graph is None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskclust.engine.sampling import row_hashes
+from daskclust.engine.blocks import row_hashes
 from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.geometry.placement import NOISE
 from daskclust.optics.kdtree import Tree

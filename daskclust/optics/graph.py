@@ -6,10 +6,11 @@ import numpy as np
 import pyarrow as pa
 
 from daskclust.engine import scheduler
-from daskclust.engine.sampling import row_hashes
+from daskclust.engine.blocks import row_hashes
 from daskclust.errors import InputError
 from daskclust.geometry.placement import padded
-from daskclust.io.source import Source, block_of
+from daskclust.io.source import Source
+from daskclust.io.weights import block_of
 from daskclust.optics.metric import Embedding
 from daskclust.optics.ordering import prim_order
 from daskclust.optics.search import MAX_TREE_WIDTH

@@ -22,8 +22,12 @@ class Embedding:
     metric: str
 
     @property
+    def columns(self) -> list[str]:
+        return self.space.columns
+
+    @property
     def width(self) -> int:
-        return 3 if self.metric == "haversine" else len(self.space.axes)
+        return 3 if self.metric == "haversine" else self.space.width
 
     @property
     def dimension(self) -> int:
@@ -35,6 +39,9 @@ class Embedding:
             rows = _on_sphere(self.space.decode(rows), self.space.columns)
         # Rounding makes one point of longitudes 180 and -180, or of a vector and its multiples.
         return rows if self.metric == "euclidean" else steady(rows, 2.0**-8), usable
+
+    def gaps(self, table: pa.Table) -> dict[str, int]:
+        return self.space.gaps(table)
 
     def decode(self, points: np.ndarray) -> np.ndarray:
         if self.metric != "haversine":

@@ -17,8 +17,8 @@ class DensityPlacer:
     """With these, the fitted rows get their exact labels, in whatever order they are read."""
 
     @property
-    def columns(self) -> list[str]:
-        return self.embedding.space.columns
+    def encoder(self) -> Embedding:
+        return self.embedding
 
     def place(self, table: pa.Table) -> Placement:
         rows, usable = self.embedding.encode(table)
@@ -26,6 +26,3 @@ class DensityPlacer:
         if self.exceptions:
             self.exceptions.correct(rows, labels)
         return spread_over(usable, labels, self.embedding.from_chords(reachability))
-
-    def gaps(self, table: pa.Table) -> dict[str, int]:
-        return self.embedding.space.gaps(table)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daskclust.engine.blocks import Block, row_hashes, smallest
 from daskclust.engine.partitions import Partitions
-from daskclust.engine.sampling import Block, row_hashes, smallest
 from daskclust.optics.levels import find_levels
 from daskclust.optics.ordering import prim_order
 from daskclust.optics.placer import DensityPlacer

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from daskclust.engine.blocks import Block, join_blocks, row_hashes
 from daskclust.engine.partitions import Partitions
-from daskclust.engine.sampling import Block, join_blocks, row_hashes, sample_distinct
+from daskclust.engine.sampling import sample_distinct
 from daskclust.engine.tasks import Tasks
 from daskclust.errors import InputError
 from daskclust.optics.kdtree import Tree

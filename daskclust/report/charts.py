@@ -1,6 +1,5 @@
 """The page's charts. They are SVG, which the browser sets in its own fonts and which costs no import."""
 
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
@@ -12,7 +11,7 @@ from daskclust.formatting import number
 from daskclust.optics.profile import DensityProfile
 from daskclust.report.palette import CLUSTERS, colour
 from daskclust.report.svg import Scale, canvas, precise, tag, x_axis, y_axis
-from daskclust.report.views import framed, mark_positions, stacked_values
+from daskclust.report.views import framed, map_aspect, mark_positions, spell_degrees, stacked_values, time_ticks
 
 WIDTH, PANEL, HALF = 1040, 330, 510
 INK = "#1f2933"
@@ -23,13 +22,13 @@ def scatter(picture: Picture) -> Markup:
     span, left, has_axes = high - low, 70.0, picture.kind != "projection"
     width, height = WIDTH - left - 20.0, 130.0 if picture.kind == "strip" else 500.0
     if picture.kind == "map":
-        aspect = span[0] * max(np.cos(np.radians(low[1] + high[1]) / 2), 0.3) / span[1]
+        aspect = span[0] * map_aspect(low, high) / span[1]
         width, height = min(width, 600 * aspect), min(600, width / aspect)
         left += (WIDTH - 90 - width) / 2
     x, y = Scale(low[0], high[0], left, left + width), Scale(low[1], high[1], height + 10, 10)
     parts = []
     if has_axes:
-        spell_x, spell_y = (_degrees("EW"), _degrees("NS")) if picture.kind == "map" else (precise, precise)
+        spell_x, spell_y = (partial(spell_degrees, ends) if picture.kind == "map" else precise for ends in ("EW", "NS"))
         parts += x_axis(x, 10, height + 10, x.ticks(max(int(width // 110), 2)), spell_x)
         parts += y_axis(y, left, left + width, y.ticks(7) * (picture.kind != "strip"), spell_y)
     pixels = np.column_stack([x(picture.points[:, 0]), y(picture.points[:, 1])])
@@ -55,13 +54,8 @@ def boxes(column: Numbers, ids: np.ndarray) -> Markup:
         else Scale(0, 1, 0, 1)
     )
     if column.unit:
-        parts += x_axis(
-            x,
-            0,
-            rows(len(ids)),
-            [x.low + (x.high - x.low) * share for share in (0.2, 0.8)],
-            partial(column.spell, step=x.high - x.low),
-        )
+        ticks = time_ticks(column, x.low, x.high)
+        parts += x_axis(x, 0, rows(len(ids)), list(ticks), ticks.__getitem__)
     else:
         parts += x_axis(x, 0, rows(len(ids)), x.ticks(5 if max(-x.low, x.high) < 1e5 else 2))
     thickness = (rows(1) - rows(0)) * 0.62
@@ -153,11 +147,3 @@ def _frame(left: float, right: float, low: float, high: float) -> tuple[Scale, S
 def _line(xs: np.ndarray, ys: np.ndarray) -> Markup:
     points = " ".join(f"{x:.1f},{y:.1f}" for x, y in zip(xs.tolist(), ys.tolist(), strict=True))
     return tag("polyline", points=points, fill="none", stroke=CLUSTERS[0], stroke_width=2)
-
-
-def _degrees(sides: str) -> Callable[[float], str]:
-    def spell(value: float) -> str:
-        value = value - 360 if value > 180 else value
-        return f"{precise(abs(value))}°{sides[value < 0] if value % 180 else ''}"
-
-    return spell

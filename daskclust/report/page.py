@@ -24,18 +24,31 @@ TITLES = {
 }
 
 
-def in_words(profile: Profile, summary: dict[str, Any]) -> dict[str, Any]:
-    """The report's verdict and headlines, for the summary."""
-    if len(profile.ids) > MAX_CLUSTERS:
-        return {}
-    verdict = judge(profile, summary)
-    return {
-        "verdict": f"{verdict.headline} {verdict.detail}",
-        "descriptions": [about.title for about in profile.descriptions],
-    }
+def render(model: Clusterer, profile: Profile, summary: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The page; and its verdict and headlines, for the summary, if it shows every cluster."""
+    shown = profile.largest(MAX_CLUSTERS)
+    verdict = judge(shown, summary)
+    page = _template().render(
+        run=summary,
+        method=TITLES[model.method],
+        profile=shown,
+        ids=shown.ids.tolist(),
+        verdict=verdict,
+        drift=drift(shown, model.baseline_) if summary["action"] != "fit" else None,
+        scatter=charts.scatter(shown.picture),
+        heat=views.heat_columns(shown),
+        panels=[
+            (c, *(charts.stacks(c, shown.ids) if isinstance(c, Categories) else (charts.boxes(c, shown.ids), [])))
+            for c in views.shown_columns(shown)
+        ],
+        gaps=summary["incomplete_by_column"],
+        **_evidence(model),
+    )
+    titles = [about.title for about in shown.descriptions]
+    return page, {"verdict": f"{verdict.headline} {verdict.detail}", "descriptions": titles} if shown is profile else {}
 
 
-def render(model: Clusterer, profile: Profile, summary: dict[str, Any]) -> str:
+def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -49,35 +62,18 @@ def render(model: Clusterer, profile: Profile, summary: dict[str, Any]) -> str:
     template, style = (
         files(__package__).joinpath(name).read_text(encoding="utf-8") for name in ("page.html", "page.css")
     )
-    shown = profile.largest(MAX_CLUSTERS)
-    columns = views.shown_columns(shown)
-    return environment.from_string(template).render(
-        style=style,
-        run=summary,
-        method=TITLES[model.method],
-        profile=shown,
-        ids=shown.ids.tolist(),
-        verdict=judge(shown, summary),
-        drift=drift(shown, model.baseline_) if summary["action"] != "fit" else None,
-        scatter=charts.scatter(shown.picture),
-        heat=views.heat_columns(shown),
-        panels=[
-            (c, *(charts.stacks(c, shown.ids) if isinstance(c, Categories) else (charts.boxes(c, shown.ids), [])))
-            for c in columns
-        ],
-        gaps={name: count for name, count in profile.tally.gaps.items() if count},
-        **_evidence(model, summary),
-    )
+    return environment.from_string(template, {"style": style})
 
 
-def _evidence(model: Any, summary: dict[str, Any]) -> dict[str, Any]:
+def _evidence(model: Any) -> dict[str, Any]:
+    """A chart of whatever the model has to show."""
     evidence: dict[str, Any] = {"k_scores": None, "density": None, "nmi": None}
-    if scores := getattr(model, "k_scores_", None):
-        evidence["k_scores"] = charts.k_scores(scores, model.n_clusters_ - summary["k_choice"]["n_small"])
-    if model.method == "optics":
+    if getattr(model, "k_scores_", None):
+        evidence["k_scores"] = charts.k_scores(model.k_scores_, views.chosen_k(model))
+    if hasattr(model, "density_profile"):
         density = model.density_profile()
         evidence["density"] = charts.k_dists(density), charts.reachability(density), density.is_sample
-    if model.method in ("kmodes", "kprototypes") and len(nmi := model.nmi_) > 1:
+    if hasattr(model, "nmi_") and len(nmi := model.nmi_) > 1:
         coupled = np.sort(np.argsort(-nmi.sum().to_numpy(), kind="stable")[:MAX_NMI_COLUMNS])
         evidence["nmi"] = nmi.iloc[coupled, coupled]
     return evidence

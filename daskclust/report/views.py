@@ -1,13 +1,14 @@
 """What the charts show, shared by the page's SVG and by `daskclust.plot`."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskclust.explain.columns import Categories, Column
+from daskclust.explain.columns import Categories, Column, Numbers
 from daskclust.explain.picture import Picture
 from daskclust.explain.profile import Profile
-from daskclust.formatting import number, short
+from daskclust.formatting import short
+from daskclust.report.svg import precise
 
 MAX_CLUSTERED = 16
 MAX_OTHERS = 6
@@ -43,10 +44,34 @@ def heat_columns(profile: Profile) -> list[Heat]:
             ]
             heat.append(Heat(column.name, column.is_clustered, column.strength, texts))
         else:
-            medians = column.quantiles[:, 2].tolist()
-            texts = ["" if np.isnan(x) else column.spell(x)[:10] if column.unit else number(x, 3) for x in medians]
-            heat.append(Heat(column.name, column.is_clustered, column.deviation / 2.2, texts))
+            heat.append(Heat(column.name, column.is_clustered, column.deviation / 2.2, _medians(column)))
     return heat
+
+
+def _medians(column: Numbers) -> list[str]:
+    """Numbers to three digits, and times as finely as it takes to tell the clusters apart."""
+    medians = column.quantiles[:, 2]
+    step = float(np.ptp(shown)) if len(shown := medians[~np.isnan(medians)]) else 0
+    return ["" if np.isnan(x) else column.spell(x, step if column.unit else abs(x) / 10) for x in medians.tolist()]
+
+
+def chosen_k(model: Any) -> int:
+    """The k that was chosen by its score, before any small groups were added."""
+    return model.n_clusters_ - model.k_choice_.n_small
+
+
+def map_aspect(low: np.ndarray, high: np.ndarray) -> float:
+    """The length of a degree of longitude over one of latitude, in the middle of the map."""
+    return max(np.cos(np.radians(low[1] + high[1]) / 2), 0.3)
+
+
+def spell_degrees(sides: str, value: float) -> str:
+    value = value - 360 if value > 180 else value
+    return f"{precise(abs(value))}°{sides[int(value < 0)] if value % 180 else ''}"
+
+
+def time_ticks(column: Numbers, low: float, high: float) -> dict[float, str]:
+    return {tick: column.spell(tick, high - low) for tick in (low + (high - low) * share for share in (0.2, 0.8))}
 
 
 def stacked_values(column: Categories) -> np.ndarray:

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from daskclust.engine.sampling import position_hashes, sample_distinct, smallest
+from daskclust.engine.blocks import position_hashes, smallest
+from daskclust.engine.sampling import sample_distinct
 from tests.support import blocks_of
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from daskclust.engine.sampling import Block, distinct_rows
+from daskclust.engine.blocks import Block, distinct_rows
 from daskclust.kmeans.grid import RINGS, best_cut, build_grid, summarise
 
 

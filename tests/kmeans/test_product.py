@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from daskclust import GridKMeans, InputError
-from daskclust.engine.sampling import Block
+from daskclust.engine.blocks import Block
 from daskclust.kmeans.product import cell_densities, merged_edges, occupied_cells
 from tests.support import blobs, same_grouping
 

@@ -1,0 +1,89 @@
+"""Blocks of weighted rows, and the hashes that recognise and sample them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from daskclust.engine.jit import inlined, kernel
+
+
+class Block(NamedTuple):
+    """Rows of features, and how much each counts."""
+
+    rows: np.ndarray
+    weights: np.ndarray
+
+    def take(self, index: np.ndarray) -> "Block":
+        index = np.flatnonzero(index) if index.dtype == bool else index
+        return Block(self.rows.take(index, axis=0), self.weights[index])
+
+    def counted(self) -> "Block":
+        """Without the rows of weight zero."""
+        return self if self.weights.all() else self.take(self.weights > 0)
+
+
+def join_blocks(blocks: Iterable[Block]) -> Block:
+    return Block(*map(np.concatenate, zip(*blocks, strict=True)))
+
+
+def row_hashes(rows: np.ndarray) -> np.ndarray:
+    """A 64-bit hash of the bits of each row of a matrix."""
+    return _hash_words(np.require(rows, requirements=["C", "W"]).view(f"u{rows.itemsize}"))
+
+
+def position_hashes(start: int, count: int) -> np.ndarray:
+    """A hash of each row's number in the whole dataset."""
+    return row_hashes(np.arange(start, start + count, dtype=np.uint64)[:, None])
+
+
+def smallest(hashes: np.ndarray, size: int) -> np.ndarray:
+    """Where the `size` smallest distinct hashes are, with all their repeats."""
+    if len(hashes) > 4 * size:  # Hashes are uniform, so a threshold finds them without a full sort.
+        low = np.flatnonzero(hashes < np.uint64((2 * size << 64) // len(hashes)))
+        distinct = distinct_sorted(hashes[low])
+        if len(distinct) >= size:
+            return low[hashes[low] <= distinct[size - 1]]
+    return np.flatnonzero(hashes <= distinct_sorted(hashes)[:size].max(initial=0))
+
+
+def find_hashes(known: np.ndarray, hashes: np.ndarray) -> np.ndarray:
+    """Each hash's place among the sorted `known` ones, or -1."""
+    places = np.searchsorted(known, hashes).clip(max=len(known) - 1)
+    return np.where(known[places] == hashes, places, -1) if len(known) else places
+
+
+def distinct_sorted(values: np.ndarray) -> np.ndarray:
+    ordered = np.sort(values)  # np.unique builds a hash table first, which is many times slower.
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
+
+
+def distinct_rows(block: Block, size: int, share: float = 1) -> Block:
+    """The `size` distinct rows of smallest hash, among those in the lowest `share` of all possible hashes."""
+    hashes = row_hashes(block.rows)
+    if share < 1:
+        low = np.flatnonzero(hashes < np.uint64(share * 2**64))
+        block, hashes = block.take(low), hashes[low]
+    chosen = smallest(hashes, size)
+    _, first, copy_of = np.unique(hashes[chosen], return_index=True, return_inverse=True)
+    return Block(block.rows[chosen[first]], np.bincount(copy_of, block.weights[chosen]).astype(float))
+
+
+@inlined
+def _mix(state: np.uint64) -> np.uint64:
+    """One step of SplitMix64."""
+    state = state + np.uint64(0x9E3779B97F4A7C15)
+    state = (state ^ (state >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    state = (state ^ (state >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return state ^ (state >> np.uint64(31))
+
+
+@kernel
+def _hash_words(words: np.ndarray) -> np.ndarray:
+    hashes = np.empty(len(words), np.uint64)
+    for i in range(len(words)):
+        state = np.uint64(0)
+        for j in range(words.shape[1]):
+            state = _mix(state ^ np.uint64(words[i, j]))
+        hashes[i] = state
+    return hashes
