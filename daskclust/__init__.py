@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from daskclust import metrics, plot
     from daskclust.errors import ClusteringWarning, InputError
     from daskclust.kmeans.estimator import GridKMeans
-    from daskclust.kmodes.estimator import CoupledKModes, CoupledKPrototypes
+    from daskclust.kmodes.public import CoupledKModes, CoupledKPrototypes
     from daskclust.metrics import quantiles
     from daskclust.models import load
     from daskclust.optics.estimator import DPOPTICS
@@ -29,8 +29,8 @@ __all__ = [
 # Names resolve on first use, so that `--help` is quick and workers never import scikit-learn.
 _HOMES = {
     "DPOPTICS": "optics.estimator",
-    "CoupledKModes": "kmodes.estimator",
-    "CoupledKPrototypes": "kmodes.estimator",
+    "CoupledKModes": "kmodes.public",
+    "CoupledKPrototypes": "kmodes.public",
     "GridKMeans": "kmeans.estimator",
     "InputError": "errors",
     "ClusteringWarning": "errors",

@@ -42,3 +42,15 @@ def test_charts_of_the_evidence(frame):
     assert drawn(plot.k_distances, density).lines[0].get_ydata() == pytest.approx(sorted(density.core_distances_))
     heights = [segment[1, 1] for segment in plot.reachability(density).collections[0].get_segments()]
     assert sorted(heights) == pytest.approx(sorted(density.reachability_)[:-1])
+
+
+@pytest.mark.parametrize("chart", [plot.k_distances, plot.reachability, plot.nmi])
+def test_a_chart_of_another_method_is_refused(frame, chart):
+    with pytest.raises(InputError, match="not of a GridKMeans"):
+        chart(GridKMeans(3).fit(frame))
+
+
+def test_times_are_spelled_out_on_an_axis(frame):
+    frame["seen"] = pd.Timestamp("2026-01-01") + pd.to_timedelta(frame["b"].abs(), unit="D")
+    ax = drawn(plot.distribution, GridKMeans(3).fit(frame), frame, "seen")
+    assert all(tick.get_text().startswith("2026-") for tick in ax.get_xticklabels())

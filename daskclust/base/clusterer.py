@@ -20,10 +20,12 @@ from daskclust.explain.profile import Profile
 from daskclust.explain.tally import Tallier, Tally
 from daskclust.geometry.numbering import Renumbered, count_shared, inherit_numbers, renumbered
 from daskclust.geometry.placement import Placer, labels_of
+from daskclust.io.choice import Choice, weights_by_column
 from daskclust.io.completeness import require_most_placed
 from daskclust.io.inputs import open_source
 from daskclust.io.model_file import write_model
 from daskclust.io.paths import PathLike
+from daskclust.io.recipe import Recipe
 from daskclust.io.source import RowFunction, Source
 
 if TYPE_CHECKING:
@@ -114,7 +116,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
 
     def label(self, X: Any, column: str = "cluster") -> Any:
         """The same frame with one more column, of labels. Dask and Parquet input give a lazy frame."""
-        source = self.align(X)
+        source = self.align(self._open(X, find_types=False))
         if column in source.schema.names:
             raise InputError(f"the input already has a column {column!r}. Give the labels another name")
         return source.with_column(column, partial(labels_of, self.placer()), self.columns_)
@@ -257,6 +259,14 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         if not (isinstance(self.n_clusters, str) and self.n_clusters == "auto"):
             check_count("n_clusters, unless 'auto',", self.n_clusters, 1, largest)
 
+    def _recipe(self, source: Source, choice: Choice) -> Recipe:
+        """What a numeric method's parameters ask of the chosen columns."""
+        given = self.get_params()
+        weights = weights_by_column(given["column_weights"], choice, source.schema.names)
+        choice.require_any("numeric")
+        self.left_out_ = choice.left_out
+        return Recipe(weights, given["scale"], given["missing"], unit_length=given["metric"] == "cosine")
+
     def _embed(self, table: pa.Table) -> np.ndarray:
         """The rows that can be placed, as points in the space that was clustered."""
         return self._placer.encoder.encode(table)[0]
@@ -281,15 +291,20 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         return self._map_rows(source, partial(labels_of, self.placer(fitted_rows=True)), NO_LABELS)
 
     def _map_rows(self, X: Any, function: RowFunction, like: np.ndarray) -> Any:
-        return self.align(X).map_rows(function, self.columns_, like)
+        return self.align(self._open(X, find_types=False)).map_rows(function, self.columns_, like)
 
     def _note(self, note: str, warn: bool = True) -> None:
         self.notes_.append(note)
         if warn:
             warnings.warn(note, ClusteringWarning, stacklevel=4)
 
-    def _open(self, X: Any) -> Source:
-        return open_source(X, partial(check_array, dtype=self._array_dtype, ensure_all_finite=False, estimator=self))
+    def _note_if_too_few(self, what: str) -> None:
+        if self.n_clusters_ < (wanted := self._k() or 0):
+            self._note(f"There are only {self.n_clusters_} {what}, and so that many clusters, not {wanted}.")
+
+    def _open(self, X: Any, find_types: bool = True) -> Source:
+        to_array = partial(check_array, dtype=self._array_dtype, ensure_all_finite=False, estimator=self)
+        return open_source(X, to_array, find_types)
 
     def _remember_columns(self, names: list[str], named: bool) -> None:
         self._input_columns, self.n_features_in_ = names, len(names)

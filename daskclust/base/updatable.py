@@ -10,9 +10,9 @@ from sklearn.utils.validation import check_is_fitted
 
 from daskclust.base.checks import check_count, check_number
 from daskclust.base.clusterer import Clusterer
+from daskclust.base.k_choice import KChoice, k_bounds
 from daskclust.engine.partitions import total
 from daskclust.errors import InputError
-from daskclust.geometry.selection import KChoice, k_bounds
 from daskclust.io.parquet import ParquetSource
 from daskclust.io.source import Source
 
@@ -122,9 +122,8 @@ class UpdatableClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
         if self._k() and self.k_range is not None:
             raise InputError("a range of k is for automatic k. Give either k or its range")
 
-    def _explain_k(self, wanted: int | None) -> None:
-        if wanted and self.n_clusters_ < wanted:
-            self._note(f"There are only {self.n_clusters_} distinct rows, and so that many clusters, not {wanted}.")
+    def _explain_k(self) -> None:
+        self._note_if_too_few("distinct rows")
         if self._choice:
             for note in self._choice.notes(self.n_clusters_):
                 self._note(note, warn=not self._choice.structured or self.n_clusters_ > 2)

@@ -27,9 +27,11 @@ class Partitions(Generic[T]):
     in this process, and are worked on by its threads rather than sent to a cluster.
     """
 
-    def __init__(self, parts: Sequence[Any], read: Callable[[Any], Iterable[T]] = iter, local: bool = False) -> None:
+    def __init__(
+        self, parts: Sequence[Any], read: Callable[[Any], Iterable[T]] = iter, local: bool = False, n_bytes: float = 0
+    ) -> None:
         self.parts, self.read, self.local = parts, read, local
-        self.n_bytes = 0.0
+        self.n_bytes = n_bytes
         """The size given to `cache`."""
 
     def __len__(self) -> int:
@@ -37,7 +39,7 @@ class Partitions(Generic[T]):
 
     def map(self, function: Callable[..., R], *args: Any) -> "Partitions[R]":
         """Lazily apply `function(chunk, *args)`, inside whichever task reads the chunk."""
-        return Partitions(self.parts, partial(_mapped, self.read, function, args), self.local)
+        return Partitions(self.parts, partial(_mapped, self.read, function, args), self.local, self.n_bytes)
 
     def stream(self, function: Callable[[Iterable[T]], Iterable[R]]) -> "Partitions[R]":
         """Lazily replace each partition's chunks with `function(chunks)`."""
@@ -73,13 +75,14 @@ class Partitions(Generic[T]):
     def cache(self, n_bytes: float, title: str) -> "Partitions[T]":
         """Keep the chunks in memory if their `n_bytes` fit there. Otherwise each pass reads them again."""
         if not self.fits(n_bytes):
-            cached = Partitions(self.parts, self.read, self.local)
-        elif self._is_trivial():
-            cached = Partitions([list(self.read(self.parts[0]))], local=True)
-        else:
-            cached = Partitions(scheduler.keep(self.batched().tasks(list), title, self.local), local=self.local)
-        cached.n_bytes = n_bytes
-        return cached
+            return Partitions(self.parts, self.read, self.local, n_bytes)
+        if self._is_trivial():
+            return Partitions([list(self.read(self.parts[0]))], iter, self.local, n_bytes)
+        return Partitions(scheduler.keep(self.batched().tasks(list), title, self.local), iter, self.local, n_bytes)
+
+    def recache(self, title: str) -> "Partitions[T]":
+        """Keep the results of a `map` over cached chunks, if there is room for them beside the originals."""
+        return self.cache(self.n_bytes, title) if self.fits(2 * self.n_bytes) else self
 
     def fits(self, n_bytes: float) -> bool:
         if n_bytes <= 4 * CHUNK_BYTES:

@@ -28,6 +28,14 @@ class Cells(NamedTuple):
     def take(self, index: np.ndarray) -> "Cells":
         return Cells(*(field[index] for field in self))
 
+    def scaled(self, factor: float) -> "Cells":
+        """With every row counted `factor` times."""
+        return self._replace(weights=self.weights * factor, scatter=self.scatter * factor)
+
+    def as_counts(self) -> "Cells":
+        """Rescale weights that are shares rather than counts, for indexes that depend on the number of rows."""
+        return self.scaled(max(self.count / self.weights.sum(), 1))
+
     def regroup(self, keys: np.ndarray) -> "Cells":
         """Pool the cells that are given the same key."""
         distinct, slots = _slots(keys)

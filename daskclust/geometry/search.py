@@ -30,7 +30,7 @@ def assign(cells: Cells, centres: np.ndarray) -> Solution:
     return Solution(centres, labels, cells.weights * first, cells.weights * (second - first))
 
 
-def lloyd(cells: Cells, centres: np.ndarray, max_iter: int = 50, tol: float = MIN_GAIN) -> Solution:
+def lloyd(cells: Cells, centres: np.ndarray, max_iter: int = 50) -> Solution:
     """Weighted k-means on the cells. A centre that loses all its cells moves to the costliest cell."""
     solution, k = assign(cells, centres), len(centres)
     for _ in range(max_iter):
@@ -40,7 +40,7 @@ def lloyd(cells: Cells, centres: np.ndarray, max_iter: int = 50, tol: float = MI
         if empty.any():
             centres[empty] = cells.means[np.resize(np.argsort(-solution.costs, kind="stable"), empty.sum())]
         before, solution = solution.cost, assign(cells, centres)
-        if before - solution.cost <= tol * solution.cost and not empty.any():
+        if before - solution.cost <= MIN_GAIN * solution.cost and not empty.any():
             break
     return solution
 

@@ -42,6 +42,10 @@ def densest(cells: Cells, scores: np.ndarray, dropped_share: float, at_least: in
     return keep
 
 
+def dense_part(cells: Cells, k: int, dropped_share: float, at_least: int) -> Cells:
+    return cells.take(densest(cells, density(cells, k), dropped_share, at_least))
+
+
 def select(cells: Cells, scores: np.ndarray, first: int, k: int) -> np.ndarray:
     """Of the cells that are both high-scoring and far from the seeds, add the one that lowers SSE most."""
     points, weights = cells.means, cells.weights

@@ -15,15 +15,22 @@ from daskclust.io.source import RowFunction, Source
 
 
 class FrameSource(Source):
-    def __init__(self, frame: Any) -> None:
+    def __init__(self, frame: Any, find_types: bool = False) -> None:
         schema = schema_of(frame._meta)
         self.frame = frame
-        if unknown := [field.name for field in schema if pa.types.is_null(field.type)]:
+        self._lengths: list[int] = []
+        if find_types and (unknown := [field.name for field in schema if pa.types.is_null(field.type)]):
             schema = self._with_found_types(schema, unknown)
         super().__init__(schema, is_named(frame))
 
     def read(self, columns: Sequence[str]) -> Partitions[pa.Table]:
         return Partitions(self._partitions(columns), partial(read_piece, columns))
+
+    def lengths(self, columns: Sequence[str]) -> list[int]:
+        """Counted once for all views, since the partitions do not depend on the columns."""
+        if not self._lengths:
+            self._lengths += super().lengths(columns[:1])
+        return self._lengths
 
     def map_rows(self, function: RowFunction, columns: Sequence[str], like: np.ndarray) -> Any:
         work = partial(_as_pandas, function, columns, like)

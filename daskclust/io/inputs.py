@@ -15,15 +15,18 @@ from daskclust.io.paths import find_files
 from daskclust.io.source import Source
 
 
-def open_source(data: Any, to_array: Callable[[Any], np.ndarray] = np.asarray) -> Source:
-    """`to_array` converts and checks whatever is not a table, a Dask collection or a path."""
+def open_source(data: Any, to_array: Callable[[Any], np.ndarray] = np.asarray, find_types: bool = True) -> Source:
+    """`to_array` converts and checks whatever is not a table, a Dask collection or a path.
+
+    Without `find_types`, a Dask frame's columns of Python objects keep an unknown type, and nothing is computed.
+    """
     if isinstance(data, Source):
         return data
     paths = data if isinstance(data, list | tuple) and data else [data]
     if all(isinstance(path, str | os.PathLike) for path in paths):
         return open_parquet(find_files(paths))
     if is_dask_collection(data):
-        return FrameSource(data) if hasattr(data, "columns") else ArraySource(data)
+        return FrameSource(data, find_types) if hasattr(data, "columns") else ArraySource(data)
     if isinstance(data, pa.Table) or (hasattr(data, "iloc") and data.ndim == 2):
         return MemorySource(data)
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):

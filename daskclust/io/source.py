@@ -76,7 +76,7 @@ class Source(ABC):
     def attach(self, name: str, values: Any) -> Self:
         """A view whose tables also carry one of `values` for each row."""
         view = copy.copy(self)
-        view._attached = {**self._attached, name: values}
+        view._attached = {**self._attached, name: _as_array(values)}
         return view
 
     def weighted(self, weights: Any) -> Self:
@@ -149,13 +149,16 @@ def _copy_as_weights(table: pa.Table, name: str) -> pa.Table:
     return table.append_column(WEIGHT, table[name])
 
 
-def _split(name: str, values: Any, lengths: list[int]) -> list[Any]:
+def _as_array(values: Any) -> Any:
+    """A NumPy array, or a Dask array of known size."""
     if not is_dask_collection(values):
-        values = np.asarray(values)
-    elif hasattr(values, "to_dask_array"):
-        values = (values if isinstance(values.dtype, np.dtype) else values.astype(object)).to_dask_array(lengths=True)
-    elif np.isnan(values.size):
-        values = values.copy().compute_chunk_sizes()
+        return np.asarray(values)
+    if hasattr(values, "to_dask_array"):
+        return (values if isinstance(values.dtype, np.dtype) else values.astype(object)).to_dask_array(lengths=True)
+    return values.copy().compute_chunk_sizes() if np.isnan(values.size) else values
+
+
+def _split(name: str, values: Any, lengths: list[int]) -> list[Any]:
     if values.shape != (sum(lengths),):
         raise InputError(f"expected one {name.strip('_')} for each of {sum(lengths)} rows, not shape {values.shape}")
     if is_dask_collection(values):

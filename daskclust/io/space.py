@@ -12,7 +12,6 @@ from daskclust.engine.partitions import Partitions
 from daskclust.errors import InputError, listed
 from daskclust.io import columns as arrow
 from daskclust.io.source import Source
-from daskclust.io.survey import survey
 from daskclust.io.weights import block_of
 
 SLICE_ROWS = 8192  # Columns are interleaved a slice at a time, so that the slice stays in cache.
@@ -86,12 +85,6 @@ class Space:
 
     def blocks(self, source: Source) -> Partitions[Block]:
         return source.tables(self.columns).map(block_of, self.encode)
-
-    def cached_blocks(self, source: Source) -> Partitions[Block]:
-        """The blocks, kept in memory for many passes if they fit."""
-        n_rows = survey(source, self.columns)[self.columns[0]].n_rows
-        row_bytes = self.width * np.dtype(self.dtype).itemsize + 8
-        return self.blocks(source).cache(n_rows * row_bytes, "Loading features")
 
     def decode(self, points: np.ndarray) -> np.ndarray:
         """Points in the columns' own units."""

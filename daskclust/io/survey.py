@@ -48,6 +48,11 @@ def survey_complete_rows(source: Source, columns: Sequence[str]) -> Survey:
     return _reduce(source, columns, complete_only=True)
 
 
+def counted_rows(source: Source, columns: Sequence[str]) -> int:
+    """The rows whose weight is above zero."""
+    return survey(source, columns)[columns[0]].n_rows
+
+
 def time_units(schema: pa.Schema, columns: Sequence[str]) -> dict[str, str | None]:
     return {name: arrow.time_unit(schema.field(name).type) for name in columns}
 

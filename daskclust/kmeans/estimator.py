@@ -1,6 +1,8 @@
 """GridKMeans: reduce the rows to weighted cells, search those thoroughly, and finish on all rows."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -8,29 +10,29 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from daskclust.base.checks import check_choice, check_count, check_number
+from daskclust.base.k_choice import k_bounds
 from daskclust.base.updatable import UpdatableClusterer
 from daskclust.engine.blocks import Block
-from daskclust.engine.sampling import sample_distinct
 from daskclust.errors import InputError
 from daskclust.geometry.cells import Cells, concatenate, merge
-from daskclust.geometry.nearest import nearest
+from daskclust.geometry.nearest import nearest, to_unit_length
 from daskclust.geometry.numbering import by_falling_size
-from daskclust.geometry.selection import k_bounds
-from daskclust.io.choice import choose_numeric, weights_by_column
+from daskclust.io.choice import choose_numeric
 from daskclust.io.completeness import complete_rows
 from daskclust.io.recipe import Recipe
 from daskclust.io.source import Source
 from daskclust.io.space import Space
 from daskclust.kmeans import incremental
-from daskclust.kmeans.choose_k import choose_k, has_structure_up_to
+from daskclust.kmeans.choose_k import Rescore, choose_k, has_structure_up_to
 from daskclust.kmeans.compress import compress
-from daskclust.kmeans.grid import SAMPLE_PER_CELL, build_grid, cell_budget, in_grid_order, summarise
+from daskclust.kmeans.grid import cell_budget
 from daskclust.kmeans.groups import typical_radius
-from daskclust.kmeans.lloyd import Passes, assign_rows, to_unit_length
+from daskclust.kmeans.lloyd import Clustering, Passes, without_passes
 from daskclust.kmeans.one_pass import summarise_once
 from daskclust.kmeans.placer import CentrePlacer
 from daskclust.kmeans.product import product_seeds
 from daskclust.kmeans.start import Starter
+from daskclust.kmeans.summary import mean_bwps, summarise_rows
 
 MAX_CLUSTERS = 10_000
 MAX_TESTED_CLUSTERS = 256  # The test against chance clusters noise too, which costs as much again.
@@ -134,48 +136,54 @@ class GridKMeans(UpdatableClusterer):
         self.tol = tol
 
     def _fit(self, source: Source) -> None:
-        recipe = self._recipe(source)
-        if self.strategy == "one-pass":
-            space, cells = summarise_once(source, recipe, self._largest_k())
-            # Rows in memory are cheap to count once more, which makes the sizes and the SSE exact.
-            sample = Block(cells.means, cells.weights)
-            passes = Passes(space.blocks(source), sample, 1, self.tol, space.unit_length) if source.eager else None
-        else:
-            space = recipe.fit(source)
-            passes, cells = self._summarise(source, space)
-
-        centres, cutoff = self._seed(space, cells, passes)
-        if passes:
-            self._finish_on_rows(space, cells, passes, centres, cutoff)
-        else:
-            self._finish_on_summary(space, cells, centres, cutoff)
+        self._check_parameters()
+        recipe = self._recipe(source, choose_numeric(source, self.columns, self.exclude))
+        (self._fit_in_passes if self.strategy == "passes" else self._fit_in_one_pass)(source, recipe)
         self._renumber(by_falling_size(self.sizes_, self._placer.centres))
-        self._explain_k(self._k())
-        self._unscored = None if passes else source
+        self._explain_k()
+
+    def _fit_in_passes(self, source: Source, recipe: Recipe) -> None:
+        space = recipe.fit(source)
+        summary = summarise_rows(source, space, self._largest_k())
+        seeds = partial(product_seeds, summary.blocks, summary.sample) if self.grid == "product" else None
+        centres, cutoff = self._seed(space, summary.cells, partial(mean_bwps, summary.blocks), seeds)
+        passes = Passes(
+            summary.blocks_for(centres), summary.sample, self.max_iter, self.tol, space.unit_length, self.search
+        )
+        self._adopt(space, summary.cells, passes.finish(centres, cutoff, self.outlier_fraction))
+
+    def _fit_in_one_pass(self, source: Source, recipe: Recipe) -> None:
+        space, cells = summarise_once(source, recipe, self._largest_k())
+        if source.eager:  # Rows in memory are cheap to count once more, which makes the sizes and the SSE exact.
+            passes = Passes(space.blocks(source), Block(cells.means, cells.weights), 1, self.tol, space.unit_length)
+            centres, cutoff = self._seed(space, cells, partial(mean_bwps, passes.blocks))
+            self._adopt(space, cells, passes.finish(centres, cutoff, self.outlier_fraction))
+        else:
+            centres = _shaped(space, self._seed(space, cells)[0])
+            self._adopt(space, cells, without_passes(cells, centres, self.outlier_fraction))
+            self._unscored = source
 
     def _update(self, source: Source) -> np.ndarray:
         self._check_parameters()
-        self._unscored = None
-        space, old, earlier = self._placer.space, self._placer.centres, self._cells
+        space, old, earlier, starter = self._placer.space, self._placer.centres, self._cells, self._starter("grid")
         if space.missing == "skip":
             complete_rows(source, space.columns)
-        cells = concatenate([incremental.fade(earlier, 1 - self.forgetting), self._summarise(source, space)[1]])
-        starter, cutoff = self._starter("grid"), np.inf
+        batch = summarise_rows(source, space, self._largest_k()).cells
+        cells = concatenate([incremental.fade(earlier, 1 - self.forgetting), batch])
         if k := self._k():
             centres = incremental.follow(cells, old, max(k, len(old)), starter)
         else:
             afresh = choose_k(cells, self.k_range, self.criterion, starter)
             centres = incremental.follow_and_grow(cells, old, typical_radius(earlier, old), afresh)
-            self._choice, cutoff = afresh.choice, afresh.cutoff
+            self._choice = afresh.choice
         centres = incremental.restrained(cells, earlier, old, centres[incremental.keep_numbers(earlier, old, centres)])
-        clusters = self._finish_on_summary(space, cells, centres, cutoff)
-        return incremental.moves(old, self._placer.centres, clusters)
+        self._adopt(space, cells, result := without_passes(cells, _shaped(space, centres), self.outlier_fraction))
+        return incremental.moves(old, result.centres, result.inliers)
 
     @property
     def cluster_centers_(self) -> np.ndarray:
         check_is_fitted(self)
-        space, centres = self._placer.space, self._placer.centres
-        return to_unit_length(space.decode(centres)) if space.unit_length else space.decode(centres)
+        return _shaped(self._placer.space, self._placer.space.decode(self._placer.centres))
 
     @property
     def inertia_(self) -> float:
@@ -207,72 +215,32 @@ class GridKMeans(UpdatableClusterer):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
-    def _recipe(self, source: Source) -> Recipe:
-        self._check_parameters()
-        choice = choose_numeric(source, self.columns, self.exclude)
-        weights = weights_by_column(self.column_weights, choice, source.schema.names)
-        choice.require_any("numeric")
-        self.left_out_ = choice.left_out
-        return Recipe(weights, self.scale, self.missing, unit_length=self.metric == "cosine")
-
-    def _summarise(self, source: Source, space: Space) -> tuple[Passes, Cells]:
-        blocks, n_cells = space.cached_blocks(source), cell_budget(self._largest_k(), space.width)
-        sample = sample_distinct(blocks, SAMPLE_PER_CELL * n_cells)
-        if not len(sample.rows):
-            raise space.no_rows_error()
-        grid = build_grid(sample, n_cells)
-        if (self._k() or 0) >= 64 * space.width:  # So many centres in so few columns that most can be skipped.
-            blocks = blocks.map(in_grid_order, grid).cache(blocks.n_bytes, "Ordering rows")
-        cells = blocks.map(summarise, grid).reduce(merge, "Summarising rows").steadied()
-        return Passes(blocks, sample, self.max_iter, self.tol, space.unit_length, self.search), cells
-
-    def _seed(self, space: Space, cells: Cells, passes: Passes | None) -> tuple[np.ndarray, float]:
+    def _seed(
+        self, space: Space, cells: Cells, rescore: Rescore | None = None, seeds: Callable[[int], Any] | None = None
+    ) -> tuple[np.ndarray, float]:
         """The centres found on the summary, and the squared distance beyond which rows will not move them."""
-        starter = self._starter(self.init if isinstance(self.init, str) else self._given_centres(space))
-        k, cutoff, self._choice = self._k(), np.inf, None
-        if k is None:
-            centres, cutoff, self._choice = choose_k(
-                cells, self.k_range, self.criterion, starter, passes.blocks if passes else None
-            )
-            if self.grid == "nested":
-                return centres, cutoff
-            k = len(centres)
-        if self.grid == "product" and passes:
-            starter = replace(starter, init=product_seeds(passes.blocks, passes.sample, k))
-        return starter.centres(cells, k), cutoff
+        starter, k = self._starter(self.init if isinstance(self.init, str) else self._given_centres(space)), self._k()
+        if k:
+            self._choice = None
+            return (self._starter(seeds(k)) if seeds else starter).centres(cells, k), np.inf
+        centres, cutoff, self._choice = choose_k(cells, self.k_range, self.criterion, starter, rescore)
+        return self._starter(seeds(len(centres))).centres(cells, len(centres)) if seeds else centres, cutoff
 
-    def _finish_on_rows(self, space: Space, cells: Cells, passes: Passes, centres: np.ndarray, cutoff: float) -> None:
-        trim = self.outlier_fraction
-        result = passes.run_trimmed(centres, trim) if trim else passes.run(centres, cutoff)
-        clusters = result.inliers if trim else merge([result.inliers, result.outliers])
-        self._adopt(space, cells, result.centres, result.cutoff, clusters)
-        self.n_iter_ = result.n_passes
-        if not trim and (far := result.outliers.weights.sum()):
+    def _adopt(self, space: Space, cells: Cells, result: Clustering) -> None:
+        """Rows beyond the cutoff are noise if an outlier fraction was asked for, and otherwise count."""
+        centres, is_trimmed = result.centres, bool(self.outlier_fraction)
+        clusters = result.inliers if is_trimmed else merge([result.inliers, result.outliers])
+        self._placer = CentrePlacer(space, centres, result.cutoff if is_trimmed else np.inf)
+        self._inertia, self._unscored, self.n_iter_ = clusters.sse(centres[clusters.keys]), None, result.n_passes
+        self._set_sizes(np.bincount(clusters.keys, clusters.weights, len(centres)))
+        limit = 2 * cell_budget(max(self._largest_k(), len(centres)), space.width)
+        self._cells = compress(cells, limit, nearest(cells.means, centres).labels)
+        if not is_trimmed and (far := result.outliers.weights.sum()):
             self._note(
                 f"{far:,.0f} rows lie far from every cluster. They got the nearest, but did not move its centre. "
                 "Give k to let them have centres, or an outlier fraction to label them -1.",
                 warn=False,
             )
-
-    def _finish_on_summary(self, space: Space, cells: Cells, centres: np.ndarray, cutoff: float) -> Cells:
-        centres = to_unit_length(centres) if space.unit_length else centres
-        labels, distances, _ = assign_rows(cells.means, centres)
-        kept = np.ones(cells.count, bool)
-        if self.outlier_fraction:
-            reach = distances + cells.variance
-            cutoff = np.quantile(reach, 1 - self.outlier_fraction, weights=cells.weights, method="inverted_cdf")
-            kept = reach <= cutoff
-        clusters = cells.take(kept).regroup(labels[kept])
-        self._adopt(space, cells, centres, float(cutoff), clusters)
-        self.n_iter_ = 0
-        return clusters
-
-    def _adopt(self, space: Space, cells: Cells, centres: np.ndarray, cutoff: float, clusters: Cells) -> None:
-        self._placer = CentrePlacer(space, centres, cutoff if self.outlier_fraction else np.inf)
-        self._inertia = clusters.sse(centres[clusters.keys])
-        self._set_sizes(np.bincount(clusters.keys, clusters.weights, len(centres)))
-        limit = 2 * cell_budget(max(self._largest_k(), len(centres)), space.width)
-        self._cells = compress(cells, limit, nearest(cells.means, centres).labels)
 
     def _renumber(self, order: np.ndarray) -> None:
         self._placer, self.sizes_ = replace(self._placer, centres=self._placer.centres[order]), self.sizes_[order]
@@ -290,7 +258,7 @@ class GridKMeans(UpdatableClusterer):
         centres, shape = np.asarray(self.init, float), (self._k(), space.width)
         if centres.shape != shape or not np.isfinite(centres).all():
             raise InputError(f"init must hold finite centres of shape {shape}, not shape {centres.shape}")
-        return to_unit_length(space.project(centres)) if space.unit_length else space.project(centres)
+        return _shaped(space, space.project(centres))
 
     def _check_parameters(self) -> None:
         if isinstance(self.init, str) or not np.iterable(self.init):
@@ -328,3 +296,7 @@ class GridKMeans(UpdatableClusterer):
         cutoff = np.inf if state["cutoff"] is None else state["cutoff"]
         self._placer = CentrePlacer(Space.from_state(state["space"]), state["centres"], cutoff)
         self._cells, self._inertia, self.n_iter_ = Cells(**state["cells"]), state["inertia"], state["n_iter"]
+
+
+def _shaped(space: Space, centres: np.ndarray) -> np.ndarray:
+    return to_unit_length(centres) if space.unit_length else centres

@@ -6,8 +6,8 @@ from daskclust.geometry.cells import Cells
 from daskclust.geometry.nearest import nearest, squared_distances
 from daskclust.geometry.numbering import inherit_numbers
 from daskclust.geometry.search import assign, lloyd
-from daskclust.geometry.seeding import densest, density, farthest_first
-from daskclust.kmeans.choose_k import Chosen, as_counts
+from daskclust.geometry.seeding import dense_part, farthest_first
+from daskclust.kmeans.choose_k import Chosen
 from daskclust.kmeans.groups import add_separate_groups, without_far_cells
 from daskclust.kmeans.start import Starter
 
@@ -17,14 +17,14 @@ NEW_K_GAIN = 1.25
 
 
 def fade(cells: Cells, kept_share: float) -> Cells:
-    faded = cells._replace(weights=cells.weights * kept_share, scatter=cells.scatter * kept_share)
+    faded = cells.scaled(kept_share)
     return faded.take(faded.weights > 1e-100)
 
 
 def follow(cells: Cells, centres: np.ndarray, k: int, starter: Starter) -> np.ndarray:
     """Run Lloyd from the old centres. A search may rearrange them, but only for a clear gain."""
     if starter.outlier_fraction:
-        cells = cells.take(densest(cells, density(cells, k), starter.outlier_fraction, k))
+        cells = dense_part(cells, k, starter.outlier_fraction, k)
     centres = farthest_first(cells.means, centres, k)
     if cells.count < len(centres):
         return _settle(cells, centres)
@@ -39,7 +39,7 @@ def follow_and_grow(cells: Cells, centres: np.ndarray, radius: float, afresh: Ch
 
     `radius` is that of the clusters so far, and `afresh` is what a first fit would make of the cells.
     """
-    cells, choice = as_counts(cells), afresh.choice
+    cells, choice = cells.as_counts(), afresh.choice
     centres = add_separate_groups(cells, centres, radius, choice.high)
     score_as_is = choice.scores.get(len(centres) - choice.n_small, 0)
     is_clearly_better = choice.structured and max(choice.scores.values(), default=0) > NEW_K_GAIN * score_as_is

@@ -9,7 +9,7 @@ from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.quantiles import column_quantiles
 from daskclust.geometry.cells import Cells, merge, pool
-from daskclust.geometry.nearest import nearest
+from daskclust.geometry.nearest import assign_rows, nearest, to_unit_length
 from daskclust.geometry.seeding import farthest_first
 
 FRONTIER_SHARE = 0.1
@@ -23,6 +23,16 @@ class Clustering(NamedTuple):
     cutoff: float
     """The squared distance beyond which a row moves no centre."""
     n_passes: int
+
+
+def without_passes(cells: Cells, centres: np.ndarray, outlier_fraction: float) -> Clustering:
+    """What the summary alone says of the centres, when the rows are not read again."""
+    labels, distances, _ = assign_rows(cells.means, centres)
+    reach, cutoff = distances + cells.variance, np.inf
+    if outlier_fraction:
+        cutoff = float(np.quantile(reach, 1 - outlier_fraction, weights=cells.weights, method="inverted_cdf"))
+    inliers, outliers = (cells.take(side).regroup(labels[side]) for side in (reach <= cutoff, reach > cutoff))
+    return Clustering(centres, inliers, outliers, cutoff, 0)
 
 
 class _Frontier(NamedTuple):
@@ -45,6 +55,9 @@ class Passes:
     spherical: bool = False
     momentum: bool = False
     """Whether to overshoot each step, which crosses the long flat stretches of overlapping clusters sooner."""
+
+    def finish(self, centres: np.ndarray, cutoff: float, outlier_fraction: float) -> Clustering:
+        return self.run_trimmed(centres, outlier_fraction) if outlier_fraction else self.run(centres, cutoff)
 
     def run(self, centres: np.ndarray, cutoff: float = np.inf) -> Clustering:
         """Iterate until moving the centres would gain less than `tol` of the SSE."""
@@ -105,18 +118,6 @@ class Passes:
             return None
         chunks = self.blocks.map(_split, centres, reach)
         return _Frontier(centres, reach, chunks.cache(FRONTIER_SHARE * self.blocks.n_bytes, "Finding borders"))
-
-
-def to_unit_length(centres: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(centres, axis=1, keepdims=True)
-    return centres / np.where((lengths > 0) & (np.abs(lengths - 1) > 1e-15), lengths, 1)
-
-
-def assign_rows(rows: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`nearest`, with ties going by the centres' coordinates, so that renumbering them moves no row."""
-    order = np.lexsort(centres.T[::-1])
-    labels, first, second = nearest(rows, centres[order])
-    return order[labels], first, second
 
 
 def _totals(block: Block, centres: np.ndarray, cutoff: float) -> Cells:

@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.geometry.cells import Cells
-from daskclust.geometry.nearest import squared_distances
+from daskclust.geometry.cells import Cells, neighbourhoods
+from daskclust.geometry.nearest import squared_distances, to_unit_length
 from daskclust.geometry.seeding import select
 from daskclust.kmeans.compress import compress
 
 NODES = 1500
+LARGEST_NETWORK = 3000
 
 
 class Features(NamedTuple):
@@ -30,7 +31,9 @@ class Features(NamedTuple):
 
 def network_seeds(cells: Cells, k: int, similarity: str) -> np.ndarray:
     nodes = compress(cells, max(NODES, 2 * k))
-    scores = network_features(nodes, k, similarity).combined
+    scores = np.empty(nodes.count)
+    for members in neighbourhoods(nodes.means, LARGEST_NETWORK):
+        scores[members] = network_features(nodes.take(members), k * len(members) // nodes.count, similarity).combined
     return select(nodes, scores, int(scores.argmax()), k)
 
 
@@ -57,6 +60,5 @@ def _radius(distances: np.ndarray, pairs: np.ndarray, share: float) -> float:
 
 def _cosines(points: np.ndarray) -> np.ndarray:
     """Opposed directions count as unrelated, since a link cannot weigh less than nothing."""
-    lengths = np.linalg.norm(points, axis=1, keepdims=True)
-    directions = points / np.where(lengths > 0, lengths, 1)
+    directions = to_unit_length(points)
     return np.maximum(directions @ directions.T, 0)

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from daskclust.geometry.nearest import squared_distances
+from daskclust.geometry.nearest import assign_rows, squared_distances
 from daskclust.geometry.placement import NOISE, Placement, padded, spread_over
 from daskclust.io.space import Space
 from daskclust.io.weights import weights_of
-from daskclust.kmeans.lloyd import assign_rows
 
 
 @dataclass(frozen=True)

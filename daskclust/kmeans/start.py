@@ -20,10 +20,10 @@ class Starter:
     outlier_fraction: float = 0
 
     def centres(self, cells: Cells, k: int) -> np.ndarray:
-        if not isinstance(self.init, str) and not self.search:
-            return self.init
         if cells.count <= k:
             return cells.means
+        if not isinstance(self.init, str) and not self.search:
+            return self.init
         scores = density(cells, k)
         kept = densest(cells, scores, self.outlier_fraction, k)
         solutions = [self.improve(cells.take(kept), seeds) for seeds in self._seeds(cells, scores, kept, k)]

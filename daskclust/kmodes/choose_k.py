@@ -3,11 +3,17 @@
 import numpy as np
 from scipy import sparse
 
+from daskclust.base.k_choice import KChoice
 from daskclust.engine.blocks import Block
-from daskclust.geometry.selection import KChoice
 from daskclust.kmodes.centres import Measure, Totals, means_of
-from daskclust.kmodes.seeding import MAX_AXES, as_points, favouring_large, principal_axes, search_and_refine
-from daskclust.kmodes.summary import SMALLEST_SAMPLE
+from daskclust.kmodes.seeding import (
+    MAX_AXES,
+    SMALLEST_SAMPLE,
+    as_points,
+    favouring_large,
+    principal_axes,
+    search_and_refine,
+)
 
 DEFAULT_MAX_K = 32
 EM_STEPS = 5

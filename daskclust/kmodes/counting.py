@@ -47,6 +47,14 @@ def count_values(source: Source, columns: Sequence[str]) -> dict[str, Counts]:
     return {name: counts._replace(weights=steady(counts.weights)) for name, counts in found.items()}
 
 
+def trimmed(weights: np.ndarray, capacity: int) -> np.ndarray:
+    """Misra and Gries's sketch: take the same from every count, until at most `capacity` are above zero.
+
+    However often sketches are merged and trimmed, a count falls short by at most the total over the capacity.
+    """
+    return weights - np.partition(weights, -capacity - 1)[-capacity - 1] if len(weights) > capacity else weights
+
+
 def _count_table(table: pa.Table, columns: Sequence[str]) -> dict[str, Counts]:
     weights = weights_of(table)
     unweighted, found = (weights == 1).all(), {}
@@ -67,7 +75,6 @@ def _merge_tables(tables: list[dict[str, Counts]]) -> dict[str, Counts]:
 
 
 def _merge(parts: list[Counts]) -> Counts:
-    """Misra and Gries's sketch: when over capacity, take the same from every count until few are left."""
     filled = [part for part in parts if len(part.values)] or parts[:1]
     if len({part.values.type for part in filled}) > 1:
         raise InputError(f"a column holds both {filled[0].values.type} and other values. Give it one type")
@@ -75,7 +82,7 @@ def _merge(parts: list[Counts]) -> Counts:
     values, is_complete = pooled.dictionary, all(part.is_complete for part in parts)
     weights = np.bincount(pooled.indices.to_numpy(), np.concatenate([part.weights for part in filled]), len(values))
     if len(values) > CAPACITY:
-        weights = weights - np.partition(weights, -CAPACITY - 1)[-CAPACITY - 1]
+        weights = trimmed(weights, CAPACITY)
         values, weights, is_complete = values.filter(weights > 0), weights[weights > 0], False
     present, null, n_rows = np.sum([part[2:5] for part in parts], axis=0).tolist()
     return Counts(values, weights, present, null, int(n_rows), is_complete)

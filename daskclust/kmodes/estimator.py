@@ -1,160 +1,225 @@
-"""The estimators for categorical and mixed tables."""
+"""The method behind CoupledKModes and CoupledKPrototypes: k-means under distances learnt from co-occurrence."""
 
+from abc import abstractmethod
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
-from daskclust.base.checks import check_choice, check_number
-from daskclust.io.choice import Choice
+from daskclust.base.checks import check_choice, check_count
+from daskclust.base.k_choice import k_bounds
+from daskclust.base.updatable import UpdatableClusterer
+from daskclust.engine.blocks import Block
+from daskclust.geometry.numbering import by_falling_size
+from daskclust.io.choice import Choice, weights_by_column
+from daskclust.io.recipe import Recipe
 from daskclust.io.source import Source
-from daskclust.kmodes.centres import Measure
-from daskclust.kmodes.choice import choose_categorical, choose_mixed
-from daskclust.kmodes.coupled import CoupledClusterer
+from daskclust.kmodes import growth, tables
+from daskclust.kmodes.centres import Measure, Totals, stack_totals
+from daskclust.kmodes.choice import keep_categories
+from daskclust.kmodes.choose_k import DEFAULT_MAX_K, choose_k
+from daskclust.kmodes.counting import Counts, count_values
+from daskclust.kmodes.coupling import Coupling, are_dependent, couple, euclidean
+from daskclust.kmodes.iterate import Outcome, iterate
 from daskclust.kmodes.layout import Layout
+from daskclust.kmodes.passes import assign_all, co_occurrences, in_canonical_order, load_blocks
+from daskclust.kmodes.peaks import peak_start
+from daskclust.kmodes.placer import CostPlacer
+from daskclust.kmodes.seeding import as_points, searched_start, summary_size
+from daskclust.kmodes.summary import summarise
+from daskclust.kmodes.vocabulary import MAX_VALUES, Vocabulary
+
+MAX_CLUSTERS = 1000
 
 
-class CoupledKModes(CoupledClusterer):
-    """Clusters of categorical rows, under distances between values that are learnt from the other columns.
+class CoupledClusterer(UpdatableClusterer):
+    _array_dtype = None
+    _placer: CostPlacer
 
-    Parameters
-    ----------
-    n_clusters : int or "auto", default="auto"
-    columns, exclude : list of str, optional
-        The columns to cluster, of any flat type, and those to leave out. By default, a table's informative
-        text, dictionary and boolean columns.
-    column_weights : dict or list of float, optional
-        Multiplies a column's cost. Zero leaves the column out.
-    max_categories : int, default=256
-        The most values kept of a column, by count. Others add no cost.
-    missing : {"ignore", "skip", "impute", "error"}, default="ignore"
-        For a null: add no cost, label the row -2, use the commonest value, or stop.
-    k_range : (int, int), optional
-        The smallest and largest automatic k. Either may be None: 2 to min(sqrt(n), 32) by default.
-    dissimilarity : {"coupled", "cado"}, default="coupled"
-    centers : {"distribution", "mode"}, default="distribution"
-    init : {"search", "density-peaks"}, default="search"
-        The second choice of these three is the method as published.
-    forgetting : float, default=0
-        The share of the earlier rows' weight that each `partial_fit` forgets.
-    max_iter : int, default=100
+    columns: Any
+    column_weights: Any
+    max_categories: int
+    missing: str
+    max_iter: int
+    # Only CoupledKModes lets these be changed.
+    dissimilarity, centers, init = "coupled", "distribution", "search"
+    scale: str | None = None  # Only CoupledKPrototypes has numbers.
 
-    Attributes
-    ----------
-    modes_, value_shares_, nmi_ : DataFrame
-    value_distances_ : dict of DataFrame
-    inertia_ : float
-    cost_history_ : list of float
-        The cost after each pass.
-    labels_, cluster_centers_, n_clusters_, sizes_, n_iter_, columns_, left_out_, notes_, k_scores_, changes_
-    """
+    @abstractmethod
+    def _choose(self, source: Source) -> tuple[Choice, list[str]]:
+        """The columns, and those of them that are numbers."""
 
-    method = "kmodes"
+    def _fit(self, source: Source) -> None:
+        self._check_parameters()
+        layout, counts = self._layout(source)
+        blocks, weight = load_blocks(source, layout, counts)
+        layout, blocks, together = in_canonical_order(layout, blocks, co_occurrences(blocks, layout))
+        self._learn(layout, together)
+        k_range = k_bounds(self.k_range, weight, DEFAULT_MAX_K)
+        summary = summarise(blocks, summary_size(self._k() or k_range[1]), weight)
+        start = self._start(summary, *k_range)
+        self._adopt(layout, iterate(self._measure, start, partial(assign_all, blocks), summary, self.max_iter))
+        self._renumber(
+            by_falling_size(self.sizes_, np.hstack([-self._totals.frequencies, self._placer.centres.means.T]))
+        )
+        self._explain_k()
 
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        *,
-        columns: Any = None,
-        exclude: Any = None,
-        column_weights: Any = None,
-        max_categories: int = 256,
-        missing: str = "ignore",
-        k_range: Any = None,
-        dissimilarity: str = "coupled",
-        centers: str = "distribution",
-        init: str = "search",
-        forgetting: float = 0.0,
-        max_iter: int = 100,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.columns = columns
-        self.exclude = exclude
-        self.column_weights = column_weights
-        self.max_categories = max_categories
-        self.missing = missing
-        self.k_range = k_range
-        self.dissimilarity = dissimilarity
-        self.centers = centers
-        self.init = init
-        self.forgetting = forgetting
-        self.max_iter = max_iter
+    def _update(self, source: Source) -> np.ndarray:
+        self._check_parameters()
+        layout, kept = self._placer.layout, 1 - self.forgetting
+        counts = count_values(source, layout.vocabulary.columns)
+        vocabulary, positions = layout.vocabulary.extended(counts, self.max_categories)
+        layout = replace(layout, vocabulary=vocabulary)
+        widen = partial(growth.widened, positions=positions, size=vocabulary.size)
+        blocks, weight = load_blocks(source, layout, counts)
+        self._learn(layout, kept * widen(widen(self._together).T) + co_occurrences(blocks, layout))
+
+        # A trace of the past keeps a cluster with no new rows in its place, under its number.
+        old = self._totals._replace(frequencies=widen(self._totals.frequencies))
+        past, k = old.times(np.maximum(kept, 1e-9 / old.sizes)), self._k()
+        summary = summarise(blocks, summary_size(k or self.n_clusters_), weight)
+        most = k or k_bounds(self.k_range, weight + past.sizes.sum(), DEFAULT_MAX_K)[1]
+        start = growth.with_new_groups(self._measure, past, summary, k or 0, most)
+        past = stack_totals([past, start.take(np.arange(len(past.sizes), len(start.sizes))).times(1e-12)])
+        max_iter = max(self.max_iter, 2)  # The centres of a first pass know nothing of the batch.
+        self._adopt(layout, iterate(self._measure, start, partial(assign_all, blocks), summary, max_iter, past))
+        return growth.moves(self._measure, old, self._totals)
+
+    @property
+    def modes_(self) -> pd.DataFrame:
+        """Each cluster's commonest value in each category, and its mean in each number."""
+        check_is_fitted(self)
+        values = tables.centre_values(self._placer.layout, self._measure, self._totals)
+        return pd.DataFrame(values, self._cluster_index(), dtype=object).infer_objects()
+
+    @property
+    def cluster_centers_(self) -> np.ndarray:
+        return self.modes_.to_numpy()
+
+    @property
+    def value_shares_(self) -> pd.DataFrame:
+        """Each value's share of each cluster, under columns of (column, value)."""
+        check_is_fitted(self)
+        return tables.value_shares(self._placer.layout, self._measure, self._totals, self._cluster_index())
+
+    @property
+    def nmi_(self) -> pd.DataFrame:
+        """The normalised mutual information of each pair of categorical columns."""
+        check_is_fitted(self)
+        return tables.nmi_table(self._placer.layout, self._coupling.nmi)
+
+    @property
+    def value_distances_(self) -> dict[str, pd.DataFrame]:
+        """For each categorical column, the learnt distances between its values, before any column weight."""
+        check_is_fitted(self)
+        return tables.distance_tables(self._placer.layout, self._coupling.distances)
+
+    @property
+    def inertia_(self) -> float:
+        """The total cost, which is the SSE in the space of the learnt distances."""
+        return self.cost_history_[-1]
+
+    def has_structure(self) -> bool | None:
+        """Classes show as dependence between columns. Numbers alone could still hold clusters."""
+        if self._choice:
+            return self._choice.structured
+        layout = self._placer.layout
+        if are_dependent(self._together, layout.vocabulary.starts[:-1]):
+            return True
+        return None if layout.space or layout.n_codes < 2 else False
+
+    def describe_centres(self) -> dict[str, list[Any]]:
+        return tables.centre_values(self._placer.layout, self._measure, self._totals, readable=True)
+
+    def evidence(self) -> dict[str, Any]:
+        space = self._placer.layout.space
+        scaled = bool(space and space.is_scaled(self.scale))
+        return {"scaled": scaled, "inertia": self.inertia_, "n_iter": self.n_iter_}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.categorical = True
+        tags.input_tags.string = True
         return tags
 
-    def _choose(self, source: Source) -> tuple[Choice, list[str]]:
-        return choose_categorical(source, self.columns, self.exclude), []
+    def _categorical(self) -> list[str]:
+        return self._placer.layout.vocabulary.columns
 
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_choice("dissimilarity", self.dissimilarity, ("coupled", "cado"))
-        check_choice("centers", self.centers, ("distribution", "mode"))
-        check_choice("init", self.init, ("search", "density-peaks"))
+    def _embed(self, table: pa.Table) -> np.ndarray:
+        rows = self._placer.layout.encode(table)[0]
+        return as_points(self._measure, Block(rows, np.ones(len(rows))))
 
+    def _layout(self, source: Source) -> tuple[Layout, dict[str, Counts]]:
+        choice, numeric = self._choose(source)
+        weights = weights_by_column(self.column_weights, choice, source.schema.names)
+        counts = count_values(source, [name for name in choice.columns if name not in numeric])
+        is_named = self.columns is not None or not source.named
+        categories, notes = keep_categories(choice, counts, weights, self.max_categories, is_named)
+        choice.require_any("usable")
+        self.left_out_ = choice.left_out
+        for note in notes:
+            self._note(note)
+        numbers = {name: weights[name] for name in choice.columns if name in numeric}
+        space = Recipe(numbers, self.scale, self.missing).fit(source) if numbers else None
+        space = space and replace(space, dtype="float64")
+        return Layout(choice.columns, Vocabulary(categories), space, self.missing), counts
 
-class CoupledKPrototypes(CoupledClusterer):
-    """Clusters of mixed rows: the squared distance between numbers, plus `CoupledKModes`' cost of categories.
+    def _start(self, summary: Block, low: int, high: int) -> Totals:
+        k, self._choice = (given, None) if (given := self._k()) else choose_k(self._measure, summary, low, high)
+        seed = peak_start if self.init == "density-peaks" else searched_start
+        return seed(self._measure, summary, min(k, len(summary.rows)))
 
-    Parameters
-    ----------
-    n_clusters : int or "auto", default="auto"
-    columns, exclude : list of str, optional
-        By default, a table's informative numeric and categorical columns.
-    categorical : list of str, optional
-        Numeric columns to treat as categories. Text, dictionary and boolean columns always are.
-    gamma : float, default=1
-        The variance of an average category, beside a standardised number's 1.
-    scale : {"standard", "robust", None}, default="standard"
-        Numbers must be scaled for `gamma` to mean the same on any table.
-    column_weights, max_categories, missing, k_range, forgetting, max_iter
-        As for `CoupledKModes`, as are the attributes.
-    """
-
-    method = "kprototypes"
-
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        *,
-        columns: Any = None,
-        exclude: Any = None,
-        categorical: Any = None,
-        gamma: float = 1.0,
-        scale: str | None = "standard",
-        column_weights: Any = None,
-        max_categories: int = 256,
-        missing: str = "ignore",
-        k_range: Any = None,
-        forgetting: float = 0.0,
-        max_iter: int = 100,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.columns = columns
-        self.exclude = exclude
-        self.categorical = categorical
-        self.gamma = gamma
-        self.scale = scale
-        self.column_weights = column_weights
-        self.max_categories = max_categories
-        self.missing = missing
-        self.k_range = k_range
-        self.forgetting = forgetting
-        self.max_iter = max_iter
-
-    def _choose(self, source: Source) -> tuple[Choice, list[str]]:
-        return choose_mixed(source, self.columns, self.exclude, self.categorical)
+    def _learn(self, layout: Layout, together: np.ndarray) -> None:
+        nmi, distances = couple(together, layout.vocabulary.spans, published=self.dissimilarity == "cado")
+        self._coupling = Coupling(nmi, distances if self.centers == "mode" else list(map(euclidean, distances)))
+        self._together = together
+        self._measure = self._weigh(layout)
 
     def _weigh(self, layout: Layout) -> Measure:
-        measure = super()._weigh(layout)
-        shares = measure.shares(measure.counts)
-        pairs = zip(self._coupling.distances, layout.vocabulary.spans, strict=True)
-        variance = sum(shares[span] @ table @ shares[span] / 2 for table, span in pairs) / max(layout.n_codes, 1)
-        return replace(measure, distances=[table * self.gamma / (variance or 1) for table in measure.distances])
+        pairs = zip(self._coupling.distances, layout.vocabulary.categories, strict=True)
+        distances = [table * category.weight for table, category in pairs]
+        return Measure(distances, self._together.diagonal(), layout.n_numbers, by_mode=self.centers == "mode")
+
+    def _adopt(self, layout: Layout, outcome: Outcome) -> None:
+        held = np.flatnonzero(outcome.assigned.sizes)
+        self._totals, self.cost_history_, self.n_iter_ = outcome.basis.take(held), outcome.costs, len(outcome.costs)
+        self._placer = CostPlacer(layout, self._measure.centres(self._totals))
+        self._set_sizes(outcome.assigned.sizes[held])
+
+    def _renumber(self, order: np.ndarray) -> None:
+        self._totals, self.sizes_ = self._totals.take(order), self.sizes_[order]
+        self._placer = replace(self._placer, centres=self._measure.centres(self._totals))
+
+    def _cluster_index(self) -> pd.Index:
+        return pd.Index(self.cluster_ids_, name="cluster")
 
     def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_number("gamma", self.gamma, lambda gamma: 0 < gamma < np.inf, "above zero")
+        self._check_k(MAX_CLUSTERS)
+        check_count("max_categories", self.max_categories, 2, MAX_VALUES)
+        check_count("max_iter", self.max_iter)
+        check_choice("missing", self.missing, ("ignore", "skip", "impute", "error"))
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "layout": self._placer.layout.to_state(),
+            "together": self._together,
+            "nmi": self._coupling.nmi,
+            "distances": self._coupling.distances,
+            "weighted_distances": self._measure.distances,
+            "by_mode": self._measure.by_mode,
+            "totals": self._totals._asdict(),
+            "costs": self.cost_history_,
+        }
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        layout, self._together = Layout.from_state(state["layout"]), state["together"]
+        self._coupling, self._totals = Coupling(state["nmi"], state["distances"]), Totals(**state["totals"])
+        self._measure = Measure(
+            state["weighted_distances"], self._together.diagonal(), layout.n_numbers, state["by_mode"]
+        )
+        self._placer = CostPlacer(layout, self._measure.centres(self._totals))
+        self.cost_history_, self.n_iter_ = state["costs"], len(state["costs"])

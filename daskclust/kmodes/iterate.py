@@ -45,8 +45,8 @@ def iterate(
         basis = following
 
 
-def on_summary(measure: Measure, summary: Block, start: Totals, max_iter: int = 50) -> Outcome:
-    return iterate(measure, start, lambda centres: centres.totals(summary), summary, max_iter, tolerance=1e-5)
+def on_summary(measure: Measure, summary: Block, start: Totals) -> Outcome:
+    return iterate(measure, start, lambda centres: centres.totals(summary), summary, max_iter=50, tolerance=1e-5)
 
 
 def _refilled(measure: Measure, totals: Totals, centres: Centres, summary: Block) -> Totals:

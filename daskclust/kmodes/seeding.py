@@ -12,6 +12,7 @@ from daskclust.kmodes.centres import Measure, Totals
 from daskclust.kmodes.coupling import embed
 from daskclust.kmodes.iterate import Outcome, on_summary
 
+SMALLEST_SAMPLE = 4096
 MAX_AXES = 64
 SIZE_PRIOR = 1.5  # Times the variance along one direction.
 
@@ -63,3 +64,7 @@ def search_and_refine(measure: Measure, summary: Block, axes: np.ndarray, k: int
     cells = pool(np.arange(len(axes)), np.ascontiguousarray(axes), summary.weights)
     labels = search(cells, select(cells, np.ones(cells.count), 0, k), breath).labels
     return on_summary(measure, summary, measure.tally(summary, labels, k))
+
+
+def summary_size(k: int) -> int:
+    return max(SMALLEST_SAMPLE, 24 * k)

@@ -4,17 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from daskclust.engine.blocks import Block, distinct_rows, join_blocks, row_hashes
+from daskclust.engine.blocks import Block, distinct_rows, find_hashes, join_blocks, row_hashes
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.rounding import steady
 from daskclust.engine.sampling import sample_distinct
+from daskclust.kmodes.counting import trimmed
 
-SMALLEST_SAMPLE = 4096
 SKETCH_FACTOR = 4
-
-
-def summary_size(k: int) -> int:
-    return max(SMALLEST_SAMPLE, 24 * k)
 
 
 def summarise(blocks: Partitions[Block], size: int, total_weight: float) -> Block:
@@ -38,22 +34,18 @@ def _sketch(block: Block, capacity: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _merge(capacity: int, parts: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
-    """Misra and Gries's sketch, whose counts fall short by at most the total over the capacity."""
     hashes, weights = map(np.concatenate, zip(*parts, strict=True))
     if (weights == 1).all():
         hashes, weights = np.unique(hashes, return_counts=True)
     else:
         hashes, places = np.unique(hashes, return_inverse=True)
         weights = np.bincount(places, weights)
-    if len(hashes) > capacity:
-        weights = weights - np.sort(weights)[-capacity - 1]
+    weights = trimmed(weights, capacity)
     return hashes[weights > 0], weights[weights > 0]
 
 
 def _matching(block: Block, sorted_hashes: np.ndarray) -> Block:
-    hashes = row_hashes(block.rows)
-    places = np.searchsorted(sorted_hashes, hashes).clip(max=len(sorted_hashes) - 1)
-    return distinct_rows(block.take(sorted_hashes[places] == hashes), len(sorted_hashes))
+    return distinct_rows(block.take(find_hashes(sorted_hashes, row_hashes(block.rows)) >= 0), len(sorted_hashes))
 
 
 def _join(capacity: int, blocks: list[Block]) -> Block:

@@ -7,7 +7,6 @@ import numpy as np
 from daskclust.optics.forest import Edges, components, join_edges
 from daskclust.optics.kdtree import Colouring, Lightest, colour_nodes
 from daskclust.optics.local_tree import LocalTree, exposure
-from daskclust.optics.search import searcher
 from daskclust.optics.tiles import Tile, Tiling
 
 SENDERS_PER_TASK = 8
@@ -36,9 +35,10 @@ def join_fragments(tiling: Tiling, trees: list[Any]) -> Edges:
     """The edges of the spanning tree that are not certain within a tile."""
     tasks, tiles, gaps = tiling.tasks, tiling.tiles, tiling.gaps()
     outlines = tasks.get(
-        [tasks.call(_outline, *pair) for pair in zip(trees, tiling.starts[:-1], strict=True)], "Collecting fragments"
+        [tasks.call(_outline, *pair) for pair in zip(trees, tiling.starts[:-1].tolist(), strict=True)],
+        "Collecting fragments",
     )
-    firsts = np.cumsum([0, *(len(links.ends) + 1 for links, _ in outlines)])
+    firsts = np.cumsum([0, *(len(links.ends) + 1 for links, _ in outlines)]).tolist()
     known = _join(
         [links._replace(ends=links.ends + first) for (links, _), first in zip(outlines, firsts, strict=False)]
     )
@@ -53,12 +53,13 @@ def join_fragments(tiling: Tiling, trees: list[Any]) -> Edges:
         bounds[resting] = -1
         by_tile = np.split(component, firsts[1:-1])
         wanted = _pairs_to_search(gaps, by_tile, bounds)
+        sent = {tile: tasks.share(by_tile[tile]) for tile in np.flatnonzero(wanted.any(axis=0) | wanted.any(axis=1))}
         queries = {
-            a: tasks.call(_ask, tiles[a], trees[a], tiling.starts[a], by_tile[a], bounds[by_tile[a]])
+            a: tasks.call(_ask, tiles[a], trees[a], tiling.starts[a], sent[a], bounds[by_tile[a]])
             for a in np.flatnonzero(wanted.any(axis=1))
         }
         answers = [
-            tasks.call(_answer, tiles[b], trees[b], tiling.starts[b], by_tile[b], *(queries[a] for a in senders))
+            tasks.call(_answer, tiles[b], trees[b], tiling.starts[b], sent[b], *(queries[a] for a in senders))
             for b in np.flatnonzero(wanted.any(axis=0))
             for senders in np.array_split(np.flatnonzero(wanted[:, b]), -(-wanted[:, b].sum() // SENDERS_PER_TASK))
         ]
@@ -109,7 +110,7 @@ def _ask(tile: Tile, tree: LocalTree, first_id: int, component: np.ndarray, boun
 
 def _answer(tile: Tile, tree: LocalTree, first_id: int, component: np.ndarray, *inbox: _Queries) -> _Links:
     colours = Colouring(component[tree.fragment], tree.density.core, tree.density.shrink)
-    nodes, search, links = colour_nodes(tile.tree, colours), searcher(len(tile.walls.T)), []
+    nodes, search, links = colour_nodes(tile.tree, colours), tile.search, []
     for queries in inbox:
         best = Lightest.within(queries.bounds)
         search.find_lightest(tile.tree, int(first_id), colours, nodes, *queries[:4], best)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from daskclust.engine.jit import kernel
-from daskclust.optics.forest import Edges
+from daskclust.optics.forest import Edges, join_edges
 from daskclust.optics.kdtree import Colouring, Lightest, Tree
 
 QUERY_BLOCK = 512
@@ -90,7 +90,7 @@ def _measure(queries: np.ndarray, points: np.ndarray, wanted: np.ndarray) -> tup
 def _offer(best: Lightest, slots: np.ndarray, edges: Edges) -> None:
     touched = np.unique(slots)
     held = Edges(best.source[touched], best.target[touched], best.weight[touched], best.distance[touched])
-    slots, edges = np.concatenate([touched, slots]), Edges(*map(np.concatenate, zip(held, edges, strict=True)))
+    slots, edges = np.concatenate([touched, slots]), join_edges([held, edges])
     order = edges.ranked()
     winners = edges.take(order[np.unique(slots[order], return_index=True)[1]])
     best.source[touched], best.target[touched], best.weight[touched], best.distance[touched] = winners

@@ -6,7 +6,6 @@ import numpy as np
 
 from daskclust.geometry.placement import NOISE
 from daskclust.optics.kdtree import Colouring, Lightest, colour_nodes
-from daskclust.optics.search import searcher
 from daskclust.optics.tiles import Tile, Tiling
 
 
@@ -31,13 +30,8 @@ def attach_borders(tiling: Tiling, labels: np.ndarray, eps: np.ndarray) -> None:
     local = tasks.keep(
         [tasks.call(_within_tile, *own, bound) for own in zip(tiles, own_labels, strict=True)], "Attaching borders"
     )
-    near = tiling.near(tasks.get([tasks.call(_reach, own) for own in local], "Finding neighbouring tiles"))
-    settled = [
-        tasks.call(
-            _settle, own, eps, *(tasks.call(_from_other, tiles[b], own_labels[b], own) for b in np.flatnonzero(others))
-        )
-        for own, others in zip(local, near, strict=True)
-    ]
+    answers = tiling.ask_around(local, _reach, _from_other, own_labels)
+    settled = [tasks.call(_settle, own, eps, *others) for own, others in zip(local, answers, strict=True)]
     for view, (members, found) in zip(tiling.split(labels), tasks.stream(settled, "Collecting labels"), strict=True):
         view[members] = found
 
@@ -49,7 +43,7 @@ def _search(tile: Tile, labels: np.ndarray, points: np.ndarray, bounds: np.ndarr
     asking, best = Colouring(np.ones(m, np.int32), np.zeros(m), np.ones(m)), Lightest.within(bounds)
     if m:
         nodes, slots = colour_nodes(tile.tree, colours), np.arange(m, dtype=np.int32)
-        searcher(points.shape[1]).find_lightest(tile.tree, 0, colours, nodes, points, np.arange(m), asking, slots, best)
+        tile.search.find_lightest(tile.tree, 0, colours, nodes, points, np.arange(m), asking, slots, best)
     return best.weight, np.where(best.target >= 0, labels[best.target], NOISE)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.optics.forest import condense
-from daskclust.optics.spanning_tree import SpanningTree
+from daskclust.optics.tree import SpanningTree
 
 
 class Condensed(NamedTuple):

@@ -14,20 +14,17 @@ from daskclust.explain.profile import Profile
 from daskclust.explain.tally import Tally
 from daskclust.geometry.numbering import by_falling_size, renumbered
 from daskclust.geometry.placement import UNPLACED
-from daskclust.io.choice import choose_numeric, weights_by_column
-from daskclust.io.recipe import Recipe
+from daskclust.io.choice import choose_numeric
 from daskclust.io.source import Source
 from daskclust.io.space import Space
-from daskclust.io.survey import survey
 from daskclust.optics.borders import attach_borders
-from daskclust.optics.exemplars import Exceptions, Exemplars, distil
-from daskclust.optics.extraction import Cores, by_eps, by_levels, by_stability
+from daskclust.optics.distil import Distilled, distil
+from daskclust.optics.exemplars import Exceptions, Exemplars
+from daskclust.optics.extraction import Cores, Rule
 from daskclust.optics.graph import Graph
-from daskclust.optics.levels import Levels, find_levels
-from daskclust.optics.metric import Embedding, coordinate_columns
+from daskclust.optics.metric import Embedding, keep_coordinates
 from daskclust.optics.placer import DensityPlacer
 from daskclust.optics.profile import DensityProfile, density_profile
-from daskclust.optics.spanning_tree import SpanningTree
 
 EXTRACTION_PARAMETERS = ("n_clusters", "extraction", "eps", "min_cluster_size", "assign_noise")
 
@@ -108,24 +105,19 @@ class DPOPTICS(Clusterer):
     def _fit(self, source: Source) -> None:
         self._check_parameters()
         embedding = self._embedding(source)
-        n_rows = max(moments.n_rows for moments in survey(source, embedding.space.columns).values())
-        self.min_samples_ = self.min_samples or (6 if self.eps is None and self.extraction == "stability" else 5)
-        self._graph = Graph(source, embedding, n_rows, self.min_samples_ - 1, self.tile_size)
+        self.min_samples_ = self.min_samples or self._rule(embedding).default_min_samples
+        self._graph = Graph(source, embedding, self.min_samples_ - 1, self.tile_size)
         self._extract(self._graph)
 
     def _extract(self, graph: Graph) -> None:
-        tiling, tree = graph.tiling, graph.tree(spread=self.eps is None)
-        labels, eps, self._structured = self._cores(graph, tree)
-        reach = np.full(len(eps), np.inf) if self.assign_noise else eps
-        attach_borders(tiling, labels, reach)
-        exact_noise = self.eps is not None
-        exemplars, self._exceptions, self.agreement_, clusters = distil(tiling, labels, tree.core, reach, exact_noise)
-
-        clusters = clusters.steadied()
-        self._placer = DensityPlacer(graph.embedding, exemplars)
-        self.cluster_centers_, self.eps_ = graph.embedding.decode(clusters.means), graph.embedding.from_chords(eps)
-        self._set_sizes(clusters.weights)
-        self._renumber(by_falling_size(self.sizes_, clusters.means))
+        rule, tiling = self._rule(graph.embedding), graph.tiling
+        tree = graph.tree(rule.spreads_copies)
+        cores = rule.cores(tree, self.min_samples_)
+        reach = np.full(len(cores.eps), np.inf) if self.assign_noise else cores.eps
+        attach_borders(tiling, cores.labels, reach)
+        distilled = distil(tiling, cores.labels, tree.core, reach, exact_noise=rule.eps is not None)
+        self._adopt(graph.embedding, cores, distilled)
+        self._renumber(by_falling_size(self.sizes_, distilled.clusters.means))
         self._explain()
 
     def extract(self, **parameters: Any) -> Self:
@@ -165,7 +157,8 @@ class DPOPTICS(Clusterer):
     def levels_(self) -> np.ndarray:
         """Each row's density level, from 0 for the densest."""
         graph = self._fitted_graph()
-        return graph.by_row(self._levels(graph, graph.tree(spread=self.eps is None)).of_point, UNPLACED)
+        rule = self._rule(graph.embedding)
+        return graph.by_row(rule.levels(graph.tree(rule.spreads_copies)).of_point, UNPLACED)
 
     def density_profile(self) -> DensityProfile:
         """The K-dist curve and the reachability plot, of a bounded sample."""
@@ -197,42 +190,31 @@ class DPOPTICS(Clusterer):
     def _embedding(self, source: Source) -> Embedding:
         choice = choose_numeric(source, self.columns, self.exclude)
         if self.metric == "haversine":
-            pair = coordinate_columns(choice.columns)
-            if self.columns is not None and len(choice.columns) != 2:
-                raise InputError(f"haversine takes just latitude and longitude, not {listed(choice.columns)}")
-            choice.drop({name: "not a coordinate" for name in choice.columns if name not in pair})
-            choice.columns = pair
-        weights = weights_by_column(self.column_weights, choice, source.schema.names)
-        choice.require_any("numeric")
-        self.left_out_ = choice.left_out
-        space = Recipe(weights, self.scale, self.missing, unit_length=self.metric == "cosine").fit(source)
-        return Embedding(replace(space, dtype="float64"), self.metric)
+            keep_coordinates(choice, is_named=self.columns is not None)
+        return Embedding(replace(self._recipe(source, choice).fit(source), dtype="float64"), self.metric)
 
-    def _cores(self, graph: Graph, tree: SpanningTree) -> Cores:
-        if self.extraction == "levels" or np.ndim(self.eps):
-            return by_levels(tree, self._levels(graph, tree), self.min_cluster_size)
-        if self.eps is None:
-            return by_stability(tree, self.min_cluster_size, self._k(), graph.embedding.dimension)
-        eps = graph.embedding.to_chord(self.eps) if graph.tiling.n_rows > graph.k else -1
-        return by_eps(tree, eps, self.min_cluster_size)
+    def _rule(self, embedding: Embedding) -> Rule:
+        eps = None if self.eps is None else list(map(embedding.to_chord, np.ravel(self.eps)))
+        is_by_levels = self.extraction == "levels" or np.ndim(self.eps) > 0
+        return Rule(is_by_levels, eps, self._k(), self.min_cluster_size, embedding.dimension)
 
-    def _levels(self, graph: Graph, tree: SpanningTree) -> Levels:
-        is_given = self.eps is not None and (self.extraction == "levels" or np.ndim(self.eps))
-        return find_levels(tree, list(map(graph.embedding.to_chord, np.ravel(self.eps))) if is_given else None)
+    def _adopt(self, embedding: Embedding, cores: Cores, distilled: Distilled) -> None:
+        exemplars, self._exceptions, self.agreement_, clusters = distilled
+        self._placer, self._structured = DensityPlacer(embedding, exemplars), cores.structured
+        self.cluster_centers_, self.eps_ = embedding.decode(clusters.means), embedding.from_chords(cores.eps)
+        self._set_sizes(clusters.weights)
 
     def _exact_placer(self) -> DensityPlacer:
         return replace(self._placer, exceptions=self._exceptions)
 
     def _renumber(self, order: np.ndarray) -> None:
         places, exemplars = (np.arange(len(order)), np.argsort(order)), self._placer.exemplars
-        exemplars.labels[:] = renumbered(exemplars.labels, *places)
+        exemplars = replace(exemplars, labels=renumbered(exemplars.labels, *places))
+        self._placer = replace(self._placer, exemplars=exemplars)
         if self._exceptions:
-            self._exceptions.labels[:] = renumbered(self._exceptions.labels, *places)
-        self.sizes_, self.cluster_centers_, self.eps_ = (
-            self.sizes_[order],
-            self.cluster_centers_[order],
-            self.eps_[order],
-        )
+            self._exceptions = self._exceptions._replace(labels=renumbered(self._exceptions.labels, *places))
+        self.sizes_, self.eps_ = self.sizes_[order], self.eps_[order]
+        self.cluster_centers_ = self.cluster_centers_[order]
 
     def _explain(self) -> None:
         if self._structured is False and not self._k():
@@ -240,8 +222,7 @@ class DPOPTICS(Clusterer):
             self._note(f"The data shows no cluster structure beyond chance: it has {found}.")
         if not self.n_clusters_:
             self._note("Every row is noise. Raise eps, or lower min_samples or min_cluster_size.")
-        if self.n_clusters_ < (self._k() or 0):
-            self._note(f"There are only {self.n_clusters_} groups of rows, and so that many clusters, not {self._k()}.")
+        self._note_if_too_few("groups of rows")
         if self.agreement_ < 0.99:
             self._note(
                 f"The clusters are so intricate that the model predicts only {self.agreement_:.1%} of their labels."
@@ -279,8 +260,5 @@ class DPOPTICS(Clusterer):
         embedding = Embedding(Space.from_state(state["space"]), state["metric"])
         self._placer = DensityPlacer(embedding, Exemplars(**state["exemplars"]))
         self.cluster_centers_, self.eps_ = state["centres"], state["eps"]
-        self.agreement_, self.min_samples_, self._structured = (
-            state["agreement"],
-            state["min_samples"],
-            state["structured"],
-        )
+        self.agreement_, self.min_samples_ = state["agreement"], state["min_samples"]
+        self._structured = state["structured"]

@@ -1,16 +1,17 @@
 """From the spanning tree to clusters of core points, by each of the four rules."""
 
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from daskclust.geometry.placement import NOISE
 from daskclust.optics.condensed import Condensed, condensed_tree
-from daskclust.optics.levels import Levels, level_pieces
+from daskclust.optics.levels import Levels, find_levels, level_pieces
 from daskclust.optics.noise import is_core, log_eps
 from daskclust.optics.segments import splits_for
-from daskclust.optics.spanning_tree import SpanningTree
 from daskclust.optics.stability import stable_splits
+from daskclust.optics.tree import SpanningTree
 
 
 class Cores(NamedTuple):
@@ -20,6 +21,36 @@ class Cores(NamedTuple):
     """For each cluster, how far from its core a row may lie and still belong to it."""
     structured: bool | None = None
     """Whether any split is deeper than chance would make it, if that was tested."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Which of the four the parameters ask for."""
+
+    is_by_levels: bool
+    eps: list[float] | None
+    n_clusters: int | None
+    min_size: int | None
+    dimension: int
+
+    @property
+    def spreads_copies(self) -> bool:
+        """A given eps is a distance between real rows, and so needs the exact tree."""
+        return self.eps is None
+
+    @property
+    def default_min_samples(self) -> int:
+        return 5 if self.eps or self.is_by_levels else 6
+
+    def levels(self, tree: SpanningTree) -> Levels:
+        return find_levels(tree, self.eps if self.is_by_levels else None)
+
+    def cores(self, tree: SpanningTree, min_samples: int) -> Cores:
+        if self.is_by_levels:
+            return by_levels(tree, self.levels(tree), self.min_size, self.dimension if self.spreads_copies else None)
+        if self.eps is None:
+            return by_stability(tree, self.min_size, self.n_clusters, self.dimension)
+        return by_eps(tree, self.eps[0] if tree.counts.sum() >= min_samples else -1, self.min_size)
 
 
 def default_min_size(n_rows: int) -> int:
@@ -44,20 +75,22 @@ def by_eps(tree: SpanningTree, eps: float, min_size: int | None) -> Cores:
     return Cores(labels, np.full(labels.max() + 1, eps))
 
 
-def by_levels(tree: SpanningTree, levels: Levels, min_size: int | None) -> Cores:
-    labels = _large_enough(tree, *level_pieces(tree, levels), min_size or default_min_size(int(tree.counts.sum())))
+def by_levels(tree: SpanningTree, levels: Levels, min_size: int | None, dimension: int | None) -> Cores:
+    """`dimension` is that in which the tree's copies were spread, if they were."""
+    spans = levels.eps * (tree.stretch(levels.of_point, len(levels.eps), dimension) if dimension else 1)
+    min_size = min_size or default_min_size(int(tree.counts.sum()))
+    labels = _large_enough(tree, *level_pieces(tree, levels, spans), min_size)
     sparsest = np.zeros(labels.max() + 2, np.int8)
     for part in tree.slices():
         np.maximum.at(sparsest, labels[part], levels.of_point[part])
-    return Cores(labels, levels.eps[sparsest[:-1]])
+    return Cores(labels, spans[sparsest[:-1]])
 
 
 def _denoised(tree: SpanningTree, nodes: Condensed, pieces: np.ndarray, dimension: int) -> Cores:
     limits = log_eps(tree, pieces)
-    # The tree spreads copies out, which shortens its distances. Real rows are as far apart as ever.
-    copies = tree.sizes(pieces) / tree.sums(pieces, len(limits), lambda part: 1 / tree.counts[part])
+    eps = np.exp(limits) * tree.stretch(pieces, len(limits), dimension)
     pieces[~is_core(tree, nodes, pieces, limits)] = NOISE
-    return Cores(pieces, np.exp(limits) * copies ** (1 / dimension))
+    return Cores(pieces, eps)
 
 
 def _large_enough(tree: SpanningTree, pieces: np.ndarray, core: np.ndarray, min_size: int) -> np.ndarray:

@@ -4,7 +4,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskclust.optics.search import searcher
 from daskclust.optics.tiles import Tile, Tiling
 
 
@@ -47,17 +46,16 @@ def find_densities(tiling: Tiling, k: int, dimension: int | None) -> tuple[list[
     width = min(k, tiling.n_points - 1) + 1
     local = tasks.keep([tasks.call(_local_neighbours, tile, width) for tile in tiles], "Finding neighbours")
     queries = tasks.keep([tasks.call(_queries, *pair) for pair in zip(tiles, local, strict=True)], "Finding borders")
-    near = tiling.near(tasks.get([tasks.call(_reach, own) for own in queries], "Finding neighbouring tiles"))
-    densities = []
-    for tile, neighbours, asked, others in zip(tiles, local, queries, near, strict=True):
-        answers = [tasks.call(_answer, tiles[other], asked, width) for other in np.flatnonzero(others)]
-        densities.append(tasks.call(_density, tile, neighbours, min(k, tiling.n_rows - 1), dimension, *answers))
+    answers = tiling.ask_around(queries, _reach, _answer, [width] * len(tiles))
+    densities = [
+        tasks.call(_density, tile, neighbours, min(k, tiling.n_rows - 1), dimension, *own)
+        for tile, neighbours, own in zip(tiles, local, answers, strict=True)
+    ]
     return local, densities
 
 
 def _local_neighbours(tile: Tile, width: int) -> Neighbours:
-    search = searcher(len(tile.walls.T))
-    return Neighbours(*search.find_neighbours(tile.tree, tile.points(), np.full(tile.tree.size, np.inf), width))
+    return Neighbours(*tile.search.find_neighbours(tile.tree, tile.points(), np.full(tile.tree.size, np.inf), width))
 
 
 def _queries(tile: Tile, local: Neighbours) -> _Queries:
@@ -69,9 +67,9 @@ def _reach(queries: _Queries) -> float:
     return queries.bounds.max(initial=-1)
 
 
-def _answer(tile: Tile, queries: _Queries, width: int) -> _Answers:
-    asked, search = tile.may_be_within(queries.points, queries.bounds), searcher(len(tile.walls.T))
-    distances, indexes = search.find_neighbours(tile.tree, queries.points[asked], queries.bounds[asked], width)
+def _answer(tile: Tile, width: int, queries: _Queries) -> _Answers:
+    asked = tile.may_be_within(queries.points, queries.bounds)
+    distances, indexes = tile.search.find_neighbours(tile.tree, queries.points[asked], queries.bounds[asked], width)
     found = indexes[:, 0] >= 0
     distances, indexes = distances[found], indexes[found]
     return _Answers(queries.members[asked][found], np.where(indexes < 0, np.inf, distances), tile.counts[indexes])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.optics.spanning_tree import SpanningTree
+from daskclust.optics.tree import SpanningTree
 
 BINS = 512
 MAX_LEVELS = 8
@@ -37,10 +37,11 @@ def find_levels(tree: SpanningTree, eps: Sequence[float] | None = None) -> Level
     return Levels(of_point, np.exp(edges[chosen]), np.sort(eps) if eps else EPS_OVER_MEDIAN * np.exp(medians))
 
 
-def level_pieces(tree: SpanningTree, levels: Levels) -> tuple[np.ndarray, np.ndarray]:
+def level_pieces(tree: SpanningTree, levels: Levels, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The pieces of the tree, and which points are core.
 
     Core points are linked within their level's eps, and across adjacent levels within the smaller eps.
+    `spans` are those eps as distances between real rows.
     """
     core, severed = np.empty(tree.n_points, bool), np.empty(tree.n_points - 1, bool)
     for part in tree.slices():
@@ -48,7 +49,7 @@ def level_pieces(tree: SpanningTree, levels: Levels) -> tuple[np.ndarray, np.nda
     for part in tree.slices():
         source, target, _, distance = tree.edges.take(part)
         a, b = levels.of_point[source], levels.of_point[target]
-        is_near = distance <= levels.eps.astype(np.float32)[np.minimum(a, b)]
+        is_near = distance <= spans.astype(np.float32)[np.minimum(a, b)]
         severed[part] = ~(core[source] & core[target] & (np.abs(a - b) <= 1) & is_near)
     return tree.cut(severed), core
 

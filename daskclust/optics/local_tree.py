@@ -7,7 +7,6 @@ import numpy as np
 from daskclust.optics.forest import Edges, components, join_edges, mark_certain
 from daskclust.optics.kdist import Density, Neighbours
 from daskclust.optics.kdtree import Colouring, Lightest, colour_nodes, offer_neighbours
-from daskclust.optics.search import searcher
 from daskclust.optics.tiles import Tile
 
 
@@ -33,7 +32,7 @@ def exposure(tile: Tile, density: Density) -> np.ndarray:
 
 
 def _boruvka(tile: Tile, neighbours: Neighbours, density: Density) -> Edges:
-    n, points, search = tile.tree.size, tile.points(), searcher(len(tile.walls.T))
+    n, points, search = tile.tree.size, tile.points(), tile.search
     core, shrink = np.array(density.core), np.array(density.shrink)
     listed, last = [np.require(field, requirements="W") for field in neighbours], neighbours.distances[:, -1].copy()
     # An edge to an unlisted point is at least as long as the list's last, and weighs at least this.

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from daskclust.engine.rounding import steady
 from daskclust.errors import InputError, listed
-from daskclust.io.choice import find_coordinates
+from daskclust.io.choice import Choice, find_coordinates
 from daskclust.io.space import Space
 
 EARTH_KM = 6371.0088
@@ -62,15 +62,17 @@ class Embedding:
         return float(np.sqrt(2 * distance)) if self.metric == "cosine" else distance
 
 
-def coordinate_columns(names: list[str]) -> list[str]:
-    """Latitude and longitude, in that order: by their names, or else as given."""
-    if pair := find_coordinates(names):
-        return pair
-    if len(names) != 2:
+def keep_coordinates(choice: Choice, is_named: bool) -> None:
+    """Leave just latitude and longitude, in that order: by their names, or else as given."""
+    names = choice.columns
+    if len(pair := find_coordinates(names) or names) != 2:
         raise InputError(
             f"haversine needs two columns, latitude and longitude in degrees. Name them, out of {listed(names)}"
         )
-    return names
+    if is_named and len(names) != 2:
+        raise InputError(f"haversine takes just latitude and longitude, not {listed(names)}")
+    choice.drop({name: "not a coordinate" for name in names if name not in pair})
+    choice.columns = pair
 
 
 def _on_sphere(degrees: np.ndarray, names: list[str]) -> np.ndarray:

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from daskclust.optics.condensed import Condensed
-from daskclust.optics.spanning_tree import SpanningTree
+from daskclust.optics.tree import SpanningTree
 
 BINS = 192
 SPAN = (-3.0, 5.0)  # Of log K-dist, about a cluster's mean.

@@ -5,7 +5,7 @@ import heapq
 import numpy as np
 
 from daskclust.engine.jit import kernel
-from daskclust.optics.spanning_tree import SpanningTree
+from daskclust.optics.tree import SpanningTree
 
 
 def prim_order(tree: SpanningTree) -> tuple[np.ndarray, np.ndarray]:

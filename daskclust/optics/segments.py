@@ -3,7 +3,7 @@
 import numpy as np
 
 from daskclust.optics.condensed import condensed_tree
-from daskclust.optics.spanning_tree import SpanningTree
+from daskclust.optics.tree import SpanningTree
 
 
 def splits_for(tree: SpanningTree, n_clusters: int, min_size: int | None) -> np.ndarray:

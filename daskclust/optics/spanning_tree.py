@@ -1,58 +1,15 @@
 """The minimum spanning tree under mutual reachability: built on the tiles, and merged on the driver."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from daskclust.optics.across import join_fragments
-from daskclust.optics.forest import Edges, components
+from daskclust.optics.forest import Edges
 from daskclust.optics.kdist import find_densities
 from daskclust.optics.local_tree import LocalTree, local_tree
 from daskclust.optics.tiles import MAX_COUNT, Tile, Tiling
-
-STEP = 1 << 18
-
-
-class SpanningTree(NamedTuple):
-    """All that extraction needs of the distinct points. Distances are no longer squared."""
-
-    edges: Edges
-    """By rising weight, and then distance."""
-    core: np.ndarray
-    counts: np.ndarray
-    thinness: np.ndarray
-
-    @property
-    def n_points(self) -> int:
-        return len(self.core)
-
-    def slices(self) -> Iterator[slice]:
-        """Points a few at a time, so that temporaries stay small beside the tree."""
-        return (slice(start, start + STEP) for start in range(0, self.n_points, STEP))
-
-    def log_core(self, part: slice = slice(None)) -> np.ndarray:
-        """Rows with many copies have a K-dist of zero. They count as a little denser than any other."""
-        weights = self.edges.weight
-        lightest = weights[min(int(np.searchsorted(weights, 0, side="right")), len(weights) - 1)] if len(weights) else 0
-        return np.log(np.where(self.core[part] > 0, self.core[part], lightest / 2 or 1))
-
-    def sums(self, groups: np.ndarray, n_groups: int, value: Callable[[slice], Any]) -> np.ndarray:
-        """The sum over each group's rows of a value of their points."""
-        sums = np.zeros(n_groups)
-        for part in self.slices():
-            sums += np.bincount(groups[part], self.counts[part] * np.asarray(value(part), float), n_groups)
-        return sums
-
-    def sizes(self, groups: np.ndarray) -> np.ndarray:
-        return self.sums(groups, groups.max() + 1, lambda _: 1)
-
-    def cut(self, edges: Any) -> np.ndarray:
-        """Number the pieces that are left when `edges` are removed."""
-        kept = np.ones(self.n_points - 1, bool)
-        kept[edges] = False
-        return components(self.n_points, *self.edges[:2], kept)[0]
+from daskclust.optics.tree import STEP, SpanningTree
 
 
 def spanning_tree(tiling: Tiling, k: int, dimension: int | None = None) -> SpanningTree:

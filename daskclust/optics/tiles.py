@@ -1,7 +1,8 @@
 """Sorting rows into spatial tiles. Tiles, and the order of the points in them, depend on the values alone."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import partial
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from daskclust.engine.sampling import sample_distinct
 from daskclust.engine.tasks import Tasks
 from daskclust.errors import InputError
 from daskclust.optics.kdtree import Tree
-from daskclust.optics.search import index_points
+from daskclust.optics.search import index_points, searcher
 
 MAX_COUNT = 2**30
 
@@ -27,6 +28,10 @@ class Tile(NamedTuple):
 
     def points(self, index: Any = slice(None)) -> np.ndarray:
         return np.ascontiguousarray(self.tree.columns[:, index].T)
+
+    @property
+    def search(self) -> ModuleType:
+        return searcher(len(self.tree.columns))
 
     def may_be_within(self, points: np.ndarray, bounds: np.ndarray) -> np.ndarray:
         """Whether the tile's box is within each point's squared bound, erring towards yes."""
@@ -60,9 +65,17 @@ class Tiling(NamedTuple):
         gaps = [(np.maximum(np.maximum(low - top, bottom - high), 0) ** 2).sum(axis=1) for bottom, top in self.boxes]
         return np.array(gaps) * (1 - 1e-9)
 
-    def near(self, reaches: Iterable[float]) -> np.ndarray:
-        """Whether each tile, within its squared reach, meets each other tile."""
-        return (self.gaps() <= np.array(list(reaches))[:, None]) & ~np.eye(len(self.tiles), dtype=bool)
+    def ask_around(
+        self, queries: list[Any], reach: Callable[[Any], float], answer: Callable[..., Any], extras: list[Any]
+    ) -> list[list[Any]]:
+        """For each tile's queries, ``answer(other, extra, queries)`` of each other tile within their squared reach."""
+        tasks = self.tasks
+        reaches = tasks.get([tasks.call(reach, own) for own in queries], "Finding neighbouring tiles")
+        near = (self.gaps() <= np.array(reaches)[:, None]) & ~np.eye(len(self.tiles), dtype=bool)
+        return [
+            [tasks.call(answer, self.tiles[other], extras[other], own) for other in np.flatnonzero(others)]
+            for own, others in zip(queries, near, strict=True)
+        ]
 
     def split(self, values: np.ndarray) -> list[np.ndarray]:
         return np.split(values, self.starts[1:-1])
@@ -90,9 +103,9 @@ def default_tile_size(n_rows: int, width: int) -> int:
 def make_tiles(blocks: Partitions[Block], n_rows: int, tile_size: int) -> Tiling:
     n_tiles = -(-n_rows // tile_size)
     tasks = Tasks(blocks.local, eager=blocks.local and n_tiles == len(blocks) == 1)
-    sample = sample_distinct(blocks, min(1024 * n_tiles, 2**18)).rows
+    sample = sample_distinct(blocks, min(1024 * n_tiles, 2**18), n_rows).rows
     if not len(sample):
-        raise InputError("no row can be placed. Under the cosine metric, a row of zeros has no direction")
+        raise InputError("no row can be placed: each is too large to square or, under the cosine metric, all zeros")
     regions: list[np.ndarray] = []
     cuts = _plan_cuts(sample, n_tiles, np.repeat([[-np.inf], [np.inf]], sample.shape[1], axis=1), regions)
     pieces = tasks.shuffle(blocks, partial(_sort_into_tiles, cuts, len(regions)), len(regions))
@@ -135,9 +148,8 @@ def _descend(cut: _Cut | None, rows: np.ndarray, members: np.ndarray) -> list[np
     if cut is None:
         return [members]
     is_below = rows[members, cut.column] <= cut.value
-    return _descend(cut.below, rows, members.compress(is_below)) + _descend(
-        cut.above, rows, members.compress(~is_below)
-    )
+    below, above = members.compress(is_below), members.compress(~is_below)
+    return _descend(cut.below, rows, below) + _descend(cut.above, rows, above)
 
 
 def _has_many_copies(rows: np.ndarray) -> bool:

@@ -52,7 +52,10 @@ def _medians(column: Numbers) -> list[str]:
     """Numbers to three digits, and times as finely as it takes to tell the clusters apart."""
     medians = column.quantiles[:, 2]
     step = float(np.ptp(shown)) if len(shown := medians[~np.isnan(medians)]) else 0
-    return ["" if np.isnan(x) else column.spell(x, step if column.unit else abs(x) / 10) for x in medians.tolist()]
+    return [
+        "" if np.isnan(x) else column.spell(x, step if column.unit else 10 if 100 < abs(x) < 1e6 else abs(x) / 10)
+        for x in medians.tolist()
+    ]
 
 
 def chosen_k(model: Any) -> int:

@@ -13,6 +13,14 @@ def test_reduction_keeps_the_order_and_skips_empty_partitions(n_parts):
     assert Partitions(parts).reduce(total, "") == [value for part in parts for chunk in part for value in chunk]
 
 
+def test_many_partitions_share_a_few_tasks(client):
+    heard = []
+    token = watcher.set(lambda title, done, count: heard.append(count))
+    assert Partitions([[[number]] for number in range(5000)]).reduce(total, "") == list(range(5000))
+    watcher.reset(token)
+    assert set(heard) == {64}
+
+
 def test_no_chunks_reduce_to_none():
     assert Partitions([[], []]).reduce(total, "") is None
 

@@ -1,19 +1,8 @@
 import numpy as np
 import pytest
 
-from daskclust.engine.blocks import position_hashes, smallest
 from daskclust.engine.sampling import sample_distinct
 from tests.support import blocks_of
-
-
-@pytest.mark.parametrize("distinct", [3, 40, 5000])
-def test_smallest_equals_a_full_sort(distinct):
-    hashes = np.random.default_rng(distinct).choice(position_hashes(0, distinct), 3000)
-    assert np.array_equal(smallest(hashes, 20), np.flatnonzero(np.isin(hashes, np.unique(hashes)[:20])))
-
-
-def test_position_hashes_depend_only_on_the_position():
-    assert np.array_equal(position_hashes(0, 100)[60:], position_hashes(60, 40))
 
 
 def test_sample_ignores_order_and_partitions_and_counts_copies():
@@ -24,3 +13,9 @@ def test_sample_ignores_order_and_partitions_and_counts_copies():
     assert np.array_equal(sample.rows, again.rows)
     assert sample.weights.tolist() == again.weights.tolist() == [(rows == row).all(axis=1).sum() for row in sample.rows]
     assert len(np.unique(sample.rows, axis=0)) == 50
+
+
+@pytest.mark.parametrize("values", [5, 30, 10**6])
+def test_knowing_the_number_of_rows_does_not_change_the_sample(values):
+    blocks = blocks_of(np.random.default_rng(0).integers(values, size=(4000, 2)).astype(float), parts=7)
+    assert all(map(np.array_equal, sample_distinct(blocks, 50), sample_distinct(blocks, 50, n_rows=4000)))

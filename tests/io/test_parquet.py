@@ -1,5 +1,7 @@
 import os
+import shutil
 from datetime import datetime
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -85,10 +87,35 @@ def test_a_type_change_that_would_alter_values_names_the_column(tmp_path, other)
         read_all(tmp_path)
 
 
-def test_sparks_far_future_timestamps_do_not_wrap(tmp_path):
+@pytest.mark.parametrize("wrap", [lambda value: value, lambda value: [value]])
+def test_a_decimal_is_never_rounded_to_match_a_float(tmp_path, wrap):
+    write(tmp_path / "1", x=[wrap(Decimal("1234567890123456.78"))])
+    write(tmp_path / "2", x=[wrap(0.5)])
+    with pytest.raises(InputError, match=r"column 'x' is .*double"):
+        read_all(tmp_path)
+
+
+@pytest.mark.parametrize("n_files", [1, 2])
+def test_sparks_far_future_timestamps_do_not_wrap(tmp_path, n_files):
     moments = [datetime(2020, 1, 1), datetime(9999, 12, 31)]
-    pq.write_table(pa.table({"t": moments}), tmp_path / "1", use_deprecated_int96_timestamps=True, store_schema=False)
+    write_files(tmp_path, pa.table({"t": moments}), n_files, use_deprecated_int96_timestamps=True, store_schema=False)
     assert read_all(tmp_path)["t"].to_pylist() == moments
+
+
+def test_the_partitions_stay_as_planned_when_workers_come_and_go(tmp_path, small_chunks, monkeypatch):
+    source = open_source(write_files(tmp_path, pa.table({"x": np.zeros(4000)}), 20))
+    lengths = source.lengths(["x"])
+    monkeypatch.setattr("daskclust.engine.scheduler.thread_count", lambda: 9)
+    assert source.read(["x"]).map(len).collect(sum, "") == lengths
+
+
+def test_small_files_that_are_held_are_not_opened_again(tmp_path, small_chunks):
+    table = pa.table({"x": np.arange(4000), "s": np.arange(4000).astype(str)})
+    source = open_source(write_files(tmp_path / "data", table, 100))
+    source.hold_small_files()
+    shutil.rmtree(tmp_path / "data")
+    assert read_all(source) == table
+    assert source.read_values(["s"]).map(len).collect(sum, "") == source.lengths(["s"])
 
 
 @pytest.mark.parametrize("groups", [1, 100])

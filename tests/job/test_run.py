@@ -8,7 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from daskclust import InputError, load
-from tests.support import as_frame, blobs, flights, labelled, labels_in, run, write_files
+from tests.support import METHODS, as_frame, blobs, flights, labelled, labels_in, run, write_files
 
 ROWS, TRUTH = blobs()
 
@@ -141,3 +141,17 @@ def test_the_flights(tmp_path):
     day = write_files(tmp_path / "day", in_order[is_last_day].iloc[:, ::-1])
     run("predict", tmp_path / "run", day, "--out", tmp_path / "next")
     assert np.array_equal(labels_in(tmp_path / "next"), result["cluster"][is_last_day])
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_many_small_files_give_the_same_rows_and_labels_as_one(mixed_data, tmp_path, method, monkeypatch):
+    table = pq.read_table(mixed_data)
+    run("fit", write_files(tmp_path / "one", table), "--method", method, "--out", tmp_path / "plain")
+    monkeypatch.setattr("daskclust.io.parquet.CHUNK_BYTES", 2048)  # So that the files are held.
+    run("fit", write_files(tmp_path / "many", table, 100), "--method", method, "--out", tmp_path / "held")
+    assert labelled(tmp_path / "held") == labelled(tmp_path / "plain")
+
+
+def test_a_missing_model_is_refused_before_any_cluster_is_sought(data, tmp_path):
+    with pytest.raises(InputError, match="does not exist"):
+        run("predict", tmp_path / "nowhere", data, "--out", tmp_path / "run", "--scheduler", "tcp://127.0.0.1:1")

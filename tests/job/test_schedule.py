@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from daskclust import load
+from daskclust.errors import RunError
 from daskclust.job import schedule
 from tests.support import as_frame, blobs, labelled, labels_in, run, shell, write_files
 
@@ -59,6 +60,22 @@ def test_of_overlapping_runs_both_are_whole_and_the_later_is_latest(tmp_path, da
     slow = run("run", "job.toml")["out"]
     assert latest(tmp_path) != tmp_path / slow
     assert np.array_equal(labels_in(slow), labels_in(latest(tmp_path)))
+
+
+def test_an_overtaken_update_fails_and_its_retry_loses_no_rows(tmp_path, monkeypatch):
+    def overtaken(job, real=schedule.run):
+        assert shell("run", "job.toml", "--date", "2026-03-03").returncode == 0
+        return real(job)
+
+    (tmp_path / "job.toml").write_text('action = "update"\ninputs = "events/{date}"\nout = "runs"\nk = 3')
+    for day in range(3):
+        write_files(tmp_path / "events" / f"2026-03-0{day + 1}", as_frame(ROWS[day::3]))
+    run("run", "job.toml", "--date", "2026-03-01")
+    with monkeypatch.context() as patch, pytest.raises(RunError, match="Run again"):
+        patch.setattr(schedule, "run", overtaken)
+        run("run", "job.toml", "--date", "2026-03-02")
+    run("run", "job.toml", "--date", "2026-03-02")
+    assert load("runs").sizes_.sum() == 600
 
 
 def test_a_failed_run_leaves_the_pointer_and_logs_one_error(tmp_path, data):

@@ -185,3 +185,10 @@ def test_sse_is_near_the_best_known():
     ]
     assert np.mean(excess) <= 0.001
     assert max(excess) <= 0.01
+
+
+@pytest.mark.parametrize("far", [100, 1])
+def test_given_centres_that_outnumber_the_distinct_rows_are_not_kept(far):
+    with pytest.warns(ClusteringWarning, match="only 3 distinct rows"):
+        model = GridKMeans(init=np.arange(5.0)[:, None] * far, search=False).fit([[0], [1], [2]])
+    assert sorted(model.cluster_centers_.ravel()) == [0, 1, 2]

@@ -31,3 +31,9 @@ def test_weighted_nodes_equal_the_plain_definitions_on_rows(similarity):
 def test_network_seeds_find_the_blobs(similarity):
     rows, truth = blobs([400] * 7)
     assert same_grouping(GridKMeans(7, init="network", similarity=similarity).fit_predict(rows), truth)
+
+
+def test_a_network_too_large_for_one_matrix_is_scored_in_parts(monkeypatch):
+    monkeypatch.setattr("daskclust.kmeans.network.LARGEST_NETWORK", 200)
+    rows, truth = blobs([100] * 9)
+    assert same_grouping(GridKMeans(9, init="network").fit_predict(rows), truth)

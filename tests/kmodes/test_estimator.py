@@ -266,3 +266,17 @@ def test_the_public_sets():
     assert np.mean([adjusted_rand_score(*pair) for pair in found.values()]) >= 0.6
     for name, accuracy in {"zoo": 0.88, "breast_cancer": 0.72, "soybean_small": 1}.items():
         assert matched_accuracy_score(*found[name]) >= accuracy
+
+
+def test_an_infinite_number_is_skipped_like_a_null():
+    frame, truth = table(600)
+    holed = frame.assign(x=np.where(np.arange(600) < 5, np.nan, truth))
+    expected, found = (CoupledKPrototypes(4, missing="skip").fit(own) for own in (holed, holed.fillna(np.inf)))
+    assert found.labels_[:5].tolist() == [-2] * 5
+    assert np.array_equal(found.labels_, expected.labels_)
+
+
+def test_an_update_learns_its_batch_even_with_one_pass():
+    frame = table(900)[0]
+    model = CoupledKModes(4, max_iter=1).fit(frame[:300])
+    assert model.partial_fit(frame[300:600]).partial_fit(frame[600:]).sizes_.sum() == pytest.approx(900)

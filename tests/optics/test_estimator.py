@@ -54,7 +54,7 @@ def test_a_ring_that_crosses_every_tile_is_one_cluster():
 
 @pytest.mark.parametrize("decimals", [9, 1])
 def test_row_order_partitions_and_workers_change_nothing(client, monkeypatch, decimals):
-    monkeypatch.setattr("daskclust.optics.exemplars.FIRST_SAMPLE", 200)
+    monkeypatch.setattr("daskclust.optics.distil.FIRST_SAMPLE", 200)
     rows = blobs([1000] * 5, gap=5)[0].round(decimals)
     model, order = DPOPTICS(tile_size=700, scale="standard"), np.random.default_rng(0).permutation(5000)
     expected = model.fit_predict(rows)
@@ -190,7 +190,7 @@ def test_cosine():
 
 
 def test_a_bounded_model_predicts_the_fitted_labels_and_far_rows_as_noise(tmp_path, monkeypatch):
-    monkeypatch.setattr("daskclust.optics.exemplars.FIRST_SAMPLE", 1000)
+    monkeypatch.setattr("daskclust.optics.distil.FIRST_SAMPLE", 1000)
     rows = blobs([10_000] * 6, gap=5)[0]
     fitted = DPOPTICS().fit(rows)
     fitted.save(tmp_path / "model.npz")
@@ -203,7 +203,7 @@ def test_a_bounded_model_predicts_the_fitted_labels_and_far_rows_as_noise(tmp_pa
 
 def test_jobs_too_large_are_refused_before_any_tile_is_made(monkeypatch):
     monkeypatch.delattr("daskclust.optics.graph.make_tiles")
-    monkeypatch.setattr("daskclust.optics.graph.BRUTE_FORCE_BUDGET", 1e5)
+    monkeypatch.setattr("daskclust.optics.limits.BRUTE_FORCE_BUDGET", 1e5)
     with pytest.raises(InputError, match="PCA"):
         DPOPTICS().fit(blobs(width=40)[0])
     monkeypatch.setattr("daskclust.engine.scheduler.driver_memory", lambda: 10**8)
@@ -236,3 +236,19 @@ def test_the_public_sets():
         ("jain", DPOPTICS(extraction="levels", eps=[1.5, 3.5])),
     ]:
         assert matched_accuracy_score(problems[name][1], model.fit_predict(problems[name][0])) == 1
+
+
+def test_levels_find_the_same_clusters_when_every_row_is_repeated():
+    rows = blobs()[0]
+    once = DPOPTICS(extraction="levels", min_cluster_size=20).fit(rows)
+    often = DPOPTICS(extraction="levels", min_cluster_size=200).fit(rows, sample_weight=np.full(len(rows), 10))
+    assert adjusted_rand_score(once.labels_, often.labels_) > 0.99
+    assert np.allclose(once.eps_, often.eps_, rtol=0.02)
+
+
+def test_renumbering_leaves_earlier_lazy_labels_alone():
+    rows, truth = blobs()
+    model, previous = DPOPTICS().fit(rows), DPOPTICS().fit(rows[truth > 0])
+    lazy, before = model.predict(da.from_array(rows)), model.predict(rows)
+    assert not np.array_equal(model.keep_numbers_of(previous, rows).predict(rows), before)
+    assert np.array_equal(lazy.compute(), before)

@@ -1,0 +1,58 @@
+"""The passes that reduce all rows to weighted cells."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from daskclust.engine.blocks import Block
+from daskclust.engine.partitions import Partitions, total
+from daskclust.engine.rounding import steady
+from daskclust.engine.sampling import sample_distinct
+from daskclust.geometry.cells import Cells, merge
+from daskclust.geometry.nearest import nearest
+from daskclust.io.source import Source
+from daskclust.io.space import Space
+from daskclust.io.survey import counted_rows
+from daskclust.kmeans.grid import SAMPLE_PER_CELL, Grid, build_grid, cell_budget, in_grid_order, summarise
+from daskclust.metrics.formulas import bwp_values
+
+CENTRES_PER_COLUMN = 64  # From this many, a run of neighbouring rows can skip most centres.
+
+
+class Summary(NamedTuple):
+    blocks: Partitions[Block]
+    sample: Block
+    grid: Grid
+    cells: Cells
+
+    def blocks_for(self, centres: np.ndarray) -> Partitions[Block]:
+        """The rows, in the order in which passes with these centres are quickest."""
+        if len(centres) < CENTRES_PER_COLUMN * centres.shape[1]:
+            return self.blocks
+        return self.blocks.map(in_grid_order, self.grid).recache("Ordering rows")
+
+
+def cached_blocks(source: Source, space: Space) -> Partitions[Block]:
+    """The rows, kept in memory for many passes if they fit."""
+    row_bytes = space.width * np.dtype(space.dtype).itemsize + 8
+    return space.blocks(source).cache(counted_rows(source, space.columns) * row_bytes, "Loading features")
+
+
+def summarise_rows(source: Source, space: Space, k: int) -> Summary:
+    blocks, n_cells = cached_blocks(source, space), cell_budget(k, space.width)
+    sample = sample_distinct(blocks, SAMPLE_PER_CELL * n_cells, counted_rows(source, space.columns))
+    if not len(sample.rows):
+        raise space.no_rows_error()
+    grid = build_grid(sample, n_cells)
+    return Summary(blocks, sample, grid, blocks.map(summarise, grid).reduce(merge, "Summarising rows").steadied())
+
+
+def mean_bwps(blocks: Partitions[Block], clusterings: list[Cells]) -> list[float]:
+    """Score several sets of clusters in one pass."""
+    sums = blocks.map(_sum_bwp, clusterings).reduce(total, "Scoring the best values of k")
+    return steady(sums[1:] / sums[0]).tolist()
+
+
+def _sum_bwp(block: Block, clusterings: list[Cells]) -> np.ndarray:
+    values = (bwp_values(block.rows, 0, nearest(block.rows, c.means).labels, c) for c in clusterings)
+    return np.array([block.weights.sum(), *(block.weights @ value for value in values)])
