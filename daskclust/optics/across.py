@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from daskclust.optics.forest import Edges, components, join_edges
-from daskclust.optics.kdtree import Colouring, Lightest, colour_nodes
+from daskclust.optics.kdtree import Colouring, Lightest
 from daskclust.optics.local_tree import LocalTree, exposure
 from daskclust.optics.tiles import Tile, Tiling
 
@@ -110,10 +110,10 @@ def _ask(tile: Tile, tree: LocalTree, first_id: int, component: np.ndarray, boun
 
 def _answer(tile: Tile, tree: LocalTree, first_id: int, component: np.ndarray, *inbox: _Queries) -> _Links:
     colours = Colouring(component[tree.fragment], tree.density.core, tree.density.shrink)
-    nodes, search, links = colour_nodes(tile.tree, colours), tile.search, []
+    links = []
     for queries in inbox:
         best = Lightest.within(queries.bounds)
-        search.find_lightest(tile.tree, int(first_id), colours, nodes, *queries[:4], best)
+        tile.search.find_lightest(tile.tree, int(first_id), colours, *queries[:4], best)
         edges = Edges(best.source, best.target, best.weight, best.distance).take(best.target >= 0)
         askers = queries.colours.component[np.searchsorted(queries.ids, edges.source)]
         links.append(_Links(edges, np.column_stack([askers, colours.component[edges.target - first_id]])))

@@ -30,7 +30,6 @@ def find_lightest(
     tree: Tree,
     first_id: int,
     points: Colouring,
-    nodes: Colouring,
     queries: np.ndarray,
     ids: np.ndarray,
     asking: Colouring,

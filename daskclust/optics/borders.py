@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.geometry.placement import NOISE
-from daskclust.optics.kdtree import Colouring, Lightest, colour_nodes
+from daskclust.optics.kdtree import Colouring, Lightest
 from daskclust.optics.tiles import Tile, Tiling
 
 
@@ -42,8 +42,9 @@ def _search(tile: Tile, labels: np.ndarray, points: np.ndarray, bounds: np.ndarr
     colours = Colouring(np.zeros(n, np.int32), np.where(labels >= 0, 0, np.inf), np.ones(n))
     asking, best = Colouring(np.ones(m, np.int32), np.zeros(m), np.ones(m)), Lightest.within(bounds)
     if m:
-        nodes, slots = colour_nodes(tile.tree, colours), np.arange(m, dtype=np.int32)
-        tile.search.find_lightest(tile.tree, 0, colours, nodes, points, np.arange(m), asking, slots, best)
+        tile.search.find_lightest(
+            tile.tree, 0, colours, points, np.arange(m), asking, np.arange(m, dtype=np.int32), best
+        )
     return best.weight, np.where(best.target >= 0, labels[best.target], NOISE)
 
 

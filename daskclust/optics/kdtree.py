@@ -11,7 +11,10 @@ UNROLLED = 16
 
 
 class Tree(NamedTuple):
-    """Node i has children 2i + 1 and 2i + 2. Leaves fill the last level, and own runs of the points."""
+    """Node i has children 2i + 1 and 2i + 2. Leaves fill the last level, and own runs of the points.
+
+    The boxes of two children overlap at most in a face.
+    """
 
     columns: np.ndarray
     """The coordinates, one row for each dimension, so that a leaf is scanned with vector instructions."""
@@ -68,7 +71,6 @@ def find_lightest(
     tree: Tree,
     first_id: int,
     points: Colouring,
-    nodes: Colouring,
     queries: np.ndarray,
     ids: np.ndarray,
     asking: Colouring,
@@ -76,23 +78,9 @@ def find_lightest(
     best: Lightest,
 ) -> None:
     """Improve ``best[slots[i]]`` with the edges from query i to the tree's points of other components."""
-    arrays = _owned([*tree, *points, *nodes, queries, ids, *asking, slots, *best])
-    _lightest(first_id, *arrays, *_scratch(tree))
-
-
-def colour_nodes(tree: Tree, points: Colouring) -> Colouring:
-    """Each node's component, if it has just one, and its least core distance and shrink."""
-    lowest = (_over_nodes(np.minimum, field, tree) for field in points)
-    component = next(lowest)
-    component[component != _over_nodes(np.maximum, points.component, tree)] = MIXED
-    return Colouring(component, *lowest)
-
-
-def _over_nodes(function: np.ufunc, values: np.ndarray, tree: Tree) -> np.ndarray:
-    levels = [function.reduceat(values, tree.starts[:-1])]
-    while len(levels[-1]) > 1:
-        levels.append(function(levels[-1][::2], levels[-1][1::2]))
-    return np.concatenate(levels[::-1])
+    nodes = [np.empty(len(tree.boxes), field.dtype) for field in points]
+    _colour_nodes(*_owned([tree.starts, *points]), *nodes)
+    _lightest(first_id, *_owned([*tree, *points, *nodes, queries, ids, *asking, slots, *best]), *_scratch(tree))
 
 
 def _axes(width: int) -> Any:
@@ -132,10 +120,10 @@ def _split_nodes(
         for i in range(low, high):
             keys[i] = points[order[i], widest]
         # Quickselect without branches. A round that moves nothing is followed by one that moves ties.
-        middle, ties = starts[leaf + span // 2], False
+        middle, pivot, ties = starts[leaf + span // 2], 0.0, False
         while high - low > 1:
             a, b, c = keys[low + (high - low) // 4], keys[(low + high) // 2], keys[high - 1 - (high - low) // 4]
-            pivot, border = max(min(a, b), min(max(a, b), c)), np.uint64(low)
+            pivot, border = pivot if ties else max(min(a, b), min(max(a, b), c)), np.uint64(low)
             for place in range(low, high):
                 at = np.uint64(place)
                 key, index = keys[at], order[at]
@@ -157,6 +145,24 @@ def _to_box(queries: np.ndarray, i: int, boxes: np.ndarray, node: Any, axes: Any
         gap = value - min(max(value, boxes[np.uint64(node), 0, j]), boxes[np.uint64(node), 1, j])
         total += gap * gap
     return total
+
+
+@inlined
+def _to_outside(queries: np.ndarray, i: int, boxes: np.ndarray, node: Any, axes: Any) -> float:
+    """A floor under the distance to any point that the node lacks. It is zero unless the query is in its box."""
+    least = np.inf
+    for j in range(len(axes)):
+        value = queries[np.uint64(i), j]
+        least = min(least, min(value - boxes[np.uint64(node), 0, j], boxes[np.uint64(node), 1, j] - value))
+    return max(least, 0.0) ** 2 if node else np.inf
+
+
+@inlined
+def _enclosing(queries: np.ndarray, i: int, boxes: np.ndarray, node: int, axes: Any) -> int:
+    """Where a search starts, and climbs from: it meets the points in the same order as one from the root."""
+    while not _to_outside(queries, i, boxes, node, axes):
+        node = (node - 1) >> 1
+    return node
 
 
 @inlined
@@ -182,13 +188,17 @@ def _neighbours(
     scanned: np.ndarray,
     axes: Any,
 ) -> None:
-    first_leaf, last = len(starts) - 2, distances.shape[1] - 1
+    first_leaf, last, home = len(starts) - 2, distances.shape[1] - 1, 0
     for i in range(len(queries)):
-        bound, depth = distances[i, last], 1
-        stack[0], gaps[0] = 0, _to_box(queries, i, boxes, 0, axes)
-        while depth:
-            depth -= 1
-            node, gap = stack[np.uint64(depth)], gaps[np.uint64(depth)]
+        bound, depth, top = distances[i, last], 1, _enclosing(queries, i, boxes, home, axes)
+        stack[0], gaps[0], home = top, _to_box(queries, i, boxes, top, axes), 0
+        while depth or _to_outside(queries, i, boxes, top, axes) < bound:
+            if depth:
+                depth -= 1
+                node, gap = stack[np.uint64(depth)], gaps[np.uint64(depth)]
+            else:
+                node, top = ((top - 1) ^ 1) + 1, (top - 1) >> 1
+                gap = _to_box(queries, i, boxes, node, axes)
             while gap < bound and node < first_leaf:
                 left = _to_box(queries, i, boxes, 2 * node + 1, axes)
                 right = _to_box(queries, i, boxes, 2 * node + 2, axes)
@@ -197,7 +207,7 @@ def _neighbours(
                 node, gap = 2 * node + 2 - (left <= right), min(left, right)
             if gap >= bound:
                 continue
-            start = starts[node - first_leaf]
+            start, home = starts[node - first_leaf], home or node
             count = starts[node - first_leaf + 1] - start
             _scan(queries, i, columns, start, count, scanned, axes)
             for t in range(count):
@@ -209,6 +219,33 @@ def _neighbours(
                         place -= one
                     distances[i, place], indexes[i, place] = distance, start + t
                     bound = distances[i, last]
+
+
+@kernel
+def _colour_nodes(
+    starts: np.ndarray,
+    component: np.ndarray,
+    core: np.ndarray,
+    shrink: np.ndarray,
+    node_component: np.ndarray,
+    node_core: np.ndarray,
+    node_shrink: np.ndarray,
+) -> None:
+    """Each node's component, if it has just one, and its least core distance and shrink."""
+    first_leaf = len(starts) - 2
+    for leaf in range(first_leaf + 1):
+        first, differs, least_core, least_shrink = component[starts[leaf]], False, np.inf, np.inf
+        for point in range(starts[leaf], starts[leaf + 1]):
+            at = np.uint64(point)
+            differs |= component[at] != first
+            least_core, least_shrink = min(least_core, core[at]), min(least_shrink, shrink[at])
+        node = first_leaf + leaf
+        node_component[node], node_core[node], node_shrink[node] = MIXED if differs else first, least_core, least_shrink
+    for node in range(first_leaf - 1, -1, -1):
+        left, right = 2 * node + 1, 2 * node + 2
+        node_component[node] = node_component[left] if node_component[left] == node_component[right] else MIXED
+        node_core[node] = min(node_core[left], node_core[right])
+        node_shrink[node] = min(node_shrink[left], node_shrink[right])
 
 
 @kernel
@@ -238,7 +275,7 @@ def _lightest(
     scanned: np.ndarray,
     axes: Any,
 ) -> None:
-    first_leaf, last, clear = len(starts) - 2, 0, 0.0
+    first_leaf, last, clear, home = len(starts) - 2, 0, 0.0, 0
     for i in range(len(queries)):
         slot, mine, my_core, my_shrink = slots[i], own_component[i], own_core[i], own_shrink[i]
         limit, nearest, depth = best_weight[slot], best_distance[slot], 1
@@ -248,10 +285,20 @@ def _lightest(
             apart += (queries[i, j] - queries[last, j]) * (queries[i, j] - queries[last, j])
         if mine == own_component[last] and np.sqrt(apart) + np.sqrt(limit / my_shrink) < np.sqrt(clear) * 0.999999:
             continue
-        stack[0], gaps[0], last, clear = 0, _to_box(queries, i, boxes, 0, axes), i, np.inf
-        while depth:
-            depth -= 1
-            at, gap = np.uint64(stack[np.uint64(depth)]), gaps[np.uint64(depth)]
+        top, last, clear = _enclosing(queries, i, boxes, home, axes), i, np.inf
+        stack[0], gaps[0], home = top, _to_box(queries, i, boxes, top, axes), top
+        while depth or top:
+            if depth:
+                depth -= 1
+                at, gap = np.uint64(stack[np.uint64(depth)]), gaps[np.uint64(depth)]
+                home = np.int64(at) if gap == 0 else home
+            else:
+                outside = _to_outside(queries, i, boxes, top, axes)
+                if outside * my_shrink > limit:
+                    clear = min(clear, outside)
+                    break
+                at, top = np.uint64(((top - 1) ^ 1) + 1), (top - 1) >> 1
+                gap = _to_box(queries, i, boxes, at, axes)
             if node_component[at] == mine:
                 continue
             node, floor = np.int64(at), max(max(my_core, node_core[at]), gap * max(my_shrink, node_shrink[at]))

@@ -6,7 +6,7 @@ import numpy as np
 
 from daskclust.optics.forest import Edges, components, join_edges, mark_certain
 from daskclust.optics.kdist import Density, Neighbours
-from daskclust.optics.kdtree import Colouring, Lightest, colour_nodes, offer_neighbours
+from daskclust.optics.kdtree import Colouring, Lightest, offer_neighbours
 from daskclust.optics.tiles import Tile
 
 
@@ -32,7 +32,7 @@ def exposure(tile: Tile, density: Density) -> np.ndarray:
 
 
 def _boruvka(tile: Tile, neighbours: Neighbours, density: Density) -> Edges:
-    n, points, search = tile.tree.size, tile.points(), tile.search
+    n, points = tile.tree.size, tile.points()
     core, shrink = np.array(density.core), np.array(density.shrink)
     listed, last = [np.require(field, requirements="W") for field in neighbours], neighbours.distances[:, -1].copy()
     # An edge to an unlisted point is at least as long as the list's last, and weighs at least this.
@@ -51,9 +51,8 @@ def _boruvka(tile: Tile, neighbours: Neighbours, density: Density) -> Edges:
         resting = np.bincount(own, minlength=1).argmax()
         asking = asking[own != resting]
         asked = Colouring(component[asking], core[asking], shrink[asking])
-        nodes = colour_nodes(tile.tree, colours)
-        search.find_lightest(
-            tile.tree, 0, colours, nodes, points.take(asking, axis=0), asking, asked, asked.component, best
+        tile.search.find_lightest(
+            tile.tree, 0, colours, points.take(asking, axis=0), asking, asked, asked.component, best
         )
         floor[asking] = np.maximum(floor[asking], np.nextafter(best.weight[asked.component], 0))
 

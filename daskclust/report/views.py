@@ -51,11 +51,10 @@ def heat_columns(profile: Profile) -> list[Heat]:
 def _medians(column: Numbers) -> list[str]:
     """Numbers to three digits, and times as finely as it takes to tell the clusters apart."""
     medians = column.quantiles[:, 2]
-    step = float(np.ptp(shown)) if len(shown := medians[~np.isnan(medians)]) else 0
-    return [
-        "" if np.isnan(x) else column.spell(x, step if column.unit else 10 if 100 < abs(x) < 1e6 else abs(x) / 10)
-        for x in medians.tolist()
-    ]
+    spread = float(np.ptp(shown)) if len(shown := medians[~np.isnan(medians)]) else 0
+    steps = np.where((np.abs(medians) > 100) & (np.abs(medians) < 1e6), 10, np.abs(medians) / 10)  # Whole units stay.
+    pairs = zip(medians.tolist(), steps.tolist(), strict=True)
+    return ["" if np.isnan(x) else column.spell(x, spread if column.unit else step) for x, step in pairs]
 
 
 def chosen_k(model: Any) -> int:
