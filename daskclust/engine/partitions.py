@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, count, pairwise
 from typing import Any, Generic, TypeVar
 from uuid import uuid4
 
@@ -60,17 +60,17 @@ class Partitions(Generic[T]):
         fold = partial(_fold, combine, fan_in)
         if self._is_trivial():
             return fold(self.read(self.parts[0]))
-        level = leaves = self.batched().tasks(fold)
-        merge = delayed(partial(_call_with_all, fold), name=f"merge-{uuid4().hex}")
+        level = leaves = self.batched().tasks(fold, title)
+        merge, keys = delayed(partial(_call_with_all, fold)), _keys("merge")
         while len(level) > 1:
-            level = [merge(*level[start : start + fan_in]) for start in range(0, len(level), fan_in)]
+            level = [merge(*level[i : i + fan_in], dask_key_name=next(keys)) for i in range(0, len(level), fan_in)]
         return scheduler.compute(level[0], title, leaves, self.local)
 
     def collect(self, function: Callable[[Iterable[T]], R], title: str) -> list[R]:
         """Bring `function(chunks)` of each partition to the driver."""
         if self._is_trivial():
             return [function(self.read(self.parts[0]))]
-        return scheduler.gather(self.tasks(function), title, self.local)
+        return scheduler.gather(self.tasks(function, title), title, self.local)
 
     def cache(self, n_bytes: float, title: str) -> "Partitions[T]":
         """Keep the chunks in memory if their `n_bytes` fit there. Otherwise each pass reads them again."""
@@ -78,7 +78,9 @@ class Partitions(Generic[T]):
             return Partitions(self.parts, self.read, self.local, n_bytes)
         if self._is_trivial():
             return Partitions([list(self.read(self.parts[0]))], iter, self.local, n_bytes)
-        return Partitions(scheduler.keep(self.batched().tasks(list), title, self.local), iter, self.local, n_bytes)
+        return Partitions(
+            scheduler.keep(self.batched().tasks(list, title), title, self.local), iter, self.local, n_bytes
+        )
 
     def recache(self, title: str) -> "Partitions[T]":
         """Keep the results of a `map` over cached chunks, if there is room for them beside the originals."""
@@ -96,15 +98,17 @@ class Partitions(Generic[T]):
         """
         if len(self) <= MIN_TASKS or any(isinstance(part, Delayed) for part in self.parts):
             return self
-        count = min(max(MIN_TASKS, TASKS_PER_THREAD * scheduler.thread_count(self.local)), len(self))
-        ends = [len(self) * batch // count for batch in range(count + 1)]
+        n_batches = min(max(MIN_TASKS, TASKS_PER_THREAD * scheduler.thread_count(self.local)), len(self))
+        ends = [len(self) * batch // n_batches for batch in range(n_batches + 1)]
         batches = [self.parts[start:stop] for start, stop in pairwise(ends)]
         return Partitions(batches, partial(_chained, self.read), self.local)
 
-    def tasks(self, function: Callable[[Iterable[T]], Any]) -> list[Delayed]:
+    def tasks(self, function: Callable[[Iterable[T]], Any], title: str) -> list[Delayed]:
         """A task of `function(chunks)` for each partition. Their parameters travel once, as one node."""
         work, run = shared(partial(_apply, self.read, function)), delayed(_run)
-        return [run(work, as_argument(part)) for part in self.parts]
+        return [
+            run(work, as_argument(part), dask_key_name=key) for part, key in zip(self.parts, _keys(title), strict=False)
+        ]
 
     def _is_trivial(self) -> bool:
         return self.local and len(self) == 1 and not isinstance(self.parts[0], Delayed)
@@ -148,6 +152,12 @@ def as_argument(value: Any) -> Any:
 
 def unbox(value: Any) -> Any:
     return value.value if isinstance(value, _Box) else value
+
+
+def _keys(title: str) -> Iterator[tuple[str, int]]:
+    """Dask learns how long tasks take by their names, and would move data to share out what it takes for long ones."""
+    name = f"{title.partition(',')[0].lower().replace(' ', '_')}-{uuid4().hex}"
+    return ((name, number) for number in count())
 
 
 def _pair(part: Any, extra: Any) -> tuple[Any, Any]:

@@ -51,7 +51,7 @@ class Tasks:
 
     def shuffle(self, chunks: Partitions[Any], split: Callable[[Iterable[Any]], Dealt], count: int) -> list[Any]:
         """For each of `count` targets, lists that together hold its pieces. `split` deals out a partition."""
-        hands = chunks.collect(split, "Sorting rows") if self.eager else chunks.batched().tasks(split)
+        hands = chunks.collect(split, "Sorting rows") if self.eager else chunks.batched().tasks(split, "Sorting rows")
         if min(count, len(hands)) <= DIRECT_SHUFFLE:
             return self._deal(hands, count)
         # A task for every partition and target would be millions. So they are dealt in two stages.

@@ -48,7 +48,7 @@ class ParquetSource(Source):
     def map_rows(self, function: RowFunction, columns: Sequence[str], like: np.ndarray) -> Any:
         import dask.array as da
 
-        tasks = self.read(columns).map(function).tasks(partial(_join_results, like))
+        tasks = self.read(columns).map(function).tasks(partial(_join_results, like), "Labelling rows")
         shapes = [(length, *like.shape[1:]) for length in self.lengths(columns)]
         return da.concatenate([da.from_delayed(*pair, meta=like) for pair in zip(tasks, shapes, strict=True)])
 
@@ -56,9 +56,8 @@ class ParquetSource(Source):
         import dask.dataframe as dd
 
         schema = self.schema.append(pa.field(name, pa.int32()))
-        tasks = (
-            self.read(self.schema.names).map(_append_result, name, function, columns).tasks(partial(_to_pandas, schema))
-        )
+        labelled = self.read(self.schema.names).map(_append_result, name, function, columns)
+        tasks = labelled.tasks(partial(_to_pandas, schema), "Labelling rows")
         return dd.from_delayed(tasks, meta=_to_pandas(schema, []), verify_meta=False)
 
     def without(self, digests: Collection[str]) -> Self:

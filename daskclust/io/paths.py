@@ -19,6 +19,7 @@ from daskclust.formatting import display
 
 PathLike = str | os.PathLike[str]
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+S3_CONNECTIONS = 128  # With the default 10, copying a large run into place would take longer than the run.
 
 
 class File(NamedTuple):
@@ -30,8 +31,12 @@ class File(NamedTuple):
 
 def locate(url: PathLike) -> tuple[AbstractFileSystem, str]:
     """The filesystem and absolute path of a URL. Credentials come from each process's own environment."""
+    url, options = os.fspath(url), {}
+    if url.startswith("s3://"):
+        given = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
+        options["config_kwargs"] = {"max_pool_connections": S3_CONNECTIONS} | given
     try:
-        return fsspec.core.url_to_fs(os.fspath(url), use_listings_cache=False)
+        return fsspec.core.url_to_fs(url, use_listings_cache=False, **options)
     except (ImportError, ValueError) as error:
         raise InputError(f"cannot open {display(url)}: {error}") from error
 
