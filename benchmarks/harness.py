@@ -1,5 +1,6 @@
 """Measuring contestants, each in a process of its own, and printing the results."""
 
+import itertools
 import json
 import os
 import subprocess
@@ -45,12 +46,14 @@ def measure(command: Sequence[str], environment: dict[str, str] | None = None) -
         process = subprocess.Popen(
             command, cwd=ROOT, stdout=output, stderr=errors, env=os.environ | (environment or {})
         )
-        watched, peak, driver = psutil.Process(process.pid), 0, 0
+        watched, children, looks, peak, driver = psutil.Process(process.pid), [], itertools.count(), 0, 0
         while process.poll() is None:
             with suppress(psutil.Error):
+                if next(looks) % 10 == 0:  # Listing children reads every process, which would slow the contestant.
+                    children = watched.children(recursive=True)
                 own = watched.memory_info().rss
-                peak = max(peak, own + sum(child.memory_info().rss for child in watched.children(recursive=True)))
                 driver = max(driver, own)
+                peak = max(peak, own + sum(child.memory_info().rss for child in children if child.is_running()))
             with suppress(subprocess.TimeoutExpired):
                 process.wait(0.1)
         seconds = time.perf_counter() - started

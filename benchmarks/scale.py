@@ -72,10 +72,11 @@ def beyond_memory(options: Namespace) -> None:
 
 def layouts(options: Namespace) -> None:
     def results() -> Iterator[list[object]]:
-        for name, n, file_rows in (("5,000 files", 10_000_000, 2000), ("one file", 80_000_000, 80_000_000)):
+        cases = ("5,000 files", 10_000_000, 2000, options.repeats), ("one file", 80_000_000, 80_000_000, 1)
+        for name, n, file_rows, repeats in chosen({case[0]: case for case in cases}, options).values():
             n = int(n * options.size)
             folders = stored("kmeans", n, BLOBS.table), stored("kmeans", n, BLOBS.table, file_rows)
-            plain, awkward = (median_run(fit("kmeans", [folder]), 1) for folder in folders)
+            plain, awkward = (median_run(fit("kmeans", [folder]), repeats) for folder in folders)
             yield [
                 name,
                 f"{n:,}",

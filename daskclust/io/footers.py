@@ -49,13 +49,14 @@ def read_footer(file: File, int96_unit: str = "ns") -> Footer | None:
         folders = hive_keys(file.path.split("/")[:-1])
         digest = hashlib.blake2b(head + handle.read() + repr((info["size"], folders)).encode(), digest_size=8)
         parquet = parquet_file(handle, int96_unit)
-        if int96_unit == "ns" and _overflows_nanoseconds(handle, parquet):
-            return read_footer(file, "us")
         metadata, schema = parquet.metadata, parquet.schema_arrow
-        if len(set(schema.names)) < len(schema):
+        if len(kinds := {field.name: field.type for field in schema}) < len(schema):
             raise InputError(f"{display(file.path)} has two columns of one name. Rename one of them")
+        may_hold_times = any(pa.types.is_timestamp(kind) or not pa.types.is_primitive(kind) for kind in kinds.values())
+        if int96_unit == "ns" and may_hold_times and _overflows_nanoseconds(handle, parquet):
+            return read_footer(file, "us")
         rows = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
-        return Footer(file, stamp(info), digest.hexdigest(), schema, rows, _row_bytes(parquet), int96_unit)
+        return Footer(file, stamp(info), digest.hexdigest(), schema, rows, _row_bytes(parquet, kinds), int96_unit)
 
 
 @contextmanager
@@ -114,16 +115,17 @@ def _leaves(arrays: list[pa.Array]) -> Iterator[pa.Array]:
             yield array
 
 
-def _row_bytes(parquet: pq.ParquetFile) -> dict[str, float]:
-    """Estimated from the largest row group. Sizes on disk alone mislead, as encodings shrink values."""
-    metadata = parquet.metadata
-    sizes = dict.fromkeys(parquet.schema_arrow.names, 0.0)
-    if metadata.num_rows:
+def _row_bytes(parquet: pq.ParquetFile, kinds: dict[str, pa.DataType]) -> dict[str, float]:
+    """Sizes that vary are estimated from the largest row group. Those on disk mislead, as encodings shrink values."""
+    metadata, varying = parquet.metadata, {name for name, kind in kinds.items() if not pa.types.is_primitive(kind)}
+    sizes = {name: 0.0 if name in varying else max(kind.bit_width / 8, 4.0) for name, kind in kinds.items()}
+    if varying and metadata.num_rows:
         group = max(map(metadata.row_group, range(metadata.num_row_groups)), key=lambda group: group.num_rows)
         for index, path in enumerate(parquet.reader.column_paths):
-            chunk = group.column(index)
-            decoded = max(chunk.total_uncompressed_size, chunk.num_values * _value_bytes(chunk))
-            sizes[path[0]] += decoded / group.num_rows
+            if path[0] in varying:
+                chunk = group.column(index)
+                decoded = max(chunk.total_uncompressed_size, chunk.num_values * _value_bytes(chunk))
+                sizes[path[0]] += decoded / group.num_rows
     return sizes
 
 

@@ -7,7 +7,7 @@ needs no atomic rename of folders, so it holds on object stores and on mount poi
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
 from uuid import uuid4
@@ -16,7 +16,7 @@ from fsspec import AbstractFileSystem
 
 from daskclust.errors import InputError, RunError, listed
 from daskclust.formatting import display
-from daskclust.io.paths import PathLike, glob_root, is_local, locate, stamp
+from daskclust.io.paths import PathLike, glob_root, is_local, locate, real_paths, stamp
 from daskclust.io.runs import ENTRIES, LABELS, MODEL, SUCCESS, SUMMARY
 
 STAGING = "_staging-"
@@ -27,7 +27,7 @@ class Output:
         self.url, (self.fs, self.path) = display(url), locate(url)
         self.overwrite = overwrite
 
-    def refuse_overlap(self, inputs: Sequence[PathLike], files: Iterable[str] = ()) -> None:
+    def refuse_overlap(self, inputs: Sequence[PathLike], local_files: Sequence[str] = ()) -> None:
         """Refuse output that is, holds or lies inside an input, or holds a file that an input links to."""
         mine = _real(self.fs, self.path)
         for url in inputs:
@@ -42,8 +42,8 @@ class Output:
                 self._refuse_if(_within(_real(fs, root), mine), display(url))
             for folder in (_real(fs, folder) for folder in folders):
                 self._refuse_if(_within(mine, folder) or _within(folder, mine), display(url))
-        for file in files:
-            self._refuse_if(_within(_real(self.fs, file), mine), file)
+        for file, real in zip(local_files, real_paths(local_files), strict=True):
+            self._refuse_if(is_local(self.fs) and _within(real, mine), file)
 
     def check(self) -> None:
         """Refuse a folder that may not be replaced."""

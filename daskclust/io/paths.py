@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import cache
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 from uuid import uuid4
@@ -65,10 +66,19 @@ def find_files(inputs: Iterable[PathLike]) -> list[File]:
         if not visible:
             problem = "holds no data files" if fs.exists(path) else "does not exist, or matches no file"
             raise InputError(f"{display(url)} {problem}. Give a Parquet file, folder or glob")
-        for file in sorted(visible, key=_natural):
-            identity = fs.protocol, os.path.realpath(file) if is_local(fs) else file
-            files.setdefault(identity, File(fs, file, hive_keys(_parts_below(bases[fs.protocol], file)[:-1])))
+        visible.sort(key=_natural)
+        for file, real in zip(visible, real_paths(visible) if is_local(fs) else visible, strict=True):
+            files.setdefault(
+                (fs.protocol, real), File(fs, file, hive_keys(_parts_below(bases[fs.protocol], file)[:-1]))
+            )
     return list(files.values())
+
+
+def real_paths(files: Iterable[str]) -> list[str]:
+    """Local files' paths with all links followed. Each folder is resolved once, however many files it holds."""
+    real_folder = cache(os.path.realpath)
+    paths = (os.path.join(real_folder(folder), name) for folder, name in map(os.path.split, files))
+    return [os.path.realpath(path) if os.path.islink(path) else path for path in paths]
 
 
 def hive_keys(folders: Iterable[str]) -> dict[str, str | None]:

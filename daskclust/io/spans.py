@@ -28,6 +28,9 @@ def plan_spans(footers: Sequence[Footer], columns: Sequence[str], threads: int) 
     widths = [max(sum(footer.row_bytes.get(name, 8) for name in columns), 8) for footer in footers]
     size = sum(sum(footer.group_rows) * width for footer, width in zip(footers, widths, strict=True))
     target = max(size / (threads * ceil(size / threads / PARTITION_BYTES + 1)), CHUNK_BYTES)
+    if size:  # Whole row groups, or partitions of one and of two would leave some threads twice the work.
+        group_bytes = size / sum(rows > 0 for footer in footers for rows in footer.group_rows)
+        target = max(target // group_bytes, 1) * group_bytes
     plan: dict[int, list[Span]] = {}
     done = 0.0
     for footer, width in zip(footers, widths, strict=True):

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from daskclust.optics.colouring import Colouring, Lightest
 from daskclust.optics.forest import Edges, components, join_edges
-from daskclust.optics.kdtree import Colouring, Lightest
 from daskclust.optics.local_tree import LocalTree, exposure
 from daskclust.optics.tiles import Tile, Tiling
 
@@ -45,6 +45,7 @@ def join_fragments(tiling: Tiling, trees: list[Any]) -> Edges:
     gaps = gaps * np.array([least_shrink for _, least_shrink in outlines])[:, None] + np.diag(
         np.full(len(tiles), np.inf)
     )
+    del outlines
     component, accepted = np.arange(firsts[-1], dtype=np.int32), [known.edges.take(np.arange(0))]
     while (count := int(component.max()) + 1) > 1:
         bounds = np.full(count, np.inf)

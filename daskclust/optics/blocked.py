@@ -8,8 +8,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from daskclust.engine.jit import kernel
+from daskclust.optics.colouring import Colouring, Lightest
 from daskclust.optics.forest import Edges, join_edges
-from daskclust.optics.kdtree import Colouring, Lightest, Tree
+from daskclust.optics.kdtree import Tree
 
 QUERY_BLOCK = 512
 POINT_BLOCK = 2048

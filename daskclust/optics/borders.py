@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.geometry.placement import NOISE
-from daskclust.optics.kdtree import Colouring, Lightest
+from daskclust.optics.colouring import Colouring, Lightest
 from daskclust.optics.tiles import Tile, Tiling
 
 

@@ -5,6 +5,7 @@ from daskclust.errors import InputError
 from daskclust.optics.search import MAX_TREE_WIDTH
 
 DRIVER_BYTES_PER_ROW = 50
+WIDE_DRIVER_BYTES_PER_ROW = 200  # Above 4 columns most rows are near a tile's wall, so the driver joins their edges.
 TILE_BYTES_PER_ROW = 170
 BRUTE_FORCE_BUDGET = 1e13  # Rows squared times columns, for each thread: roughly an hour.
 
@@ -12,7 +13,8 @@ BRUTE_FORCE_BUDGET = 1e13  # Rows squared times columns, for each thread: roughl
 def check_affordable(n_rows: int, width: int, local: bool) -> None:
     """Refuse at the start a job that would be killed for memory, or would run for many hours."""
     has_workers = not local and scheduler.active_client() is not None
-    row_bytes = DRIVER_BYTES_PER_ROW + (0 if has_workers else TILE_BYTES_PER_ROW + 24 * width)
+    row_bytes = DRIVER_BYTES_PER_ROW if width <= 4 else WIDE_DRIVER_BYTES_PER_ROW
+    row_bytes += 0 if has_workers else TILE_BYTES_PER_ROW + 24 * width
     if n_rows * row_bytes > 1 << 28 and n_rows > (most := min(0.8 * scheduler.driver_memory() / row_bytes, 2**31 - 1)):
         raise InputError(
             f"{n_rows:,} rows need {n_rows * row_bytes / 1e9:,.1f} GB on the driver, which has room for {most:,.0f} "

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daskclust.optics.colouring import Colouring, Lightest
 from daskclust.optics.forest import Edges, components, join_edges, mark_certain
 from daskclust.optics.kdist import Density, Neighbours
-from daskclust.optics.kdtree import Colouring, Lightest, offer_neighbours
+from daskclust.optics.pruned import offer_neighbours
 from daskclust.optics.tiles import Tile
 
 

@@ -4,13 +4,13 @@ from types import ModuleType
 
 import numpy as np
 
-from daskclust.optics import blocked, kdtree
+from daskclust.optics import blocked, kdtree, pruned
 
 MAX_TREE_WIDTH = 16
 
 
 def searcher(width: int) -> ModuleType:
-    return kdtree if width <= MAX_TREE_WIDTH else blocked
+    return pruned if width <= MAX_TREE_WIDTH else blocked
 
 
 def index_points(points: np.ndarray) -> tuple[kdtree.Tree, np.ndarray]:

@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from daskclust.optics.kdtree import build_tree, find_neighbours
+from daskclust.optics.kdtree import build_tree
+from daskclust.optics.pruned import find_neighbours
 
 
 def points_of(kind, width):
