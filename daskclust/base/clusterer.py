@@ -25,7 +25,6 @@ from daskclust.io.completeness import require_most_placed
 from daskclust.io.inputs import open_source
 from daskclust.io.model_file import write_model
 from daskclust.io.paths import PathLike
-from daskclust.io.recipe import Recipe
 from daskclust.io.source import RowFunction, Source
 
 if TYPE_CHECKING:
@@ -47,6 +46,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
     _weight_column: str | None = None
 
     n_clusters: int | str
+    column_weights: Any
 
     n_clusters_: int
     cluster_ids_: np.ndarray
@@ -259,13 +259,12 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         if not (isinstance(self.n_clusters, str) and self.n_clusters == "auto"):
             check_count("n_clusters, unless 'auto',", self.n_clusters, 1, largest)
 
-    def _recipe(self, source: Source, choice: Choice) -> Recipe:
-        """What a numeric method's parameters ask of the chosen columns."""
-        given = self.get_params()
-        weights = weights_by_column(given["column_weights"], choice, source.schema.names)
+    def _weigh_columns(self, source: Source, choice: Choice) -> dict[str, float]:
+        """The weight of each numeric column to cluster. Why the others were left out is recorded."""
+        weights = weights_by_column(self.column_weights, choice, source.schema.names)
         choice.require_any("numeric")
         self.left_out_ = choice.left_out
-        return Recipe(weights, given["scale"], given["missing"], unit_length=given["metric"] == "cosine")
+        return weights
 
     def _embed(self, table: pa.Table) -> np.ndarray:
         """The rows that can be placed, as points in the space that was clustered."""

@@ -21,7 +21,7 @@ CACHE_SHARE = 0.45  # Of the workers' memory. Dask starts to spill at 0.6.
 
 
 class Partitions(Generic[T]):
-    """A task takes one partition or several. It streams its chunks, so its memory does not grow with them.
+    """A task takes one partition or several. It streams their chunks, so a pass needs little memory.
 
     `parts` are plain objects or Delayed ones, and `read` turns one into its chunks. `local` parts live
     in this process, and are worked on by its threads rather than sent to a cluster.
@@ -83,8 +83,12 @@ class Partitions(Generic[T]):
         )
 
     def recache(self, title: str) -> "Partitions[T]":
-        """Keep the results of a `map` over cached chunks, if there is room for them beside the originals."""
-        return self.cache(self.n_bytes, title) if self.fits(2 * self.n_bytes) else self
+        """Keep the results of a `map` over cached chunks instead of those, if there is room.
+
+        A Client frees each original as it goes, once the caller lets go of them. Threads hold both at once.
+        """
+        copies = 2 if self.local or scheduler.active_client() is None else 1
+        return self.cache(self.n_bytes, title) if self.fits(copies * self.n_bytes) else self
 
     def fits(self, n_bytes: float) -> bool:
         if n_bytes <= 4 * CHUNK_BYTES:

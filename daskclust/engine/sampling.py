@@ -16,7 +16,7 @@ def sample_distinct(blocks: Partitions[Block], size: int, n_rows: int = 1) -> Bl
     a weight of four the same as four copies. Given `n_rows`, each partition sends only its likely part
     of the sample, rather than a whole one. That costs a second pass if most rows are copies.
     """
-    for share in (MARGIN * size / n_rows, 1):
+    for share in (MARGIN * size / max(n_rows, 1), 1):
         sample = blocks.map(distinct_rows, size, share).reduce(partial(_merge, size), "Sampling rows")
         if share >= 1 or len(sample.rows) == size:
             break

@@ -47,6 +47,18 @@ def nearest(rows: np.ndarray, centres: np.ndarray) -> Nearest:
     return found
 
 
+def to_unit_length(centres: np.ndarray) -> np.ndarray:
+    lengths = np.linalg.norm(centres, axis=1, keepdims=True)
+    return centres / np.where((lengths > 0) & (np.abs(lengths - 1) > 1e-15), lengths, 1)
+
+
+def assign_rows(rows: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """`nearest`, with ties going by the centres' coordinates, so that renumbering them moves no row."""
+    order = np.lexsort(centres.T[::-1])
+    labels, first, second = nearest(rows, centres[order])
+    return order[labels], first, second
+
+
 def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
     """The matrix of all pairs."""
     distances = np.empty((len(points), len(others)))
@@ -180,15 +192,3 @@ def _confirm(
                 label = c if total < best else label
                 best, runner_up = min(best, total), min(runner_up, max(best, total))
         labels[i], first[i], second[i] = label, best, runner_up
-
-
-def to_unit_length(centres: np.ndarray) -> np.ndarray:
-    lengths = np.linalg.norm(centres, axis=1, keepdims=True)
-    return centres / np.where((lengths > 0) & (np.abs(lengths - 1) > 1e-15), lengths, 1)
-
-
-def assign_rows(rows: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """`nearest`, with ties going by the centres' coordinates, so that renumbering them moves no row."""
-    order = np.lexsort(centres.T[::-1])
-    labels, first, second = nearest(rows, centres[order])
-    return order[labels], first, second

@@ -18,7 +18,7 @@ class FrameSource(Source):
     def __init__(self, frame: Any, find_types: bool = False) -> None:
         schema = schema_of(frame._meta)
         self.frame = frame
-        self._lengths: list[int] = []
+        self._lengths: dict[tuple[str, ...], list[int]] = {}
         if find_types and (unknown := [field.name for field in schema if pa.types.is_null(field.type)]):
             schema = self._with_found_types(schema, unknown)
         super().__init__(schema, is_named(frame))
@@ -27,10 +27,10 @@ class FrameSource(Source):
         return Partitions(self._partitions(columns), partial(read_piece, columns))
 
     def lengths(self, columns: Sequence[str]) -> list[int]:
-        """Counted once for all views, since the partitions do not depend on the columns."""
-        if not self._lengths:
-            self._lengths += super().lengths(columns[:1])
-        return self._lengths
+        """Counted once for each set of columns: a frame that is repartitioned by size cuts each differently."""
+        if (key := tuple(columns)) not in self._lengths:
+            self._lengths[key] = super().lengths(columns)
+        return self._lengths[key]
 
     def map_rows(self, function: RowFunction, columns: Sequence[str], like: np.ndarray) -> Any:
         work = partial(_as_pandas, function, columns, like)

@@ -55,6 +55,11 @@ def read_footer(file: File, int96_unit: str = "ns") -> Footer | None:
         may_hold_times = any(pa.types.is_timestamp(kind) or not pa.types.is_primitive(kind) for kind in kinds.values())
         if int96_unit == "ns" and may_hold_times and _overflows_nanoseconds(handle, parquet):
             return read_footer(file, "us")
+        if int96_unit == "us" and _has_nanoseconds(handle, parquet):
+            raise InputError(
+                f"{display(file.path)} has INT96 timestamps with nanoseconds, and the input has dates outside 1678 "
+                "to 2262. No Arrow type holds both: round the first, or set the second to null"
+            )
         rows = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
         return Footer(file, stamp(info), digest.hexdigest(), schema, rows, _row_bytes(parquet, kinds), int96_unit)
 
@@ -96,13 +101,19 @@ def check_unchanged(footer: Footer) -> None:
 
 def _overflows_nanoseconds(handle: IO[bytes], parquet: pq.ParquetFile) -> bool:
     """Arrow reads Spark's INT96 timestamps as nanoseconds, in which 9999-12-31 silently wraps around."""
-    names = [column.path for column in parquet.schema if column.physical_type == "INT96"]
-    return bool(names) and any(
-        (pc.max(pc.abs(leaf.cast("int64"))).as_py() or 0) > 2**63 // 10**6
-        for batch in parquet_file(handle, "ms").iter_batches(columns=names)
-        for leaf in _leaves(batch.columns)
-        if pa.types.is_timestamp(leaf.type)
-    )
+    return any((pc.max(pc.abs(ticks)).as_py() or 0) > 2**63 // 10**6 for ticks in _int96_ticks(handle, parquet, "ms"))
+
+
+def _has_nanoseconds(handle: IO[bytes], parquet: pq.ParquetFile) -> bool:
+    """The product wraps around just as the nanoseconds did."""
+    pairs = zip(_int96_ticks(handle, parquet, "us"), _int96_ticks(handle, parquet, "ns"), strict=True)
+    return any(pc.any(pc.not_equal(pc.multiply(coarse, 1000), fine)).as_py() for coarse, fine in pairs)
+
+
+def _int96_ticks(handle: IO[bytes], parquet: pq.ParquetFile, unit: str) -> Iterator[pa.Array]:
+    if names := [column.path for column in parquet.schema if column.physical_type == "INT96"]:
+        for batch in parquet_file(handle, unit).iter_batches(columns=names):
+            yield from (leaf.cast("int64") for leaf in _leaves(batch.columns) if pa.types.is_timestamp(leaf.type))
 
 
 def _leaves(arrays: list[pa.Array]) -> Iterator[pa.Array]:

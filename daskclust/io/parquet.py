@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Collection, Iterable, Sequence
 from functools import partial
+from itertools import chain
 from math import isclose
 from typing import Any, Self
 
@@ -21,7 +22,7 @@ from daskclust.io.spans import CODED, Span, plan_spans, read_spans
 
 FILES_PER_TASK = 128
 SMALL_FILE_BYTES = 1 << 20  # Opening a smaller one costs more than decoding it.
-HELD_ROOM = 3  # Held files may take a third of the cache, which the features need too.
+HELD_ROOM = 5  # Held files get a fifth of the features' room, and must fit beside them below Dask's spilling point.
 
 
 class ParquetSource(Source):
@@ -85,7 +86,9 @@ class ParquetSource(Source):
         return Partitions(self._plan(schema.names), partial(read_spans, schema), local=is_small)
 
     def _n_bytes(self) -> float:
-        return sum(sum(footer.group_rows) * sum(footer.row_bytes.values()) for footer in self.footers)
+        """With the nulls and keys that fill the columns that a file lacks."""
+        widths = (sum(f.row_bytes.values()) + 8 * (len(self.schema) - len(f.row_bytes)) for f in self.footers)
+        return sum(sum(footer.group_rows) * width for footer, width in zip(self.footers, widths, strict=True))
 
     def _plan(self, columns: Sequence[str]) -> list[list[Span]]:
         """Remembered, since a worker that came or went between `lengths` and `read` would change it."""
@@ -108,14 +111,14 @@ def _gather_footers(files: Sequence[File], int96_unit: str) -> list[Footer]:
     size = min(most, -(-len(files) // scheduler.thread_count()))
     batches = [files[start : start + size] for start in range(0, len(files), size)]
     footers = Partitions(batches, local=scheduler.active_client() is None).batched().map(read_footer, int96_unit)
-    return [footer for batch in footers.collect(_sharing_details, "Reading footers") for footer in batch]
+    return _sharing_details(chain(*footers.collect(_sharing_details, "Reading footers")))
 
 
 def _sharing_details(footers: Iterable[Footer | None]) -> list[Footer]:
     """Files that are alike share one schema and one set of sizes, or the driver would hold files times columns."""
     shared: list[Footer] = []
     for footer in filter(None, footers):
-        if shared and footer.schema.equals((last := shared[-1]).schema):
+        if shared and any((last := shared[-1]).group_rows) and footer.schema.equals(last.schema):
             is_alike = isclose(sum(footer.row_bytes.values()), sum(last.row_bytes.values()), rel_tol=0.1)
             footer = footer._replace(schema=last.schema, row_bytes=(last if is_alike else footer).row_bytes)
         shared.append(footer)

@@ -93,6 +93,21 @@ def glob_root(fs: AbstractFileSystem, path: str) -> str:
     return re.split(r"[*?[]", path)[0].rpartition("/")[0]
 
 
+def write_whole(fs: AbstractFileSystem, path: str, content: bytes) -> None:
+    """Write a file so that a reader sees the old content or the new, never a part."""
+    if not is_local(fs):
+        fs.pipe_file(path, content)
+        return
+    folder, name = posixpath.split(path)
+    draft = f"{folder}/.{name}.{uuid4().hex[:12]}"
+    try:
+        fs.pipe_file(draft, content)
+        os.replace(draft, path)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(draft)
+
+
 def _expand(fs: AbstractFileSystem, path: str) -> tuple[str, list[str]]:
     root = glob_root(fs, path)
     matches = fs.glob(path, detail=True) if root != path else {path: {}} if fs.exists(path) else {}
@@ -127,18 +142,3 @@ def _is_hidden(name: str) -> bool:
 
 def _natural(path: str) -> list[Any]:
     return [(int(run), run) if i % 2 else run for i, run in enumerate(re.split(r"([0-9]+)", path))]
-
-
-def write_whole(fs: AbstractFileSystem, path: str, content: bytes) -> None:
-    """Write a file so that a reader sees the old content or the new, never a part."""
-    if not is_local(fs):
-        fs.pipe_file(path, content)
-        return
-    folder, name = posixpath.split(path)
-    draft = f"{folder}/.{name}.{uuid4().hex[:12]}"
-    try:
-        fs.pipe_file(draft, content)
-        os.replace(draft, path)
-    finally:
-        with suppress(FileNotFoundError):
-            os.remove(draft)

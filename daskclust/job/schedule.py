@@ -9,7 +9,7 @@ from uuid import uuid4
 from daskclust.errors import RunError
 from daskclust.io.output import Output
 from daskclust.io.paths import write_whole
-from daskclust.io.runs import LATEST, read_latest
+from daskclust.io.runs import LATEST, SUCCESS, read_latest
 from daskclust.job.fitting import NothingNew
 from daskclust.job.run import run
 from daskclust.job.spec import Job
@@ -42,6 +42,8 @@ def run_scheduled(job: Job, day: date) -> dict[str, Any] | None:
         return None
     current = read_latest(root.fs, root.path)
     if is_update and current != parent:
+        root.fs.rm(f"{root.path}/{name}/{SUCCESS}")  # First, so that what is left never looks finished.
+        root.fs.rm(f"{root.path}/{name}", recursive=True)
         raise RunError(f"another run moved {LATEST} meanwhile, and its model lacks these rows. Run again to add them")
     if current and current > name and not is_update:
         log.warning("A later run has finished, so %s still points to %s", LATEST, current)

@@ -137,7 +137,8 @@ class GridKMeans(UpdatableClusterer):
 
     def _fit(self, source: Source) -> None:
         self._check_parameters()
-        recipe = self._recipe(source, choose_numeric(source, self.columns, self.exclude))
+        weights = self._weigh_columns(source, choose_numeric(source, self.columns, self.exclude))
+        recipe = Recipe(weights, self.scale, self.missing, unit_length=self.metric == "cosine")
         (self._fit_in_passes if self.strategy == "passes" else self._fit_in_one_pass)(source, recipe)
         self._renumber(by_falling_size(self.sizes_, self._placer.centres))
         self._explain_k()
@@ -147,9 +148,8 @@ class GridKMeans(UpdatableClusterer):
         summary = summarise_rows(source, space, self._largest_k())
         seeds = partial(product_seeds, summary.blocks, summary.sample) if self.grid == "product" else None
         centres, cutoff = self._seed(space, summary.cells, partial(mean_bwps, summary.blocks), seeds)
-        passes = Passes(
-            summary.blocks_for(centres), summary.sample, self.max_iter, self.tol, space.unit_length, self.search
-        )
+        summary = summary.ordered_for(centres)
+        passes = Passes(summary.blocks, summary.sample, self.max_iter, self.tol, space.unit_length, self.search)
         self._adopt(space, summary.cells, passes.finish(centres, cutoff, self.outlier_fraction))
 
     def _fit_in_one_pass(self, source: Source, recipe: Recipe) -> None:

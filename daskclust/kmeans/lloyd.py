@@ -25,16 +25,6 @@ class Clustering(NamedTuple):
     n_passes: int
 
 
-def without_passes(cells: Cells, centres: np.ndarray, outlier_fraction: float) -> Clustering:
-    """What the summary alone says of the centres, when the rows are not read again."""
-    labels, distances, _ = assign_rows(cells.means, centres)
-    reach, cutoff = distances + cells.variance, np.inf
-    if outlier_fraction:
-        cutoff = float(np.quantile(reach, 1 - outlier_fraction, weights=cells.weights, method="inverted_cdf"))
-    inliers, outliers = (cells.take(side).regroup(labels[side]) for side in (reach <= cutoff, reach > cutoff))
-    return Clustering(centres, inliers, outliers, cutoff, 0)
-
-
 class _Frontier(NamedTuple):
     """Rows near a border between clusters, and the totals of the rest.
 
@@ -118,6 +108,16 @@ class Passes:
             return None
         chunks = self.blocks.map(_split, centres, reach)
         return _Frontier(centres, reach, chunks.cache(FRONTIER_SHARE * self.blocks.n_bytes, "Finding borders"))
+
+
+def without_passes(cells: Cells, centres: np.ndarray, outlier_fraction: float) -> Clustering:
+    """What the summary alone says of the centres, when the rows are not read again."""
+    labels, distances, _ = assign_rows(cells.means, centres)
+    reach, cutoff = distances + cells.variance, np.inf
+    if outlier_fraction:
+        cutoff = float(np.quantile(reach, 1 - outlier_fraction, weights=cells.weights, method="inverted_cdf"))
+    inliers, outliers = (cells.take(side).regroup(labels[side]) for side in (reach <= cutoff, reach > cutoff))
+    return Clustering(centres, inliers, outliers, cutoff, 0)
 
 
 def _totals(block: Block, centres: np.ndarray, cutoff: float) -> Cells:

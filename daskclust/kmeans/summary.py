@@ -25,11 +25,11 @@ class Summary(NamedTuple):
     grid: Grid
     cells: Cells
 
-    def blocks_for(self, centres: np.ndarray) -> Partitions[Block]:
-        """The rows, in the order in which passes with these centres are quickest."""
+    def ordered_for(self, centres: np.ndarray) -> "Summary":
+        """With the rows in the order in which passes with these centres are quickest."""
         if len(centres) < CENTRES_PER_COLUMN * centres.shape[1]:
-            return self.blocks
-        return self.blocks.map(in_grid_order, self.grid).recache("Ordering rows")
+            return self
+        return self._replace(blocks=self.blocks.map(in_grid_order, self.grid).recache("Ordering rows"))
 
 
 def cached_blocks(source: Source, space: Space) -> Partitions[Block]:

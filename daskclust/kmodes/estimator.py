@@ -42,7 +42,6 @@ class CoupledClusterer(UpdatableClusterer):
     _placer: CostPlacer
 
     columns: Any
-    column_weights: Any
     max_categories: int
     missing: str
     max_iter: int

@@ -15,6 +15,7 @@ from daskclust.explain.tally import Tally
 from daskclust.geometry.numbering import by_falling_size, renumbered
 from daskclust.geometry.placement import UNPLACED
 from daskclust.io.choice import choose_numeric
+from daskclust.io.recipe import Recipe
 from daskclust.io.source import Source
 from daskclust.io.space import Space
 from daskclust.optics.borders import attach_borders
@@ -191,7 +192,8 @@ class DPOPTICS(Clusterer):
         choice = choose_numeric(source, self.columns, self.exclude)
         if self.metric == "haversine":
             keep_coordinates(choice, is_named=self.columns is not None)
-        return Embedding(replace(self._recipe(source, choice).fit(source), dtype="float64"), self.metric)
+        recipe = Recipe(self._weigh_columns(source, choice), self.scale, self.missing, self.metric == "cosine")
+        return Embedding(replace(recipe.fit(source), dtype="float64"), self.metric)
 
     def _rule(self, embedding: Embedding) -> Rule:
         eps = None if self.eps is None else list(map(embedding.to_chord, np.ravel(self.eps)))

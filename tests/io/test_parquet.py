@@ -102,6 +102,21 @@ def test_sparks_far_future_timestamps_do_not_wrap(tmp_path, n_files):
     assert read_all(tmp_path)["t"].to_pylist() == moments
 
 
+def test_far_timestamps_never_cost_other_files_their_nanoseconds(tmp_path):
+    for name, moments in {"far": [datetime(9999, 12, 31)], "fine": pa.array([1001], pa.timestamp("ns"))}.items():
+        pq.write_table(pa.table({"t": moments}), tmp_path / name, use_deprecated_int96_timestamps=True)
+    with pytest.raises(InputError, match="fine has INT96 timestamps with nanoseconds"):
+        open_source(tmp_path)
+
+
+def test_an_empty_file_lends_no_metadata_to_the_next(tmp_path, monkeypatch):
+    monkeypatch.setattr("daskclust.engine.scheduler.thread_count", lambda: 1)
+    table = pa.table({"x": [1]}, metadata={"from": "rows"})
+    pq.write_table(table.slice(0, 0).replace_schema_metadata({"from": "none"}), tmp_path / "1")
+    pq.write_table(table, tmp_path / "2")
+    assert open_source(tmp_path).schema.metadata == {b"from": b"rows"}
+
+
 def test_the_partitions_stay_as_planned_when_workers_come_and_go(tmp_path, small_chunks, monkeypatch):
     source = open_source(write_files(tmp_path, pa.table({"x": np.zeros(4000)}), 20))
     lengths = source.lengths(["x"])

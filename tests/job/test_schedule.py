@@ -76,6 +76,7 @@ def test_an_overtaken_update_fails_and_its_retry_loses_no_rows(tmp_path, monkeyp
         run("run", "job.toml", "--date", "2026-03-02")
     run("run", "job.toml", "--date", "2026-03-02")
     assert load("runs").sizes_.sum() == 600
+    assert sum(len(labelled(folder)) for folder in (tmp_path / "runs").glob("2026-*")) == 600
 
 
 def test_a_failed_run_leaves_the_pointer_and_logs_one_error(tmp_path, data):

@@ -3,7 +3,7 @@ import shutil
 import numpy as np
 import pytest
 
-from daskclust import GridKMeans, load
+from daskclust import GridKMeans, InputError, load
 from tests.support import as_frame, blobs, same_grouping, sse, write_files
 
 
@@ -83,3 +83,9 @@ def test_a_first_batch_smaller_than_k_is_made_up_later():
     with pytest.warns(UserWarning, match="only 2 distinct"):
         model = GridKMeans(3).partial_fit(rows[:2])
     assert same_grouping(model.partial_fit(rows[2:]).predict(rows), truth)
+
+
+def test_a_batch_with_no_weight_is_bad_input():
+    rows = blobs()[0]
+    with pytest.raises(InputError, match="no row"):
+        GridKMeans(3).fit(rows).partial_fit(rows, sample_weight=np.zeros(len(rows)))
