@@ -19,6 +19,11 @@ def percent(share: float) -> str:
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
+def counted(n: int, noun: str) -> str:
+    """Such as "1 row" and "2,400 rows". The noun's plural must end in a plain s."""
+    return f"1 {noun}" if n == 1 else f"{n:,} {noun}s"
+
+
 def short(text: str, limit: int = 48) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
