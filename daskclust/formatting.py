@@ -14,14 +14,30 @@ def number(value: float, digits: int = 4) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
-def percent(share: float) -> str:
-    """A share that is not zero never reads as zero."""
-    return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
+def percent(share: float, decimals: int = 1) -> str:
+    """Only none reads as 0%, and only all as 100%."""
+    step = 10.0 ** -(decimals + 2)
+    if 0 < share <= step / 2:
+        return f"<{step:.{decimals}%}"
+    if 1 - step / 2 <= share < 1:
+        return f">{1 - step:.{decimals}%}"
+    return f"{share:.{decimals}%}"
 
 
 def counted(n: int, noun: str) -> str:
     """Such as "1 row" and "2,400 rows". The noun's plural must end in a plain s."""
     return f"1 {noun}" if n == 1 else f"{n:,} {noun}s"
+
+
+def visible(text: str | None) -> str:
+    """A value or name as it is, unless there would be nothing to see. Different blanks stay different."""
+    if text is None:
+        return "(null)"
+    if any(letter.isprintable() and not letter.isspace() for letter in text):
+        return text
+    if not text:
+        return "(blank)"
+    return f"(blank: {counted(len(text), 'space') if set(text) == {' '} else ascii(text)[1:-1]})"
 
 
 def short(text: str, limit: int = 48) -> str:
@@ -30,8 +46,8 @@ def short(text: str, limit: int = 48) -> str:
 
 def some(names: Iterable[object], limit: int = 30) -> str:
     """The first few, and how many more there are."""
-    texts = list(map(str, names))
-    return ", ".join(texts[:limit]) + (f" and {len(texts) - limit} more" if len(texts) > limit else "")
+    texts = [visible(str(name)) for name in names]
+    return ", ".join(texts[:limit]) + (f" and {len(texts) - limit:,} more" if len(texts) > limit else "")
 
 
 def display(url: str | os.PathLike[str]) -> str:
