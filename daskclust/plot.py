@@ -16,7 +16,7 @@ from matplotlib.patheffects import withStroke
 from daskclust.errors import InputError, listed
 from daskclust.explain.columns import Categories
 from daskclust.explain.profile import Profile
-from daskclust.formatting import short
+from daskclust.formatting import short, visible
 from daskclust.report import views
 from daskclust.report.palette import CLUSTERS, colour, diverging
 
@@ -38,7 +38,7 @@ def sizes(model: Any, data: Any, ax: Axes | None = None) -> Axes:
 def clusters(model: Any, data: Any, ax: Axes | None = None) -> Axes:
     """A sample of the rows on a plane, or on a map for coordinates."""
     (picture, low, high), ax = views.framed(_profile(model, data).picture), _axes(ax)
-    size = np.clip(30_000 / len(picture.labels), 2, 25)
+    size = np.clip(30_000 / max(len(picture.labels), 1), 2, 25)
     ax.scatter(
         picture.points[:, 0], picture.points[:, 1], c=list(map(colour, picture.labels.tolist())), s=size, linewidths=0
     )
@@ -90,11 +90,13 @@ def distribution(model: Any, data: Any, column: str, ax: Axes | None = None) -> 
         ax.hlines(rows, first, last, colours)
         ax.barh(rows, upper - lower, 0.6, lower, color=colours)
         ax.plot(median, rows, "|k")
-        if found.unit:
+        for row in views.mostly_missing(found):
+            ax.text(0.01, row, views.MOSTLY_MISSING, va="center", color="grey", transform=ax.get_yaxis_transform())
+        if found.unit and np.isfinite(median).any():
             ticks = views.time_ticks(found, *ax.get_xlim())
             ax.set_xticks(list(ticks), list(ticks.values()))
     _name_rows(ax, list(map(str, profile.ids)))
-    ax.set_xlabel(found.name, **_plain())
+    ax.set_xlabel(visible(found.name), **_plain())
     ax.set_ylabel("cluster")
     return ax
 
@@ -132,7 +134,10 @@ def reachability(model: Any, ax: Axes | None = None) -> Axes:
 def nmi(model: Any, ax: Axes | None = None) -> Axes:
     """The normalised mutual information of a coupled model's categorical columns."""
     table, ax = _needed(model, "nmi_", "coupled"), _axes(ax)
-    _heat(ax, table.to_numpy(), list(table.index), list(table.columns))
+    names = list(map(visible, table.columns))
+    if not names:
+        raise InputError("this model has no categorical columns")
+    _heat(ax, table.to_numpy(), names, names)
     for (row, place), value in np.ndenumerate(table.to_numpy()) if len(table) <= 12 else ():
         ax.text(place, row, f"{value:.2f}", ha="center", va="center", color="white" if value > 0.7 else "black")
     return ax
@@ -161,7 +166,7 @@ def _heat(ax: Axes, values: np.ndarray, rows: list[str], columns: list[str]) -> 
 def _name_rows(ax: Axes, names: list[str]) -> None:
     every = -(-len(names) // 25) or 1
     ax.set_yticks(range(0, len(names), every), list(map(short, names[::every])), **_plain())
-    ax.set_ylim(len(names) - 0.5, -0.5)
+    ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
 
 
 def _plain() -> dict[str, Any]:

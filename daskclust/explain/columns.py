@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from daskclust.formatting import number
+from daskclust.explain.picture import divide, within_one
+from daskclust.formatting import number, visible
 from daskclust.io import columns as arrow
 from daskclust.io.categories import TEXT, encoded
 from daskclust.io.choice import ID_NAME
@@ -20,6 +20,8 @@ MAX_VALUES = 60
 MAX_SLOTS = 6
 MAX_CODES = 12
 LONG_NUMBER = 1e6
+LARGEST = 1e300  # Beyond this, sums and the margins of an axis overflow. Such values stand for infinity in practice.
+MAX_MISSING = 0.5  # If more of a cluster lacks a number, the median of the rest is not the cluster's.
 ID_VALUE = re.compile(r"\S@\S|[0-9a-fA-F-]{16}|[0-9]{7}")
 
 
@@ -41,6 +43,9 @@ class Numbers:
     strength: np.ndarray
     """From 0 to 1: how well the column tells each cluster from the rest."""
     quantiles: np.ndarray
+    """NaN for a cluster that has too few values, or mostly lacks one."""
+    missing: np.ndarray
+    """The share of each cluster that has no finite value. Zero for a cluster too small to describe."""
     rank: np.ndarray
     """The share of all rows that lie below each cluster's median."""
     deviation: np.ndarray
@@ -51,7 +56,11 @@ class Numbers:
     def spell(self, value: float, step: float = 0) -> str:
         """With only the digits that matter beside `step`."""
         if self.unit:
-            text, later = map(str, arrow.spell(np.array([value, value + step / 4]), self.unit))
+            try:
+                with np.errstate(invalid="raise"):
+                    text, later = map(str, arrow.spell(np.array([value, value + step / 4]), self.unit))
+            except (OverflowError, FloatingPointError):  # Beyond any calendar, as a stand-in for "never" can be.
+                return f"{number(value)} {self.unit.partition('[')[2].rstrip(']')}"
             spans_days = not self.unit.startswith(("duration", "time3", "time6")) and text[:10] != later[:10]
             return text[:10] if spans_days else text.removesuffix(" 00:00:00")
         if not self.is_clustered and abs(value) >= LONG_NUMBER:  # It may be one row's phone or account number.
@@ -60,6 +69,7 @@ class Numbers:
         return text.replace(",", "") if "year" in self.name.lower() and value < 10_000 else text
 
     def typical(self) -> list[Any]:
+        """Each cluster's median."""
         medians = self.quantiles[:, 2]
         return [self.spell(x) if np.isfinite(x) else None for x in medians] if self.unit else medians.tolist()
 
@@ -74,13 +84,25 @@ class Categories:
     """Clusters by values."""
     overall: np.ndarray
     telling: np.ndarray
-    """For each cluster, the value that sets it apart most."""
+    """For each cluster, the value that sets it apart most, or its commonest if none does."""
+    top_shares: np.ndarray
+    """The share of each cluster's commonest value, even if that is not among those that may be shown."""
 
     def typical(self) -> list[Any]:
-        return [self.values[row.argmax()] if row.any() else None for row in self.shares]
+        """Each cluster's commonest value. A runner-up never stands in for one that may not be shown."""
+        return [
+            self.values[row.argmax()] if row.any() and row.max() == top else None
+            for row, top in zip(self.shares, self.top_shares, strict=True)
+        ]
 
 
 Column = Numbers | Categories
+
+
+def measurable(values: np.ndarray) -> np.ndarray:
+    """In double precision, with NaN for what is infinite or as good as infinite."""
+    values = values.astype(float)
+    return np.where(np.abs(values) <= LARGEST, values, np.nan)
 
 
 def profile_column(
@@ -100,12 +122,12 @@ def profile_column(
             yield from _categories(name, column, groups, is_clustered)
         if n_distinct <= MAX_CODES or n_distinct > 0.98 * (len(column) - column.null_count):  # Or serial numbers.
             return
-    matrix = np.where(np.isfinite(matrix), matrix, np.nan)
+    matrix = measurable(matrix)
     if not arrow.is_list(column.type):
         yield from _numbers(name, matrix[:, 0], groups, is_clustered, unit)
         return
     means = np.array([np.nan_to_num(part).sum(axis=0) / max(len(part), 1) for part in groups.split(matrix)])
-    for slot in np.sort(np.argsort(-means.var(axis=0), kind="stable")[:MAX_SLOTS]):
+    for slot in np.sort(np.argsort(-within_one(means).var(axis=0), kind="stable")[:MAX_SLOTS]):
         yield from _numbers(f"{name}[{slot}]", matrix[:, slot], groups, is_clustered, is_slot=True)
 
 
@@ -113,14 +135,13 @@ def _numbers(
     name: str, values: np.ndarray, groups: Groups, is_clustered: bool, unit: str | None = None, is_slot: bool = False
 ) -> Iterator[Numbers]:
     present = ~np.isnan(values)
-    values, groups = (
-        values[present].astype(float),
-        Groups(groups.cluster[present], groups.weights[present], groups.count),
-    )
+    sizes = np.bincount(groups.cluster, minlength=groups.count)
+    missing = np.where(sizes >= MIN_ROWS, divide(np.bincount(groups.cluster, ~present, groups.count), sizes), 0)
+    values, groups = values[present], Groups(groups.cluster[present], groups.weights[present], groups.count)
     if len(values) < MIN_ROWS or (values.min() == values.max() and not is_clustered):
         return
     parts = [np.sort(part) for part in groups.split(values)]
-    shown = np.array([len(part) >= MIN_ROWS for part in parts])
+    shown = np.array([len(part) >= MIN_ROWS for part in parts]) & (missing <= MAX_MISSING)
     quantiles = np.array(
         [
             part[(QUANTILES * len(part)).astype(int)] if ok else QUANTILES * np.nan
@@ -145,7 +166,8 @@ def _numbers(
     centred = scaled - np.average(scaled, weights=groups.weights)
     means = np.bincount(groups.cluster, centred, groups.count) / np.maximum(list(map(len, parts)), 1)
     deviation = np.where(shown, means / (np.sqrt(np.average(centred**2, weights=groups.weights)) or 1), np.nan)
-    yield Numbers(name, is_clustered, strength, quantiles, (under[:, 2] + through[:, 2]) / 2, deviation, unit, is_slot)
+    rank = (under[:, 2] + through[:, 2]) / 2
+    yield Numbers(name, is_clustered, strength, quantiles, missing, rank, deviation, unit, is_slot)
 
 
 def _categories(name: str, column: pa.ChunkedArray, groups: Groups, is_clustered: bool) -> Iterator[Categories]:
@@ -158,23 +180,24 @@ def _categories(name: str, column: pa.ChunkedArray, groups: Groups, is_clustered
     common = common[np.argsort(-totals[common], kind="stable")][: 5 * MAX_VALUES]
     if totals[common[common < len(values)][:MAX_VALUES]].sum() < 0.3 * totals[:-1].sum():
         return  # So many values are IDs or free text.
-    texts = pc.fill_null(pa.concat_arrays([values.cast(TEXT), pa.nulls(1, TEXT)]).take(common), "(null)").to_pylist()
-    is_safe = np.array([not ID_VALUE.search(text) for text in texts], bool)
-    common, texts = common[is_safe], [text for text, ok in zip(texts, is_safe, strict=True) if ok]
+    texts = pa.concat_arrays([values.cast(TEXT), pa.nulls(1, TEXT)]).take(common).to_pylist()
+    is_safe = np.array([not ID_VALUE.search(text or "") for text in texts], bool)
+    common, texts = common[is_safe], [visible(text) for text, ok in zip(texts, is_safe, strict=True) if ok]
     if not len(common) or totals.max() == totals.sum():
         return
 
     slots = np.full(n_values, len(common))
     slots[common] = np.arange(len(common))
     cells = groups.cluster * (len(common) + 1) + slots[places]
-    held = np.bincount(cells, groups.weights, groups.count * (len(common) + 1)).reshape(groups.count, -1)
-    sizes, held = held.sum(axis=1, keepdims=True), held[:, :-1]
-    shares = (
-        held / np.maximum(sizes, 1e-300) * (np.bincount(groups.cluster, minlength=groups.count) >= MIN_ROWS)[:, None]
-    )
-    excess = (shares - (totals[common] - held) / np.maximum(totals.sum() - sizes, 1e-9)) * (
-        sizes < totals.sum() * (1 - 1e-9)
-    )
+    counts = np.bincount(cells, minlength=groups.count * (len(common) + 1)).reshape(groups.count, -1)
+    n_sampled = counts.sum(axis=1)
+    shares = divide(counts[:, :-1], n_sampled[:, None])
+    sizes = np.bincount(groups.cluster, groups.weights, groups.count)[:, None]
+    n_others = sizes.sum() - sizes
+    other_shares = divide(totals[common] - shares * sizes, n_others)
+    shares[n_sampled < MIN_ROWS] = 0
+    excess = np.where(n_others > 0, shares - other_shares, 0)
+    top_counts = np.array([np.unique(part, return_counts=True)[1].max(initial=0) for part in groups.split(places)])
     yield Categories(
         name,
         is_clustered,
@@ -182,5 +205,6 @@ def _categories(name: str, column: pa.ChunkedArray, groups: Groups, is_clustered
         texts,
         shares,
         totals[common] / totals.sum(),
-        excess.argmax(axis=1),
+        np.where(excess.max(axis=1) > 0, excess.argmax(axis=1), shares.argmax(axis=1)),
+        divide(top_counts, n_sampled),
     )

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from daskclust.explain.columns import Column, Groups, profile_column
+from daskclust.explain.columns import Column, Groups, measurable, profile_column
 from daskclust.explain.descriptions import Description, describe_clusters
 from daskclust.explain.picture import Picture, project, silhouettes
 from daskclust.explain.tally import Sample, Tally
@@ -57,7 +57,8 @@ class Profile:
 
     @cached_property
     def descriptions(self) -> list[Description]:
-        return describe_clusters(self.columns, self.sizes.tolist(), bool(self._map_columns))
+        n_rows = int(self.tally.counts.sum())
+        return describe_clusters(self.columns, self.sizes.tolist(), n_rows, bool(self._map_columns))
 
     @cached_property
     def separation(self) -> np.ndarray:
@@ -77,6 +78,7 @@ class Profile:
             arrow.relative(arrow.flat_values(rows.table[name], name, arrow.time_unit(rows.table[name].type)), 0)
             for name in names
         ]
+        values = list(map(measurable, values))
         if len(names) == 1:
             return Picture(
                 np.column_stack([values[0], rows.hashes % 1000 / 1000]), rows.labels, (names[0], ""), "strip"
@@ -99,7 +101,7 @@ class Profile:
         table = {"size": self.sizes, "share": self.shares, "description": list(map(str, self.descriptions))}
         table["separation"] = self.separation
         for column in self.columns:
-            table[column.name + " (column)" * (column.name in table)] = column.typical()
+            table[f"{column.name} (column)" if column.name in table else column.name] = column.typical()
         return pd.DataFrame(table, pd.Index(self.ids, name="cluster"))
 
     @property
@@ -114,4 +116,7 @@ class Profile:
         quota = PROJECTED_ROWS * weights / np.sqrt(self.tally.counts / self.tally.counts.sum()).sum()
         ranks = np.arange(len(labels)) - np.searchsorted(labels, labels)
         rows = self.sample.take(np.flatnonzero((labels != UNPLACED) & (ranks < np.maximum(quota, 20))))
-        return rows.labels, self.embed(rows.table)
+        with np.errstate(over="ignore", invalid="ignore"):  # A row too far out for its floats is left out.
+            points = self.embed(rows.table)
+        is_finite = np.isfinite(points).all(axis=1)
+        return rows.labels[is_finite], points[is_finite]

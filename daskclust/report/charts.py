@@ -11,9 +11,19 @@ from daskclust.formatting import number
 from daskclust.optics.profile import DensityProfile
 from daskclust.report.palette import CLUSTERS, colour
 from daskclust.report.svg import Scale, canvas, precise, tag, x_axis, y_axis
-from daskclust.report.views import framed, map_aspect, mark_positions, spell_degrees, stacked_values, time_ticks
+from daskclust.report.views import (
+    MOSTLY_MISSING,
+    framed,
+    map_aspect,
+    mark_positions,
+    mostly_missing,
+    spell_degrees,
+    stacked_values,
+    time_ticks,
+)
 
 WIDTH, PANEL, HALF = 1040, 330, 510
+LINE_HEIGHT = 13  # The pixels that a line of text needs.
 INK = "#1f2933"
 
 
@@ -30,9 +40,9 @@ def scatter(picture: Picture) -> Markup:
     if has_axes:
         spell_x, spell_y = (partial(spell_degrees, ends) if picture.kind == "map" else precise for ends in ("EW", "NS"))
         parts += x_axis(x, 10, height + 10, x.ticks(max(int(width // 110), 2)), spell_x)
-        parts += y_axis(y, left, left + width, y.ticks(7) * (picture.kind != "strip"), spell_y)
+        parts += y_axis(y, left, left + width, [] if picture.kind == "strip" else y.ticks(7), spell_y)
     pixels = np.column_stack([x(picture.points[:, 0]), y(picture.points[:, 1])])
-    size = float(np.clip(330 / len(pixels) ** 0.5, 2.2, 7))
+    size = float(np.clip(330 / max(len(pixels), 1) ** 0.5, 2.2, 7))
     for label in np.unique(picture.labels).tolist():
         dots = np.unique(pixels[picture.labels == label].round().astype(int) @ [1, 1j])  # Whole pixels, not values.
         path = "".join(f"M{dot.real:.0f} {dot.imag:.0f}h0" for dot in dots.tolist())
@@ -53,11 +63,13 @@ def boxes(column: Numbers, ids: np.ndarray) -> Markup:
         if len(shown)
         else Scale(0, 1, 0, 1)
     )
-    if column.unit:
+    if len(shown) and column.unit:
         ticks = time_ticks(column, x.low, x.high)
         parts += x_axis(x, 0, rows(len(ids)), list(ticks), ticks.__getitem__)
-    else:
+    elif len(shown):
         parts += x_axis(x, 0, rows(len(ids)), x.ticks(5 if max(-x.low, x.high) < 1e5 else 2))
+    if rows(1) >= LINE_HEIGHT:
+        parts += [tag("text", MOSTLY_MISSING, x=40, y=rows(row + 0.5) + 4) for row in mostly_missing(column)]
     thickness = (rows(1) - rows(0)) * 0.62
     for row, (label, (first, lower, median, upper, last)) in enumerate(
         zip(ids.tolist(), x(column.quantiles).tolist(), strict=True)
@@ -84,8 +96,9 @@ def stacks(column: Categories, ids: np.ndarray) -> tuple[Markup, list[tuple[str,
             if share > 0.002:
                 parts.append(tag("rect", x=x(start), width=x(share) - x.start, fill=fill, **box))
     legend = [(fill, column.values[value]) for fill, value in zip(CLUSTERS, values, strict=False)]
-    others = [("#e4e7eb", "other")] * bool(column.overall[values].sum() < 0.995)
-    return canvas(PANEL, rows(len(ids)) + 22, f"{column.name} by cluster", *parts), legend + others
+    if column.overall[values].sum() < 0.995:
+        legend.append(("#e4e7eb", "other"))
+    return canvas(PANEL, rows(len(ids)) + 22, f"{column.name} by cluster", *parts), legend
 
 
 def k_scores(scores: dict[int, float], chosen: int) -> Markup:
@@ -133,7 +146,7 @@ def reachability(profile: DensityProfile) -> Markup:
 
 def _rows(ids: np.ndarray) -> tuple[Scale, list[Markup]]:
     height = float(np.clip(400 / len(ids), 4, 22))
-    rows, every = Scale(0, 1, 0, height), int(np.ceil(13 / height))
+    rows, every = Scale(0, 1, 0, height), int(np.ceil(LINE_HEIGHT / height))
     return rows, [
         tag("text", str(ids[row]), x=28, y=rows(row + 0.5) + 4, text_anchor="end") for row in range(0, len(ids), every)
     ]

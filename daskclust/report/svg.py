@@ -9,6 +9,10 @@ from markupsafe import Markup, escape
 
 from daskclust.formatting import number
 
+# An axis shorter than either is taken as one value: its steps would be lost to rounding, or underflow.
+FINEST_SHARE = 1e-14  # Of the values on it.
+SMALLEST_SPAN = 1e-305
+
 
 def tag(name: str, *children: Any, **attributes: Any) -> Markup:
     """An element. An attribute's underscores become hyphens, and a last one is dropped."""
@@ -31,7 +35,7 @@ class Scale:
         return self.start + (values - self.low) / ((self.high - self.low) or 1) * (self.end - self.start)
 
     def ticks(self, count: int, whole: bool = False) -> list[float]:
-        if not self.high > self.low:
+        if not self.high - self.low > max(abs(self.high) * FINEST_SHARE, SMALLEST_SPAN):
             return [self.low]
         rough = (self.high - self.low) / count
         power = 10.0 ** np.floor(np.log10(rough))

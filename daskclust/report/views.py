@@ -4,16 +4,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskclust.explain.columns import Categories, Column, Numbers
-from daskclust.explain.picture import Picture
+from daskclust.explain.columns import MAX_MISSING, Categories, Column, Numbers
+from daskclust.explain.picture import Picture, divide
 from daskclust.explain.profile import Profile
-from daskclust.formatting import short
-from daskclust.report.svg import precise
+from daskclust.formatting import percent, short, visible
+from daskclust.report.svg import FINEST_SHARE, SMALLEST_SPAN, precise
 
 MAX_CLUSTERED = 16
 MAX_OTHERS = 6
 MAX_STACKED = 7
 MAX_MARKS = 120
+MOSTLY_MISSING = "mostly missing"
 
 
 class Heat(NamedTuple):
@@ -39,12 +40,12 @@ def heat_columns(profile: Profile) -> list[Heat]:
         if isinstance(column, Categories):
             shares = np.take_along_axis(column.shares, column.telling[:, None], axis=1)[:, 0]
             texts = [
-                f"{short(column.values[v], 14)} {s:.0%}" if s else ""
+                f"{short(column.values[v], 14)} {percent(s, 0)}" if s else ""
                 for v, s in zip(column.telling, shares, strict=True)
             ]
-            heat.append(Heat(column.name, column.is_clustered, column.strength, texts))
+            heat.append(Heat(visible(column.name), column.is_clustered, column.strength, texts))
         else:
-            heat.append(Heat(column.name, column.is_clustered, column.deviation / 2.2, _medians(column)))
+            heat.append(Heat(visible(column.name), column.is_clustered, column.deviation / 2.2, _medians(column)))
     return heat
 
 
@@ -54,12 +55,20 @@ def _medians(column: Numbers) -> list[str]:
     spread = float(np.ptp(shown)) if len(shown := medians[~np.isnan(medians)]) else 0
     steps = np.where((np.abs(medians) > 100) & (np.abs(medians) < 1e6), 10, np.abs(medians) / 10)  # Whole units stay.
     pairs = zip(medians.tolist(), steps.tolist(), strict=True)
-    return ["" if np.isnan(x) else column.spell(x, spread if column.unit else step) for x, step in pairs]
+    texts = ["" if np.isnan(x) else column.spell(x, spread if column.unit else step) for x, step in pairs]
+    for row in mostly_missing(column):
+        texts[row] = MOSTLY_MISSING
+    return texts
+
+
+def mostly_missing(column: Numbers) -> list[int]:
+    """The positions of the clusters that get no median or box, because most of their rows have no value."""
+    return np.flatnonzero(column.missing > MAX_MISSING).tolist()
 
 
 def chosen_k(model: Any) -> int:
-    """The k that was chosen by its score, before any small groups were added."""
-    return model.n_clusters_ - model.k_choice_.n_small
+    """The k that was chosen by its score, before the fit added small groups or an update added clusters."""
+    return len(model.baseline_["ids"]) - model.k_choice_.n_small
 
 
 def map_aspect(low: np.ndarray, high: np.ndarray) -> float:
@@ -82,16 +91,18 @@ def stacked_values(column: Categories) -> np.ndarray:
 
 def framed(picture: Picture) -> tuple[Picture, np.ndarray, np.ndarray]:
     """The rows to draw, and the lowest and highest corner. A few far rows must not shrink the rest to a dot."""
-    points = picture.points.copy()
+    finite = np.isfinite(picture.points).all(axis=1)
+    points, labels = picture.points[finite], picture.labels[finite]
+    if not len(points):
+        return picture._replace(points=points, labels=labels), np.zeros(2), np.ones(2)
     if picture.kind == "map" and np.ptp(points[:, 0] % 360) < 0.5 * np.ptp(points[:, 0]):
         points[:, 0] %= 360  # The data straddles the date line.
-    finite = np.isfinite(points).all(axis=1)
-    points, labels = points[finite], picture.labels[finite]
     inner = np.quantile(points[labels >= 0] if (labels >= 0).any() else points, [0.005, 0.995], axis=0)
     margin = (inner[1] - inner[0]) / 4
     ends = np.vstack([points.clip(inner[0] - margin, inner[1] + margin), *mark_positions(points, labels).values()])
     low, high = ends.min(axis=0), ends.max(axis=0)
-    pad = np.where(high > low, (high - low) * 0.03, np.maximum(np.abs(high) * 0.01, 0.5))
+    has_span = high - low > np.maximum(np.abs(high) * FINEST_SHARE, SMALLEST_SPAN)
+    pad = np.where(has_span, (high - low) * 0.03, np.maximum(np.abs(high) * 0.01, 0.5))
     inside = ((points >= low) & (points <= high)).all(axis=1)
     return picture._replace(points=points[inside], labels=labels[inside]), low - pad, high + pad
 
@@ -101,5 +112,5 @@ def mark_positions(points: np.ndarray, labels: np.ndarray) -> dict[int, np.ndarr
     marks = {}
     for label in np.unique(labels[labels >= 0])[:MAX_MARKS].tolist():
         own = points[labels == label]
-        marks[label] = own[(np.abs(own - np.median(own, axis=0)) / (np.ptp(own, axis=0) + 1e-300)).sum(axis=1).argmin()]
+        marks[label] = own[divide(np.abs(own - np.median(own, axis=0)), np.ptp(own, axis=0)).sum(axis=1).argmin()]
     return marks
