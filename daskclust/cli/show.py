@@ -9,11 +9,14 @@ from rich.table import Table
 from rich.text import Text
 
 from daskclust.cli.console import printable
-from daskclust.formatting import number, percent, some
+from daskclust.formatting import counted, number, percent, short, some, visible
+from daskclust.report.verdict import title
 
 MAX_COLUMNS = 8
 MAX_CLUSTERS = 50
 MAX_TITLE = 60
+MAX_CELL = 30
+NO_VALUE = "-"
 SCALINGS = {
     "standard": "Numeric columns were standardised, since their units differ. --scale none turns that off.",
     "robust": "Numeric columns were divided by their interquartile ranges.",
@@ -35,15 +38,12 @@ def show(summary: dict[str, Any], as_json: bool, max_clusters: int | None = MAX_
 
 
 def _heading(summary: dict[str, Any]) -> list[str]:
-    rows = f" in {summary['n_rows']:,} rows" if "n_rows" in summary else ""
     chosen = ", k chosen automatically" if "k_scores" in summary else ""
-    lines = [
-        f"{summary['n_clusters']} cluster{'s' * (summary['n_clusters'] != 1)}{rows} ({summary['method']}{chosen})",
-        f"Columns: {some(summary['columns'])}",
-    ]
+    lines = [f"{title(summary)} ({summary['method']}{chosen})", f"Columns: {some(summary['columns'])}"]
     if summary["left_out"] and summary.get("action", "fit") == "fit":
-        lines.append("Left out: " + "; ".join(f"{name} is {why}" for name, why in summary["left_out"].items()))
-        hint = ", or --method kprototypes to use categories too" * ("categorical" in summary["left_out"].values())
+        lines.append("Left out: " + "; ".join(f"{visible(name)} is {why}" for name, why in summary["left_out"].items()))
+        has_categories = "categorical" in summary["left_out"].values()
+        hint = ", or --method kprototypes to use categories too" if has_categories else ""
         lines.append(f"Choose other columns with --columns or --exclude{hint}.")
     if summary.get("scaled"):
         lines.append(
@@ -61,16 +61,14 @@ def _table(summary: dict[str, Any], max_clusters: int | None, width: int) -> Tab
     ]
     titles = summary.get("descriptions", [])
     room = width - min(max(map(len, titles), default=-2), MAX_TITLE) - 2
-    for name, values in list(summary["centres"].items())[:MAX_COLUMNS]:
+    for name in list(summary["centres"])[:MAX_COLUMNS]:
         if name in summary["columns"] or len(summary["centres"]) <= MAX_COLUMNS:  # An embedding's slots say nothing.
-            columns.append(
-                (name, [number(x) if isinstance(x, float) else "null" if x is None else str(x) for x in values])
-            )
+            columns.append((visible(name), _cells(summary, name)))
     table, used = Table(box=None, pad_edge=False), 0
     for name, cells in columns:
-        used += min(max(map(len, [name, *cells])), 30) + 2
+        used += min(max(map(len, [name, *cells])), MAX_CELL) + 2
         if used <= room or len(table.columns) < 3:
-            table.add_column(Text(printable(name)), justify="right", max_width=30, no_wrap=True)
+            table.add_column(Text(printable(name)), justify="right", max_width=MAX_CELL, no_wrap=True)
     shown = [cells[:max_clusters] for _, cells in columns[: len(table.columns)]]
     n_hidden = len(summary["centres"]) + 3 - len(shown)
     if titles:
@@ -78,23 +76,54 @@ def _table(summary: dict[str, Any], max_clusters: int | None, width: int) -> Tab
         shown.append(titles[:max_clusters])
     for row in zip(*shown, strict=True):
         table.add_row(*(Text(printable(cell)) for cell in row))
-    hidden = {"clusters": summary["n_clusters"] - table.row_count, "columns": n_hidden}
-    if more := " and ".join(f"{count} more {what}" for what, count in hidden.items() if count):
+    hidden = {"more cluster": summary["n_clusters"] - table.row_count, "more column": n_hidden}
+    if more := " and ".join(counted(count, what) for what, count in hidden.items() if count):
         table.caption, table.caption_justify = f"{more}: see --json", "left"
     return table
 
 
-def _closing(summary: dict[str, Any]) -> list[str]:
+def _cells(summary: dict[str, Any], name: str) -> list[str]:
+    """One column of the centres. A mode comes with its share, since the commonest value may still be a rare one."""
+    values, shares = summary["centres"][name], summary.get("mode_shares", {}).get(name)
+    if shares is None:
+        return [NO_VALUE if value is None else _spell(value) for value in values]
+    return [
+        NO_VALUE if share is None else f"{short(printable(_spell(value)), MAX_CELL - 5)} {percent(share, 0):>4}"
+        for value, share in zip(values, shares, strict=True)
+    ]
+
+
+def _spell(value: Any) -> str:
+    return number(value) if isinstance(value, float) else visible(None if value is None else str(value))
+
+
+def _legend(summary: dict[str, Any]) -> list[str]:
+    """How to read the table."""
     lines = []
-    if summary["method"] in ("kmodes", "kprototypes"):
-        lines.append("Each category shows its own commonest value, so a line need not be a real row.")
-    if summary.get("n_incomplete"):
+    if summary.get("action", "fit") != "fit" and summary["n_clusters"]:
+        lines.append("The sizes are of these rows, and the columns show the model's centres.")
+        if "descriptions" in summary:
+            lines.append("The descriptions compare these rows with each other, not with the fitted ones.")
+    if summary.get("mode_shares"):
+        lines.append("Each category shows its commonest value, and the share of the cluster that has it.")
+        if any(NO_VALUE in _cells(summary, name) for name in list(summary["centres"])[:MAX_COLUMNS]):
+            lines.append("A dash means that most of the cluster has a null there, or a value too rare to be kept.")
+    if summary["parameters"].get("missing") == "impute":
+        lines.append("The centres count each missing value as the one that was imputed for it.")
+    return lines
+
+
+def _closing(summary: dict[str, Any]) -> list[str]:
+    lines = _legend(summary)
+    if n_incomplete := summary.get("n_incomplete"):
         gaps = sorted(summary["incomplete_by_column"], key=summary["incomplete_by_column"].get, reverse=True)
         cause = f", for want of {some(gaps, 5)} (see --missing)" if gaps else ""
-        lines.append(f"{summary['n_incomplete']:,} incomplete rows are labelled -2{cause}.")
-    if summary.get("n_noise"):
-        lines.append(f"{summary['n_noise']:,} rows are noise, and are labelled -1.")
-    if "inertia" in summary and summary.get("action", "fit") == "fit":
+        verb = "is" if n_incomplete == 1 else "are"
+        lines.append(f"{counted(n_incomplete, 'incomplete row')} {verb} labelled -2{cause}.")
+    if n_noise := summary.get("n_noise"):
+        verb = "is" if n_noise == 1 else "are"
+        lines.append(f"{counted(n_noise, 'row')} {verb} noise, and {verb} labelled -1.")
+    if summary.get("inertia") is not None and summary.get("action", "fit") == "fit":
         name = "SSE" if summary["method"] == "kmeans" else "Cost"
         bound = "at most " if summary.get("inertia_is_upper_bound") else ""
         lines.append(f"{name}: {bound}{summary['inertia']:,.7g}")
@@ -105,10 +134,9 @@ def _closing(summary: dict[str, Any]) -> list[str]:
             )
             + "."
         )
-        if changes["files_seen_before"]:
-            lines.append(
-                f"{changes['files_seen_before']} of the files had been seen before, and were not counted again."
-            )
+        if n_seen := changes["files_seen_before"]:
+            verb = "was" if n_seen == 1 else "were"
+            lines.append(f"{counted(n_seen, 'file')} had been seen before, and {verb} not counted again.")
     if "verdict" in summary:
         lines.append(summary["verdict"])
     lines += [f"Note: {note}" for note in summary["notes"]]

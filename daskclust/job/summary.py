@@ -1,5 +1,6 @@
 """The contents of summary.json."""
 
+import math
 import platform
 from datetime import UTC, datetime
 from typing import Any
@@ -16,6 +17,10 @@ from daskclust.explain.tally import Tally
 from daskclust.formatting import display
 from daskclust.io.runs import LABELS, MODEL, REPORT, SUMMARY
 from daskclust.job.spec import Job
+from daskclust.kmodes.estimator import CoupledClusterer
+from daskclust.kmodes.tables import mode_shares
+
+OF_THE_FIT = "About the fit, not these rows:"
 
 
 def describe_model(model: Clusterer) -> dict[str, Any]:
@@ -35,12 +40,14 @@ def describe_model(model: Clusterer) -> dict[str, Any]:
     if isinstance(model, UpdatableClusterer) and (choice := model.k_choice_):
         summary["k_scores"] = {str(k): score for k, score in choice.scores.items()}
         summary["k_choice"] = {"range": [choice.low, choice.high], "n_small": choice.n_small}
-    return summary
+    if isinstance(model, CoupledClusterer):
+        summary["mode_shares"] = mode_shares(model._placer.layout, model._totals)
+    return _finite(summary)
 
 
 def describe_run(job: Job, model: Clusterer, tally: Tally, seconds: float) -> dict[str, Any]:
     """The model, with the counts of the rows that this run labelled."""
-    summary = describe_model(model) | {
+    summary: dict[str, Any] = describe_model(model) | {
         "action": job.action,
         "n_rows": int(tally.counts.sum()),
         "n_incomplete": int(tally.counts[0]),
@@ -50,7 +57,7 @@ def describe_run(job: Job, model: Clusterer, tally: Tally, seconds: float) -> di
         "mean_distances": tally.mean_distances[model.cluster_ids_].tolist(),
         "inputs": list(map(display, job.inputs)),
         "out": display(job.out),
-        "files": [f"{LABELS}/", MODEL, SUMMARY, *[REPORT] * job.report],
+        "files": [f"{LABELS}/", MODEL, SUMMARY],
         "label_column": job.label_column,
         "command": job.command,
         "finished": datetime.now(UTC).isoformat(timespec="seconds"),
@@ -58,6 +65,19 @@ def describe_run(job: Job, model: Clusterer, tally: Tally, seconds: float) -> di
         "versions": {"daskclust": __version__, "python": platform.python_version()}
         | {module.__name__: module.__version__ for module in (dask, numba, np, pa)},
     }
+    if job.report:
+        summary["files"].append(REPORT)
+    if job.action == "predict":
+        summary["notes"] = [f"{OF_THE_FIT} {note}" for note in summary["notes"]]
     if job.action == "update" and isinstance(model, UpdatableClusterer):
         summary["changes"] = model.changes_
-    return summary
+    return _finite(summary)
+
+
+def _finite(value: Any) -> Any:
+    """With None for every NaN and infinity, which JSON cannot hold."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_finite(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -8,9 +8,15 @@ import pandas as pd
 from daskclust.kmodes.centres import Measure, Totals, means_of
 from daskclust.kmodes.layout import Layout
 
+MIN_KNOWN = 0.5  # If less of a cluster has a value in a column, what the rest have is not typical of it.
+SHARE_DIGITS = 10  # Drops the rounding error of summed weights, so that a whole cluster has a share of exactly 1.
+
 
 def centre_values(layout: Layout, measure: Measure, totals: Totals, readable: bool = False) -> dict[str, list[Any]]:
-    """Each cluster's mode in each category and its mean in each number, in the order of the columns."""
+    """Each cluster's mode in each category and its mean in each number, in the order of the columns.
+
+    For reading, times are spelled out, and a cluster that mostly lacks a known value in a column has None there.
+    """
     values = [value for category in layout.vocabulary.categories for value in category.values.to_pylist()]
     codes = measure.modes(totals.frequencies)
     modes = np.where(np.take_along_axis(totals.frequencies, codes, axis=1) > 0, codes, len(values)).T.tolist()
@@ -25,7 +31,20 @@ def centre_values(layout: Layout, measure: Measure, totals: Totals, readable: bo
             (space.readable(means) if readable else dict(zip(space.axes, means.T.tolist(), strict=True))).items()
         )
         by_column |= {feature.name: dict(next(by_axis) for _ in feature.fill) for feature in space.features}
-    return {axis: cells for name in layout.columns for axis, cells in by_column[name].items()}
+    centres = {axis: cells for name in layout.columns for axis, cells in by_column[name].items()}
+    if readable:
+        for axis, known in _known_shares(layout, totals).items():
+            centres[axis] = _where_known(centres[axis], known)
+    return centres
+
+
+def mode_shares(layout: Layout, totals: Totals) -> dict[str, list[float | None]]:
+    """By category, the share of all a cluster's rows that have its mode. None where the readable centre has none."""
+    known, shares = _known_shares(layout, totals), {}
+    for name, span in zip(layout.vocabulary.columns, layout.vocabulary.spans, strict=True):
+        top = totals.frequencies[:, span].max(axis=1) / totals.sizes
+        shares[name] = _where_known(top.round(SHARE_DIGITS).tolist(), known[name])
+    return {name: shares[name] for name in layout.columns if name in shares}
 
 
 def value_shares(layout: Layout, measure: Measure, totals: Totals, clusters: pd.Index) -> pd.DataFrame:
@@ -50,6 +69,19 @@ def distance_tables(layout: Layout, distances: list[np.ndarray]) -> dict[str, pd
         name: pd.DataFrame(table, index, index) for (name, index), table in zip(labels.items(), distances, strict=True)
     }
     return {name: tables[name] for name in layout.columns if name in tables}
+
+
+def _known_shares(layout: Layout, totals: Totals) -> dict[str, np.ndarray]:
+    """By axis, the share of each cluster that has a value: neither a null nor a category too rare to be kept."""
+    spans = zip(layout.vocabulary.columns, layout.vocabulary.spans, strict=True)
+    weights = {name: totals.frequencies[:, span].sum(axis=1) for name, span in spans}
+    if layout.space:
+        weights |= dict(zip(layout.space.axes, totals.moments[..., 0].T, strict=True))
+    return {axis: weight / totals.sizes for axis, weight in weights.items()}
+
+
+def _where_known(cells: list[Any], known: np.ndarray) -> list[Any]:
+    return [cell if share >= MIN_KNOWN else None for cell, share in zip(cells, known, strict=True)]
 
 
 def _index(values: list[Any]) -> pd.Index:

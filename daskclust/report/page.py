@@ -9,13 +9,14 @@ import numpy as np
 from daskclust.base.clusterer import Clusterer
 from daskclust.explain.columns import Categories
 from daskclust.explain.profile import Profile
-from daskclust.formatting import number, percent
+from daskclust.formatting import counted, number, percent, some, visible
 from daskclust.report import charts, views
 from daskclust.report.palette import colour, diverging
-from daskclust.report.verdict import drift, judge
+from daskclust.report.verdict import drift, judge, title
 
 MAX_CLUSTERS = 400
 MAX_NMI_COLUMNS = 16
+MAX_RATIO = 1000  # Of distances. Beyond it the digits say nothing more, and the ratio may be infinite.
 TITLES = {
     "kmeans": "k-means",
     "optics": "density (OPTICS)",
@@ -27,14 +28,16 @@ TITLES = {
 def render(model: Clusterer, profile: Profile, summary: dict[str, Any]) -> tuple[str, dict[str, Any]]:
     """The page; and its verdict and headlines, for the summary, if it shows every cluster."""
     shown = profile.largest(MAX_CLUSTERS)
-    verdict = judge(shown, summary)
+    verdict, is_fit = judge(shown, summary), summary["action"] == "fit"
     page = _template().render(
         run=summary,
+        title=title(summary),
+        is_fit=is_fit,
         method=TITLES[model.method],
         profile=shown,
         ids=shown.ids.tolist(),
         verdict=verdict,
-        drift=drift(shown, model.baseline_) if summary["action"] != "fit" else None,
+        drift=drift(shown, model.baseline_) if not is_fit and shown.sizes.any() else None,
         scatter=charts.scatter(shown.picture),
         heat=views.heat_columns(shown),
         panels=[
@@ -56,6 +59,10 @@ def _template() -> jinja2.Template:
         "number": number,
         "percent": percent,
         "count": "{:,}".format,
+        "counted": counted,
+        "some": some,
+        "visible": visible,
+        "times": _times,
         "colour": colour,
         "heat": diverging,
     }
@@ -63,6 +70,10 @@ def _template() -> jinja2.Template:
         files(__package__).joinpath(name).read_text(encoding="utf-8") for name in ("page.html", "page.css")
     )
     return environment.from_string(template, {"style": style})
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:.2f}" if ratio <= MAX_RATIO else f"over {MAX_RATIO:,}"
 
 
 def _evidence(model: Any) -> dict[str, Any]:

@@ -4,10 +4,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from daskclust.explain.columns import MIN_ROWS
 from daskclust.explain.profile import Profile
+from daskclust.formatting import counted, percent
 
 SHARE_DRIFT = 0.05
 DISTANCE_DRIFT = 1.25
+DOMINANT = 0.8  # Four times all the other clusters together.
+DENSE = "Sparser ground lies between them. A low silhouette is no fault here, as it assumes round clusters."
 
 
 class Verdict(NamedTuple):
@@ -30,34 +34,71 @@ class Drift(NamedTuple):
         return float(np.abs(self.shares_now - self.shares_before).sum() / 2)
 
 
+def title(summary: dict[str, Any]) -> str:
+    """Only a fit finds its clusters in the rows at hand."""
+    clusters = counted(summary["n_clusters"], "cluster")
+    if "n_rows" not in summary:
+        return clusters
+    rows = counted(summary["n_rows"], "row")
+    return f"{clusters} in {rows}" if summary["action"] == "fit" else f"{rows} labelled by a model of {clusters}"
+
+
 def judge(profile: Profile, summary: dict[str, Any]) -> Verdict:
     known = np.isfinite(profile.separation)
-    score = float(np.average(profile.separation[known], weights=profile.sizes[known])) if known.any() else np.nan
+    is_measured = known.any() and profile.sizes.max() >= MIN_ROWS
+    score = float(np.average(profile.separation[known], weights=profile.sizes[known])) if is_measured else np.nan
+    judge_rows = _judge_fit if summary["action"] == "fit" else _judge_batch
+    return Verdict(*judge_rows(summary, score), score)
+
+
+def _judge_fit(summary: dict[str, Any], score: float) -> tuple[str, str, str]:
     if summary["structured"] is False:
         detail = "Chance would group the rows as well. Read any clusters as slices of one population."
-        return Verdict("poor", "No real cluster structure.", detail, score)
+        return "poor", "No real cluster structure.", detail
+    if summary["n_clusters"] < 2:
+        return "poor", "Fewer than two clusters.", "There is no separation to measure."
     if np.isnan(score):
-        return Verdict("poor", "Fewer than two clusters.", "There is no separation to measure.", score)
-    if summary["method"] == "optics" and (share := profile.sizes.max() / profile.sizes.sum()) > 0.8:
-        detail = f"It holds {share:.0%} of the clustered rows. The others may be no more than quirks at its edge."
-        return Verdict("fair", "One cluster dominates.", detail, score)
+        return "poor", "Separation was not measured.", "There are too few rows to measure it on."
+    if summary["method"] != "optics":
+        level, words, detail = _separation(score)
+        return level, f"{words}.", detail
+    if (share := max(summary["sizes"]) / sum(summary["sizes"])) > DOMINANT:
+        detail = (
+            f"It holds {percent(share, 0)} of the clustered rows. The others may be no more than quirks at its edge."
+        )
+        return "fair", "One cluster dominates.", detail
+    return "good" if summary["structured"] else "fair", "Clusters of dense rows.", DENSE
+
+
+def _judge_batch(summary: dict[str, Any], score: float) -> tuple[str, str, str]:
+    """Says which findings are of the model and which of these rows: where a batch falls is no fault of the model."""
+    n_clusters, n_held = summary["n_clusters"], np.count_nonzero(summary["sizes"])
+    if summary["structured"] is False:
+        detail = "Chance would group the rows it was fitted on as well. These rows were not tested."
+        return "poor", "The model has no real cluster structure.", detail
+    if n_clusters < 2:
+        return "poor", "The model has fewer than two clusters.", "There is no separation to measure."
+    if not n_held:
+        return "fair", "None of these rows is in a cluster.", "They lie outside the dense ground that the fit found."
+    if summary["n_noise"] > sum(summary["sizes"]):
+        return "fair", "Most of these rows are noise.", "They lie outside the dense ground that the fit found."
+    if n_held == 1:
+        headline = f"These rows reach only one of the model's {n_clusters:,} clusters."
+        return "fair", headline, "They say nothing of how well its clusters are separated."
     if summary["method"] == "optics":
-        detail = "Sparser ground lies between them. A low silhouette is no fault here, as it assumes round clusters."
-        return Verdict("good" if summary["structured"] else "fair", "Clusters of dense rows.", detail, score)
+        return "good" if summary["structured"] else "fair", "The model's clusters are of dense rows.", DENSE
+    if np.isnan(score):
+        return "fair", "Separation was not measured in these rows.", "There are too few rows to measure it on."
+    level, words, detail = _separation(score)
+    return level, f"{words} in these rows.", detail
+
+
+def _separation(score: float) -> tuple[str, str, str]:
     if score >= 0.5:
-        return Verdict(
-            "good", "Well separated.", "Most rows are far closer to their own cluster than to any other.", score
-        )
+        return "good", "Well separated", "Most rows are far closer to their own cluster than to any other."
     if score >= 0.25:
-        return Verdict(
-            "fair", "Moderately separated.", "The clusters touch, so rows near a border could go either way.", score
-        )
-    return Verdict(
-        "fair",
-        "Weakly separated.",
-        "The clusters overlap: they are tendencies rather than distinct kinds of row.",
-        score,
-    )
+        return "fair", "Moderately separated", "The clusters touch, so rows near a border could go either way."
+    return "fair", "Weakly separated", "The clusters overlap: they are tendencies rather than distinct kinds of row."
 
 
 def drift(profile: Profile, baseline: dict[str, list[float]]) -> Drift:
@@ -68,11 +109,13 @@ def drift(profile: Profile, baseline: dict[str, list[float]]) -> Drift:
         )
         for key in ("sizes", "distances")
     )
-    before, now = np.nan_to_num(sizes) / (np.nansum(sizes) or 1), profile.sizes / (profile.sizes.sum() or 1)
-    usable = (distances > 0) & (profile.sizes > 0)
-    ratios = np.divide(
-        profile.tally.mean_distances[profile.ids], distances, out=np.full(len(now), np.nan), where=usable
-    )
-    change, chance = np.abs(now - before), 3 * np.sqrt(before * (1 - before) / (profile.sizes.sum() or 1))
+    n_clustered = profile.tally.sizes.sum() or 1  # Also those in clusters that the page does not show.
+    before, now = np.nan_to_num(sizes) / (sum(baseline["sizes"]) or 1), profile.sizes / n_clustered
+    usable = (distances > 0) & np.isfinite(distances) & (profile.sizes > 0)
+    with np.errstate(over="ignore"):
+        ratios = np.divide(
+            profile.tally.mean_distances[profile.ids], distances, out=np.full(len(now), np.nan), where=usable
+        )
+    change, chance = np.abs(now - before), 3 * np.sqrt(before * (1 - before) / n_clustered)
     is_resized = (change > chance) & ((change > SHARE_DRIFT) | (change > 0.5 * before))
     return Drift(before, now, ratios, is_resized | ((ratios > DISTANCE_DRIFT) & (profile.sizes >= 30)))

@@ -1,0 +1,41 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from daskclust import CoupledKPrototypes, GridKMeans
+from daskclust.job.summary import describe_model
+from tests.report.runs import report
+from tests.support import blobs
+
+
+def test_only_predict_marks_the_notes_as_the_fits():
+    rows = blobs()[0]
+    model = GridKMeans(3).fit(rows)
+    model.notes_ = ["3 rows lie far away."]
+    assert report(model, rows)[0]["notes"] == ["About the fit, not these rows: 3 rows lie far away."]
+    assert report(model, rows, "fit")[0]["notes"] == describe_model(model)["notes"] == ["3 rows lie far away."]
+
+
+def test_what_json_cannot_hold_is_null(monkeypatch):
+    model = GridKMeans(3).fit(blobs()[0])
+    monkeypatch.setattr(model, "evidence", lambda: {"inertia": np.inf, "eps": [1.0, np.nan]})
+    summary = json.loads(json.dumps(describe_model(model), allow_nan=False))
+    assert (summary["inertia"], summary["eps"]) == (None, [1.0, None])
+
+
+def test_a_centre_has_no_value_where_most_of_its_cluster_has_none():
+    frame = pd.DataFrame(
+        {
+            "x": [0.0] * 100 + [9.0] * 50,
+            "kind": [None] * 87 + ["a"] * 13 + ["b"] * 30 + ["a"] * 10 + [None] * 10,
+            "income": [np.nan] * 87 + [5.0] * 13 + [7.0] * 50,
+        }
+    )
+    model = CoupledKPrototypes(2, columns=list(frame)).fit(frame)
+    summary = describe_model(model)
+    assert summary["centres"]["kind"] == [None, "b"]
+    assert summary["centres"]["income"] == [None, pytest.approx(7)]
+    assert summary["mode_shares"] == {"kind": [None, 0.6]}
+    assert model.modes_["kind"].tolist() == ["a", "b"]

@@ -1,0 +1,57 @@
+"""What is found of the fit is never said of a later batch, nor the other way round."""
+
+import numpy as np
+import pytest
+
+from daskclust import DPOPTICS, GridKMeans
+from daskclust.errors import ClusteringWarning
+from daskclust.report.verdict import drift
+from daskclust.report.views import chosen_k
+from tests.report.runs import report, words
+from tests.support import blobs
+
+ROWS, TRUTH = blobs([60] * 5)
+
+
+@pytest.mark.parametrize("model", [GridKMeans(5), DPOPTICS(5)], ids=["kmeans", "optics"])
+def test_a_batch_in_one_cluster_is_no_fault_of_the_model(model):
+    summary, page = report(model.fit(ROWS), ROWS[TRUTH == 0])
+    assert summary["verdict"].startswith("These rows reach only one of the model's 5 clusters.")
+    assert "60 rows labelled by a model of 5 clusters" in words(page)
+    assert "Structure at the fit Stronger than chance" in words(page)
+
+
+def test_separation_is_said_to_be_of_the_batch_and_needs_rows():
+    model = GridKMeans(5).fit(ROWS)
+    assert report(model, ROWS, "fit")[0]["verdict"].startswith("Well separated. ")
+    assert report(model, ROWS)[0]["verdict"].startswith("Well separated in these rows. ")
+    one_each = ROWS[np.unique(TRUTH, return_index=True)[1]]
+    assert report(model, one_each)[0]["verdict"].startswith("Separation was not measured in these rows.")
+
+
+def test_a_batch_of_noise_is_called_so():
+    model = DPOPTICS(5).fit(ROWS)
+    summary, page = report(model, ROWS[:1] + 1000)
+    assert summary["verdict"].startswith("None of these rows is in a cluster.")
+    assert "1 row (100.0%) belongs to no cluster, and is labelled -1." in words(page)
+    assert "would have to change cluster" not in page
+    assert report(model, np.vstack([ROWS + 1000, ROWS[:50]]))[0]["verdict"].startswith("Most of these rows are noise.")
+
+
+def test_a_fit_without_structure_says_nothing_of_a_batch():
+    with pytest.warns(ClusteringWarning):
+        model = GridKMeans().fit(blobs([500])[0])
+    summary, page = report(model, ROWS)
+    assert summary["verdict"].startswith("The model has no real cluster structure.")
+    assert "About the fit, not these rows: The data shows no cluster structure" in words(page)
+
+
+def test_drift_counts_the_clusters_that_are_not_shown():
+    model = GridKMeans(5).fit(ROWS)
+    found = drift(model.profile(ROWS).largest(2), model.baseline_)
+    assert found.shares_before.tolist() == found.shares_now.tolist() == [0.2, 0.2]
+
+
+def test_the_chosen_k_is_the_fits_after_an_update_adds_a_cluster():
+    model = GridKMeans().fit(ROWS).partial_fit(ROWS[TRUTH == 0] + 100)
+    assert (model.n_clusters_, chosen_k(model)) == (6, 5)
