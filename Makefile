@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SUITES ?= kmeans-speed
 
-.PHONY: demo test test-deploy lint bench
+.PHONY: demo test test-deploy test-spark test-oldest lint bench
 
 demo: .venv/.installed
 	$(BIN)/daskclust demo --overwrite
@@ -12,6 +12,13 @@ test: .venv/.installed-dev
 
 test-deploy: .venv/.installed-dev .tools/bin/kube-apiserver
 	PATH="$(CURDIR)/.tools/bin:$$PATH" $(BIN)/pytest -n 2 --dist loadfile tests/deploy
+
+test-spark: .venv/.installed-spark-test
+	$(BIN)/pytest tests/spark
+
+# The same tests, but for the manual's, on the lowest release of each dependency that pyproject.toml allows.
+test-oldest: .venv-oldest/.installed
+	.venv-oldest/bin/pytest -n 2 --ignore tests/test_docs.py
 
 lint: .venv/.installed-dev
 	$(BIN)/ruff check .
@@ -25,6 +32,12 @@ bench: .venv/.installed-bench
 .tools/bin/kube-apiserver:
 	micromamba create --yes --quiet --prefix "$(CURDIR)/.tools" -c conda-forge \
 		kubernetes-server=1.34 kubernetes-client=1.34 etcd kustomize openssl
+
+.venv-oldest/.installed: pyproject.toml
+	$(PYTHON) -m venv --clear .venv-oldest
+	sed -nE '/^\[project\]/,/^dev = /s/.*"([a-z0-9-]+)(\[.*\])?>=([0-9.]+)".*/\1==\3/p' pyproject.toml > .venv-oldest/lowest.txt
+	.venv-oldest/bin/pip install --quiet -c .venv-oldest/lowest.txt -e '.[dev]'
+	touch $@
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

@@ -65,15 +65,18 @@ def main(options: Namespace) -> None:
 def count(method: str, folder: str, file_rows: int, batches: int) -> dict[str, Any]:
     """Plan small files as large ones would be planned, and batch them as a larger cluster would."""
     from daskclust.engine.cluster import ClusterOptions
-    from daskclust.io.spans import plan_spans
+    from daskclust.io.parquet.spans import plan_spans
     from daskclust.job.run import run
     from daskclust.job.spec import Job
 
     parameters = {"tile_size": file_rows} if method == "optics" else {"n_clusters": METHODS[method][2][1]}
     shutil.rmtree(OUT, ignore_errors=True)
     with (
-        patch("daskclust.io.parquet.plan_spans", lambda *given: [[s] for spans in plan_spans(*given) for s in spans]),
-        patch("daskclust.io.parquet.SMALL_FILE_BYTES", 0),
+        patch(
+            "daskclust.io.parquet.source.plan_spans",
+            lambda *given: [[s] for spans in plan_spans(*given) for s in spans],
+        ),
+        patch("daskclust.io.parquet.source.SMALL_FILE_BYTES", 0),
         patch("daskclust.engine.partitions.MIN_TASKS", batches),
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
     ):

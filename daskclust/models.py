@@ -6,7 +6,7 @@ import daskclust
 from daskclust.errors import InputError
 from daskclust.formatting import display
 from daskclust.io.model_file import read_model
-from daskclust.io.paths import PathLike
+from daskclust.io.storage import PathLike
 
 if TYPE_CHECKING:
     from daskclust.base.clusterer import Clusterer

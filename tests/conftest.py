@@ -3,9 +3,10 @@ from uuid import uuid4
 
 import numpy as np
 import pytest
+import s3fs
 from distributed import Client, LocalCluster
 
-from tests.servers import s3_environment, s3_server
+from tests.servers import faulty_s3, s3_environment, s3_server
 from tests.support import as_frame, blobs, write_files
 
 
@@ -30,9 +31,9 @@ def client(cluster):
 @pytest.fixture
 def small_chunks(monkeypatch):
     """Cut even small inputs into many partitions and chunks."""
-    for module in ("parquet", "spans", "memory"):
+    for module in ("parquet.source", "parquet.spans", "memory"):
         monkeypatch.setattr(f"daskclust.io.{module}.CHUNK_BYTES", 2048)
-    monkeypatch.setattr("daskclust.io.spans.PARTITION_BYTES", 8192)
+    monkeypatch.setattr("daskclust.io.parquet.spans.PARTITION_BYTES", 8192)
 
 
 @pytest.fixture
@@ -53,6 +54,19 @@ def s3(_s3_server):
     port, fs = _s3_server
     fs.mkdir(bucket := f"bucket-{uuid4().hex}")
     return SimpleNamespace(fs=fs, url=f"s3://{bucket}", port=port, environment=s3_environment(port))
+
+
+@pytest.fixture
+def store(s3, monkeypatch):
+    """The same as this process's S3, behind a proxy. Set its `fault` to make requests fail."""
+    s3.fault = lambda method, path, headers: None
+    with faulty_s3(s3.port, lambda *request: s3.fault(*request)) as port:
+        for name, value in s3_environment(port).items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr(s3fs.S3FileSystem, "retries", 1)
+        s3fs.S3FileSystem.clear_instance_cache()
+        yield s3
+    s3fs.S3FileSystem.clear_instance_cache()
 
 
 @pytest.fixture

@@ -1,5 +1,6 @@
 """Real servers for the tests, each started here and bound to loopback."""
 
+import http.client
 import os
 import socket
 import subprocess
@@ -7,6 +8,8 @@ import sys
 import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import psutil
@@ -106,6 +109,60 @@ def breakable_link(port, breaks_at):
         cut()
 
 
+@contextmanager
+def http_server(handler):
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=partial(server.serve_forever, 0.02), daemon=True).start()
+        try:
+            yield server.server_port
+        finally:
+            server.shutdown()
+
+
+def file_server(folder):
+    """Python's own, which serves no ranges."""
+    return http_server(partial(SimpleHTTPRequestHandler, directory=folder))
+
+
+def faulty_s3(port, fault):
+    """A proxy that gives the status `fault(method, path, headers)` in place of the store's reply, unless it is None."""
+
+    class Proxy(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+        disable_nagle_algorithm = True
+
+        def relay(self):
+            body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            if status := fault(self.command, self.path, self.headers):
+                code = {204: "", 403: "AccessDenied", 503: "ServiceUnavailable"}[status]
+                content = code and f"<Error><Code>{code}</Code><Message>{code}</Message></Error>"
+                headers, content = [("Content-Length", len(content))], content.encode()
+            else:
+                store = http.client.HTTPConnection("127.0.0.1", port)
+                store.request(self.command, self.path, body, {k: v for k, v in self.headers.items() if k != "Expect"})
+                reply = store.getresponse()
+                status, headers, content = reply.status, reply.getheaders(), reply.read()
+                store.close()
+            self.send_response_only(status)
+            for header in headers:
+                self.send_header(*header)
+            self.end_headers()
+            self.wfile.write(b"" if self.command == "HEAD" else content)
+
+        do_GET = do_HEAD = do_PUT = do_POST = do_DELETE = relay
+
+    return http_server(Proxy)
+
+
+@contextmanager
+def ftp_server(folder):
+    port = free_port()
+    options = "--interface", "127.0.0.1", "--port", port, "--directory", folder, "--write"
+    with process(sys.executable, "-m", "pyftpdlib", *options, "--username", "user", "--password", SECRET):
+        wait_until(lambda: is_listening(port))
+        yield f"ftp://user:{SECRET}@127.0.0.1:{port}"
+
+
 def write_certificates(folder):
     """A self-signed certificate that is its own authority, and the variables that point Dask to it."""
     security = Security.temporary()
@@ -125,7 +182,7 @@ def write_certificates(folder):
 
 
 @contextmanager
-def dask_cluster(folder, workers=2, protocol="tcp", environment=None, worker_environment=None):
+def dask_cluster(folder, workers=2, protocol="tcp", environment=None, worker_environment=None, worker_options=()):
     """A `dask scheduler` and `dask worker`s, started as a user would. Gives the address and the processes."""
     port, environment = free_port(), os.environ | (environment or {})
     address, local = (
@@ -136,7 +193,7 @@ def dask_cluster(folder, workers=2, protocol="tcp", environment=None, worker_env
         scheduler = BIN / "dask", "scheduler", "--protocol", protocol, "--port", port, *local
         started = [stack.enter_context(process(*scheduler, env=environment, cwd=folder))]
         for _ in range(workers):
-            worker = BIN / "dask", "worker", address, "--nthreads", 1, "--no-nanny", *local
+            worker = BIN / "dask", "worker", address, "--nthreads", 1, "--no-nanny", *local, *worker_options
             started.append(
                 stack.enter_context(process(*worker, env=environment | (worker_environment or {}), cwd=folder))
             )

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 from importlib.metadata import distribution
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from click.testing import CliRunner
 from daskclust.cli.commands import daskclust
 from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
+from daskclust.io.inputs import open_source
 
 ROOT = Path(__file__).parent.parent
 METHODS = ["kmeans", "optics", "kmodes", "kprototypes"]
@@ -59,8 +61,24 @@ def write_files(folder, table, parts=1, **options):
     return folder
 
 
+def write(path, **columns):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pq.write_table(pa.table(columns), path)
+
+
+def read_all(path):
+    source = open_source(path)
+    return pa.concat_tables(chain(*source.read(source.schema.names).collect(list, "")))
+
+
+def numbered_rows(start, stop):
+    """Rows of three blobs with an `id`. An id always has the same values."""
+    rows = blobs((2500, 1500, 1000))[0][start:stop]
+    return pa.table({"id": np.arange(start, stop), "a": rows[:, 0], "b": rows[:, 1]})
+
+
 def run(*arguments):
-    """Run a command in this process, on its own LocalCluster, and give its summary."""
+    """Run a command in this process, and give its summary."""
     result = CliRunner().invoke(daskclust, [*map(str, arguments), "--json"], catch_exceptions=False)
     assert result.exit_code == 0, result.output
     return json.loads(result.stdout)

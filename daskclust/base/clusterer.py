@@ -24,8 +24,8 @@ from daskclust.io.choice import Choice, weights_by_column
 from daskclust.io.completeness import require_most_placed
 from daskclust.io.inputs import open_source
 from daskclust.io.model_file import write_model
-from daskclust.io.paths import PathLike
 from daskclust.io.source import RowFunction, Source
+from daskclust.io.storage import PathLike
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -137,7 +137,8 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
 
     def profile_of(self, tally: Tally) -> Profile:
         """The same from a tally that was taken while the rows were labelled."""
-        assert tally.sample is not None
+        if tally.sample is None:
+            raise InputError("a column has a type or a value that cannot be sampled")
         return Profile(
             tally, tally.sample.by_label(), self.cluster_ids_, self.columns_, self._categorical(), self._embed
         )
@@ -299,7 +300,7 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
 
     def _note_if_too_few(self, what: str) -> None:
         if self.n_clusters_ < (wanted := self._k() or 0):
-            self._note(f"There are only {self.n_clusters_} {what}, and so that many clusters, not {wanted}.")
+            self._note(f"The data has too few {what} for {wanted} clusters, and so has only {self.n_clusters_}.")
 
     def _open(self, X: Any, find_types: bool = True) -> Source:
         to_array = partial(check_array, dtype=self._array_dtype, ensure_all_finite=False, estimator=self)

@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
@@ -13,10 +13,9 @@ from daskclust.base.clusterer import Clusterer
 from daskclust.base.k_choice import KChoice, k_bounds
 from daskclust.engine.partitions import total
 from daskclust.errors import InputError
-from daskclust.io.parquet import ParquetSource
+from daskclust.io.ledger.ledger import Ledger, NewRows
+from daskclust.io.parquet.source import ParquetSource
 from daskclust.io.source import Source
-
-S = TypeVar("S", bound=Source)
 
 NOTABLE_MOVE = 0.1
 
@@ -28,8 +27,7 @@ class UpdatableClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
     forgetting: float
 
     _choice: KChoice | None
-    _seen: set[str]
-    """The digests of the files learnt from."""
+    _ledger: Ledger
 
     changes_: dict[str, Any]
 
@@ -39,30 +37,43 @@ class UpdatableClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         source = self._open(X)
-        super().fit(source, sample_weight=sample_weight)
-        self._seen, self.changes_ = _digests(source), {}
+        with self._all_or_nothing():
+            super().fit(source, sample_weight=sample_weight)
+            self._ledger, self.changes_ = Ledger(), {}
+            if isinstance(source, ParquetSource):
+                self._ledger = self.new_rows(source).ledger
         return self
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Learn from one more batch. Columns, scaling and cluster numbers stay as first fitted.
 
-        Parquet files that the model has already learnt from are passed over, so a retry counts nothing twice.
+        Rows of Parquet files and tables that the model has learnt are passed over, so a retry counts nothing twice.
         """
         if not self.__sklearn_is_fitted__():
             return self.fit(X, sample_weight=sample_weight)
-        opened = self._open(X)
+        source = self._open(X)
+        return self.learn(source, self.new_rows(source) if isinstance(source, ParquetSource) else None, sample_weight)
+
+    def new_rows(self, source: ParquetSource) -> NewRows:
+        """The rows that the model has not learnt."""
+        aligned = self.align(source)
+        own_names = dict(zip(aligned.schema.names, source.schema.names, strict=True))
+        return self._ledger.new_rows(source, [own_names[name] for name in self.columns_])
+
+    def learn(self, source: Source, new: NewRows | None, sample_weight: Any) -> Self:
+        """Learn from the `new` rows of a batch, or with None from all of them."""
         weights = self._weight_column if sample_weight is None else sample_weight
-        source, unseen = self.align(opened).weighted(weights), self.unseen(opened)
-        n_skipped = len(_digests(opened) & self._seen)
-        if n_skipped and not (weights is None or isinstance(weights, str)):
-            raise InputError("some of these files were seen before, so give the weights as a column's name")
+        unseen = new.source if new else source
+        if unseen is not source and not (weights is None or isinstance(weights, str)):
+            raise InputError("some of these rows were seen before, so give the weights as a column's name")
         before, moves = self.sizes_, np.zeros(self.n_clusters_)
-        if not isinstance(unseen, ParquetSource) or unseen.n_rows:
+        if new is None or new.source.n_rows:
             with self._all_or_nothing():
                 moves = self._update(self.align(unseen).weighted(weights))
-        self._seen = self._seen | _digests(opened)
-        self.notes_, self.changes_ = [], self._changes(before, moves) | {"files_seen_before": n_skipped}
-        self._remember_rows(source)
+        self._ledger = new.ledger if new else self._ledger
+        self.notes_ = []
+        self.changes_ = self._changes(before, moves) | {"files_seen_before": new.n_files_seen if new else 0}
+        self._remember_rows(self.align(source).weighted(weights))
         return self
 
     def transform(self, X: Any) -> Any:
@@ -75,10 +86,6 @@ class UpdatableClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
         tables = self.align(X).weighted(sample_weight).tables(self.columns_)
         return -(tables.map(self._placer.total_cost).reduce(total, "Scoring rows") or 0.0)
 
-    def unseen(self, source: S) -> S:
-        """The input without the Parquet files that the model has learnt from."""
-        return source.without(self._seen) if isinstance(source, ParquetSource) else source
-
     @property
     def k_scores_(self) -> dict[int, float]:
         return self._choice.scores if self._choice else {}
@@ -90,7 +97,7 @@ class UpdatableClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
     @classmethod
     def from_saved(cls, saved: Mapping[str, Any]) -> Self:
         model = super().from_saved(saved)
-        model._seen = {f"{digest:016x}" for digest in saved["seen_files"].tolist()}
+        model._ledger = Ledger.from_state(saved["ledger"])
         model._choice = saved["k_choice"] and KChoice.from_state(saved["k_choice"])
         model.changes_ = saved["changes"]
         return model
@@ -101,7 +108,7 @@ class UpdatableClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
 
     def _shared_state(self) -> dict[str, Any]:
         return super()._shared_state() | {
-            "seen_files": np.array(sorted(int(digest, 16) for digest in self._seen), np.uint64),
+            "ledger": self._ledger.to_state(),
             "k_choice": self._choice and self._choice.to_state(),
             "changes": self.changes_,
         }
@@ -127,7 +134,3 @@ class UpdatableClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
         if self._choice:
             for note in self._choice.notes(self.n_clusters_):
                 self._note(note, warn=not self._choice.structured or self.n_clusters_ > 2)
-
-
-def _digests(source: Source) -> set[str]:
-    return {footer.digest for footer in source.footers} if isinstance(source, ParquetSource) else set()

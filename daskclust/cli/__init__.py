@@ -14,6 +14,7 @@ from daskclust.cli.console import report_failure
 from daskclust.errors import InputError, RunError
 
 STORAGE_CLIENTS = ("botocore", "aiobotocore", "aiohttp", "gcsfs")  # Their messages say all that there is to say.
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 
 class Terminated(BaseException):
@@ -23,7 +24,8 @@ class Terminated(BaseException):
 def main() -> None:
     """Exit with 0 for success, 2 for bad arguments or input, which a retry cannot help, and otherwise 1."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Dask supplies the threads.
-    signal.signal(signal.SIGTERM, _terminate)
+    for number in STOP_SIGNALS:
+        signal.signal(number, _terminate)
     gc.set_threshold(200_000)  # Imports make many objects and no garbage.
     try:
         daskclust(prog_name="daskclust", standalone_mode=False)
@@ -45,7 +47,8 @@ def main() -> None:
 
 
 def _terminate(number: int, frame: FrameType | None) -> None:
-    signal.signal(number, signal.SIG_IGN)  # A second signal must not cut the clean-up short.
+    for own in STOP_SIGNALS:
+        signal.signal(own, signal.SIG_IGN)  # A second signal must not cut the clean-up short.
     raise Terminated
 
 

@@ -66,7 +66,7 @@ forgetting = option("--forgetting", type=FloatRange(0, 1), help="The share of th
 connecting = _all(
     option("--scheduler", metavar="ADDRESS", envvar="DASK_SCHEDULER_ADDRESS", help="Use this Dask scheduler."),
     option("--workers", type=IntRange(1), help="Worker processes to start, or to wait for.  [default: threads]"),
-    option("--memory-limit", metavar="SIZE", help="Memory for each local worker, such as 4GB."),
+    option("--memory-limit", metavar="SIZE", help="Memory for the job, or for each of its --workers, such as 4GB."),
     option("--timeout", type=FloatRange(0, min_open=True), default=30, help="Seconds to wait for the cluster."),
     option("--log-format", type=Choice(["text", "json"]), default="text", help="The form of the lines on stderr."),
     option("--quiet", is_flag=True, help="Show no progress."),
@@ -114,7 +114,7 @@ fitting = _all(
     option("--search/--no-search", default=None, help="kmeans: improve the seeds on the summary."),
     option("--strategy", type=Choice(["passes", "one-pass"]), help="kmeans: one-pass reads once to fit."),
     option("--outlier-fraction", type=FloatRange(0, 0.5, max_open=True), help="kmeans: the share to label -1."),
-    option("--min-samples", type=IntRange(2), help="optics: rows in a core row's neighbourhood, itself included."),
+    option("--min-samples", type=IntRange(1), help="optics: rows in a core row's neighbourhood, itself included."),
     option("--min-cluster-size", type=IntRange(1), help="optics: the fewest rows in a cluster."),
     option("--extraction", type=Choice(["stability", "levels"]), help="optics: levels is the published rule."),
     option("--eps", type=Distances(), help="optics: one distance for DBSCAN, or one for each density level."),

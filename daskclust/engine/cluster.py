@@ -1,23 +1,20 @@
-"""The Client that a command runs on: a LocalCluster on loopback, or a given scheduler."""
+"""Where a command computes: on this process's threads, on worker processes that it starts, or on a given scheduler."""
 
-import logging
-import time
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from pkgutil import resolve_name
-from threading import Event, Thread
 
 import dask
+import psutil
 from dask.system import CPU_COUNT
-from dask.utils import parse_bytes
-from distributed import Client, Future, KilledWorker, LocalCluster
-from distributed.comm import CommClosedError
+from dask.utils import format_bytes, parse_bytes
 
-from daskclust import __version__
-from daskclust.errors import InputError, RunError
-from daskclust.formatting import display
+from daskclust.engine import scheduler
+from daskclust.errors import InputError
+
+# Measured: a thread that reads, labels and writes holds about six copies of its chunk.
+THREAD_BYTES = 100 << 20
 
 
 @dataclass(frozen=True)
@@ -28,102 +25,43 @@ class ClusterOptions:
     timeout: float = 30
 
 
-@contextmanager
-def connect(options: ClusterOptions) -> Iterator[Client]:
-    with _remote(options) if options.scheduler else _local(options) as client:
-        finished, deserted = Event(), Event()
-        Thread(target=_watch_workers, args=(client, options.timeout, finished, deserted), daemon=True).start()
-        try:
-            yield client
-        except KilledWorker as error:
-            raise RunError("workers died again and again on one task. They may need more memory") from error
-        except (CancelledError, CommClosedError) as error:
-            lost = f"has had no workers for {options.timeout:g} s" if deserted.is_set() else "was lost"
-            raise RunError(f"the scheduler {lost}, so the job cannot finish") from error
-        finally:
-            finished.set()
-
-
-def _watch_workers(client: Client, timeout: float, finished: Event, deserted: Event) -> None:
-    """Dask waits for ever for lost workers to return. A job that nobody watches must not."""
-    last_seen = time.monotonic()
-    with suppress(Exception):  # If the scheduler is gone, the job's own calls fail.
-        while not finished.wait(1):
-            if client.nthreads():
-                last_seen = time.monotonic()
-            elif time.monotonic() - last_seen > timeout:
-                deserted.set()
-                client.cancel([Future(key, client) for key in list(client.futures)])
-
-
-@contextmanager
-def _local(options: ClusterOptions) -> Iterator[Client]:
-    """Threads of this process, since kernels release the GIL and start at once; or `workers` processes."""
-    workers = options.workers or 1
+def connect(options: ClusterOptions) -> AbstractContextManager[object]:
+    """When the block ends, no task is running any more on this machine."""
     try:
-        memory = parse_bytes(options.memory_limit) if options.memory_limit else "auto"
+        memory_limit = parse_bytes(options.memory_limit) if options.memory_limit else None
     except ValueError as error:
         raise InputError(f"--memory-limit {options.memory_limit!r} is not a size such as 4GB") from error
-    settings = {
-        "distributed.worker.profile.enabled": False,
-        "distributed.admin.large-graph-warning-threshold": "1GB",
-        "distributed.scheduler.http.routes": [],
-        "distributed.worker.http.routes": [],
-        "distributed.deploy.lost-worker-timeout": "1h",  # Or a worker that is slow to restart is dropped for good.
-    }
-    with (
-        dask.config.set(settings),
-        LocalCluster(
-            n_workers=workers,
-            threads_per_worker=max(CPU_COUNT // workers, 1),
-            processes=options.workers is not None,
-            memory_limit=memory,
-            protocol="tcp",
-            host="127.0.0.1",
-            dashboard_address="127.0.0.1:0",
-            scheduler_kwargs={"dashboard": False},
-            silence_logs=logging.CRITICAL,
-        ) as cluster,
-        Client(cluster) as client,
-    ):
-        yield client
+    if not (options.scheduler or options.workers):
+        return _threads(memory_limit)
+
+    from daskclust.engine import clients  # Importing `distributed` would slow every other run.
+
+    if not options.scheduler:
+        return clients.local_cluster(options.workers or 1, memory_limit, options.timeout)
+    if memory_limit:
+        raise InputError("--memory-limit sizes a local cluster. With --scheduler, set it on each `dask worker`")
+    return clients.remote_cluster(options.scheduler, options.workers or 1, options.timeout)
 
 
 @contextmanager
-def _remote(options: ClusterOptions) -> Iterator[Client]:
-    address, seconds, wanted = display(options.scheduler or ""), options.timeout, options.workers or 1
-    if options.memory_limit:
-        raise InputError("--memory-limit sizes a local cluster. With --scheduler, set it on each `dask worker`")
+def _threads(memory_limit: int | None) -> Iterator[None]:
+    """Kernels release the GIL, so threads are as quick as processes. They start at once, and open no port."""
+    n_threads, settings = CPU_COUNT, {}
+    if memory_limit:
+        in_use = psutil.Process().memory_info().rss
+        if (room := memory_limit - in_use) < THREAD_BYTES:
+            raise InputError(
+                f"the job needs more memory than {format_bytes(memory_limit)}: at least "
+                f"{format_bytes(in_use + THREAD_BYTES)}. Raise --memory-limit"
+            )
+        # At most half of the room goes to the threads, and the rest is for what they keep.
+        n_threads = min(n_threads, max(room // (2 * THREAD_BYTES), 1))
+        settings[scheduler.MEMORY_SETTING] = room - n_threads * THREAD_BYTES
+    pool = ThreadPoolExecutor(n_threads)
     try:
-        client = Client(options.scheduler, timeout=seconds)
-    except OSError as error:
-        raise RunError(
-            f"cannot reach a Dask scheduler at {address} within {seconds:g} s: {error.__cause__ or error}. "
-            "Check the address and the TLS settings, or raise --timeout"
-        ) from error
-    except (ValueError, TypeError, RuntimeError) as error:
-        raise InputError(f"cannot use the scheduler address {address!r}: {error}") from error
-    with client:
-        try:
-            client.wait_for_workers(wanted, timeout=seconds)
-        except TimeoutError as error:
-            raise RunError(
-                f"the scheduler at {address} has {len(client.nthreads())} of {wanted} workers after "
-                f"{seconds:g} s. Start workers, or raise --timeout"
-            ) from error
-        _check_versions(client)
-        yield client
-
-
-def _check_versions(client: Client) -> None:
-    # A function of the standard library, so that a process without daskclust can still answer.
-    question = resolve_name, "daskclust:__version__"
-    try:
-        answers = {"the scheduler": client.run_on_scheduler(*question)}
-    except ImportError as error:
-        answers = {"the scheduler": error}
-    answers |= {f"the worker {name}": answer for name, answer in client.run(*question, on_error="return").items()}
-    for process, answer in answers.items():
-        if answer != __version__ and isinstance(answer, str | ImportError):
-            has = f"has daskclust {answer}" if isinstance(answer, str) else "lacks daskclust"
-            raise InputError(f"{process} {has}. Install daskclust {__version__} on the scheduler and every worker")
+        with dask.config.set(settings, scheduler="threads", pool=pool, num_workers=n_threads):
+            yield
+    finally:
+        scheduler.stopping.set()
+        pool.shutdown(cancel_futures=True)
+        scheduler.stopping.clear()

@@ -1,6 +1,8 @@
 """A dataset as partitions, each a stream of chunks, with map and tree-reduce over them."""
 
+import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from functools import partial
 from itertools import accumulate, chain, count, pairwise
 from typing import Any, Generic, TypeVar
@@ -9,6 +11,8 @@ from uuid import uuid4
 from dask.delayed import Delayed, delayed
 
 from daskclust.engine import scheduler
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -59,6 +63,7 @@ class Partitions(Generic[T]):
         """Merge all chunks in a tree of fixed order. With no chunks at all, the result is None."""
         fold = partial(_fold, combine, fan_in)
         if self._is_trivial():
+            log.info(title)
             return fold(self.read(self.parts[0]))
         level = leaves = self.batched().tasks(fold, title)
         merge, keys = delayed(partial(_call_with_all, fold)), _keys("merge")
@@ -69,6 +74,7 @@ class Partitions(Generic[T]):
     def collect(self, function: Callable[[Iterable[T]], R], title: str) -> list[R]:
         """Bring `function(chunks)` of each partition to the driver."""
         if self._is_trivial():
+            log.info(title)
             return [function(self.read(self.parts[0]))]
         return scheduler.gather(self.tasks(function, title), title, self.local)
 
@@ -173,7 +179,14 @@ def _run(work: Callable[[Any], R], part: Any) -> R:
 
 
 def _apply(read: Callable[[Any], Iterable[T]], function: Callable[[Iterable[T]], R], part: Any) -> R:
-    return function(read(part))
+    return function(_until_stopped(read(part)))
+
+
+def _until_stopped(chunks: Iterable[T]) -> Iterator[T]:
+    for chunk in chunks:
+        if scheduler.stopping.is_set():
+            raise CancelledError
+        yield chunk
 
 
 def _mapped(read: Callable[[Any], Iterable[T]], function: Callable[..., R], args: tuple, part: Any) -> Iterator[R]:

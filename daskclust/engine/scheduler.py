@@ -3,20 +3,28 @@
 import logging
 import sys
 from collections.abc import Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
+from threading import Event
 from typing import TYPE_CHECKING, Any
 
 import dask
+from dask.callbacks import Callback
 from dask.delayed import Delayed
 from dask.system import CPU_COUNT
 from threadpoolctl import ThreadpoolController
 
-from daskclust.engine.progress import watcher
+from daskclust.engine.progress import Watcher, watcher
 
 if TYPE_CHECKING:
     from distributed import Client
 
 log = logging.getLogger(__name__)
+
+MEMORY_SETTING = "daskclust.memory"
+"""The key in Dask's configuration for the bytes that a job on this process's threads may keep."""
+stopping = Event()
+"""Set while a command waits for its threads to end. Dask cannot stop a task that has begun."""
 
 
 def active_client() -> "Client | None":
@@ -34,7 +42,7 @@ def driver_memory() -> int:
     """Bytes that this process may use, within any container limit."""
     from distributed.system import MEMORY_LIMIT
 
-    return MEMORY_LIMIT
+    return min(dask.config.get(MEMORY_SETTING, MEMORY_LIMIT), MEMORY_LIMIT)
 
 
 def worker_memory(local: bool = False) -> list[int]:
@@ -46,7 +54,7 @@ def worker_memory(local: bool = False) -> list[int]:
 
 def thread_count(local: bool = False) -> int:
     client = None if local else active_client()
-    return max(sum(client.nthreads().values()), 1) if client else CPU_COUNT
+    return max(sum(client.nthreads().values()), 1) if client else dask.config.get("num_workers", None) or CPU_COUNT
 
 
 def compute(result: Delayed, title: str, steps: Sequence[Delayed], local: bool) -> Any:
@@ -54,7 +62,7 @@ def compute(result: Delayed, title: str, steps: Sequence[Delayed], local: bool) 
     log.info(title)
     client = None if local else active_client()
     if client is None:
-        with _thread_pools().limit(limits=1):
+        with _thread_pools().limit(limits=1), _progress_of_threads(title, steps):
             return dask.compute(result, scheduler="threads" if local else None, optimize_graph=False)[0]
     if (watch := watcher.get()) is None:
         return client.compute(result, optimize_graph=False).result()
@@ -90,6 +98,21 @@ def keep(tasks: Sequence[Delayed], title: str, local: bool) -> list[Any]:
 def fetch(kept: Delayed) -> Any:
     """Bring one result of `keep` to the driver."""
     return kept.compute(optimize_graph=False)
+
+
+def _progress_of_threads(title: str, steps: Sequence[Delayed]) -> AbstractContextManager[Any]:
+    watch: Watcher | None = watcher.get()
+    if watch is None:
+        return nullcontext()
+    pending = {step.key for step in steps}
+
+    def count(key: Any, *_: Any) -> None:
+        if key in pending:
+            pending.remove(key)
+            watch(title, len(steps) - len(pending), len(steps))
+
+    watch(title, 0, len(steps))
+    return Callback(posttask=count)
 
 
 def _as_list(*values: Any) -> list[Any]:

@@ -12,7 +12,7 @@ from daskclust.engine.partitions import count_from, total
 from daskclust.explain.columns import MIN_ROWS
 from daskclust.geometry.placement import UNPLACED, Placement, Placer
 from daskclust.io import columns as arrow
-from daskclust.io.schemas import plain_type
+from daskclust.io.columns import plain_type
 from daskclust.io.source import INDEX, Source
 
 SAMPLE_ROWS = 24_000
@@ -89,13 +89,16 @@ class Tallier:
             return Tally(counts, sums, gaps, None)
         hashes = position_hashes(start, len(table))
         chosen = np.sort(self._lowest(slots, counts, hashes))
-        rows = pa.table([self._take(table[name], chosen, name) for name in self.sampled], self.sampled)
+        try:
+            rows = pa.table([self._take(table[name], chosen, name) for name in self.sampled], self.sampled)
+        except pa.ArrowException:  # The sample is only for the report, which must never cost the labels.
+            return Tally(counts, sums, gaps, None)
         return Tally(counts, sums, gaps, Sample(rows, labels[chosen], hashes[chosen]))
 
     def merge(self, tallies: list[Tally]) -> Tally:
         gaps = {name: sum(tally.gaps.get(name, 0) for tally in tallies) for name in self.placer.encoder.columns}
         merged = Tally(total([t.counts for t in tallies]), total([t.distances for t in tallies]), gaps, None)
-        if not self.sampled:
+        if any(tally.sample is None for tally in tallies):
             return merged
         tables, *arrays = zip(*(tally.sample for tally in tallies), strict=True)
         sample = Sample(pa.concat_tables(tables, promote_options="permissive"), *map(np.concatenate, arrays))
@@ -115,13 +118,17 @@ class Tallier:
         """Chunk by chunk, since their dictionaries may not unite. Dictionaries are decoded, and long text cut."""
         kind = plain_type(column.type)
         kind = pa.large_string() if pa.types.is_string_view(kind) else kind
+        is_cut = kind in (pa.string(), pa.large_string()) and name not in self.placer.encoder.columns
         pieces = []
         for start, chunk in count_from(column.chunks, 0):
             own = rows[slice(*np.searchsorted(rows, [start, start + len(chunk)]))] - start
-            pieces.append((chunk if pa.types.is_dictionary(chunk.type) else chunk.cast(kind)).take(own).cast(kind))
-        taken = pa.chunked_array(pieces, kind)
-        is_text = kind in (pa.string(), pa.large_string()) and name not in self.placer.encoder.columns
-        return pc.utf8_slice_codeunits(taken, 0, MAX_TEXT) if is_text else taken
+            if pa.types.is_dictionary(chunk.type):  # Its values are cut before they are repeated.
+                used = pc.dictionary_encode(chunk.indices.take(own))
+                values, places = chunk.dictionary.cast(kind).take(used.dictionary), used.indices
+            else:
+                values, places = chunk.cast(kind).take(own), np.arange(len(own))
+            pieces.append((pc.utf8_slice_codeunits(values, 0, MAX_TEXT) if is_cut else values).take(places))
+        return pa.chunked_array(pieces, kind)
 
 
 def _is_describable(kind: pa.DataType) -> bool:

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from daskclust.errors import InputError
-from daskclust.io.schemas import plain_type
+from daskclust.io.columns import plain_type
 
 TEXT = pa.large_string()
 

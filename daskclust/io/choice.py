@@ -12,12 +12,12 @@ import pyarrow as pa
 from daskclust.engine.blocks import Block, distinct_rows, join_blocks
 from daskclust.errors import InputError, listed
 from daskclust.io import columns as arrow
-from daskclust.io.source import Source
+from daskclust.io.source import Source, is_result
 from daskclust.io.survey import Moments, survey
 
 ID_NAME = re.compile(r"(?i:(^|[_\s.-])(id|uuid|guid))$|[a-z](Id|ID)$")
-LATITUDE = re.compile(r"(?i:(^|[^a-z])lat(itude)?)($|[^a-z])|Lat(itude)?$")
-LONGITUDE = re.compile(r"(?i:(^|[^a-z])(lon|lng|long|longitude))($|[^a-z])|(Lon|Lng|Longitude)$")
+LATITUDE = re.compile(r"(?i:(?<![a-z])lat(itude)?)(?![a-z])|Lat(itude)?$")
+LONGITUDE = re.compile(r"(?i:(?<![a-z])(lon|lng|long|longitude))(?![a-z])|(Lon|Lng|Long|Longitude)$")
 ID_SAMPLE = 1024
 
 
@@ -42,10 +42,26 @@ def as_names(columns: Any) -> list[str]:
     return [] if columns is None else [columns] if isinstance(columns, str) else [str(name) for name in columns]
 
 
-def find_coordinates(names: Sequence[str]) -> list[str] | None:
+def named_like_coordinates(names: Sequence[str]) -> list[str] | None:
     """Latitude and longitude, if one column is named like each."""
     latitudes, longitudes = (list(filter(pattern.search, names)) for pattern in (LATITUDE, LONGITUDE))
     return latitudes + longitudes if len(latitudes) == len(longitudes) == 1 and latitudes != longitudes else None
+
+
+def find_coordinates(names: Sequence[str]) -> list[str] | None:
+    """The same where nobody said that there are any. Then the names must match: not `p99_lat` and `long_calls`."""
+    pair = named_like_coordinates(names)
+    return pair if pair and LATITUDE.sub("", pair[0]).lower() == LONGITUDE.sub("", pair[1]).lower() else None
+
+
+def are_coordinates(source: Source, columns: Sequence[str]) -> bool:
+    """Whether the columns are just a latitude and a longitude, by their names and their values."""
+    pair = find_coordinates(columns) if len(columns) == 2 else None
+    if pair is None or not all(arrow.is_number(source.schema.field(name).type) for name in pair):
+        return False
+    found = survey(source, pair).values()
+    ranges = [np.abs(np.array([moments.low, moments.high]) + float(moments.origin)).max() for moments in found]
+    return ranges[0] <= 90 and ranges[1] <= 360
 
 
 def candidates(source: Source, columns: Any, exclude: Any) -> Choice:
@@ -57,8 +73,8 @@ def candidates(source: Source, columns: Any, exclude: Any) -> Choice:
     choice = Choice(source.schema.names if columns is None else names)
     if columns is None:
         choice.drop(source.structural)
-        if "cluster" in choice.columns:
-            choice.drop({"cluster": "an earlier result"})
+        results = [name for name in choice.columns if name == "cluster" or is_result(source.schema.field(name))]
+        choice.drop(dict.fromkeys(results, "an earlier result"))
     choice.drop(dict.fromkeys(excluded, "excluded"))
     return choice
 

@@ -11,14 +11,31 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from daskclust.errors import InputError
-from daskclust.io.schemas import plain_type
 
 Origin = int | float
 EXACT_INTEGERS = 2**52
 
 
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """The type of the values, without dictionary encoding."""
+    return kind.value_type if types.is_dictionary(kind) else kind
+
+
+def has_dictionary(kind: pa.DataType) -> bool:
+    return "dictionary<" in str(kind)
+
+
 def is_list(kind: pa.DataType) -> bool:
-    return types.is_list(kind) or types.is_large_list(kind) or types.is_fixed_size_list(kind)
+    """A tensor counts, as the list of its values."""
+    checks = types.is_list, types.is_large_list, types.is_fixed_size_list, types.is_list_view, types.is_large_list_view
+    return any(check(kind) for check in checks) or isinstance(kind, pa.FixedShapeTensorType)
+
+
+def storage_of(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """An extension type's values as Arrow stores them, which is how its functions want them."""
+    if not isinstance(column.type, pa.BaseExtensionType):
+        return column
+    return pa.chunked_array([chunk.storage for chunk in column.chunks], column.type.storage_type)
 
 
 def is_number(kind: pa.DataType) -> bool:
@@ -63,20 +80,21 @@ def spell(values: np.ndarray, unit: str | None) -> list[Any]:
 
 def list_lengths(column: pa.ChunkedArray) -> frozenset[int]:
     """The smallest and largest length among the lists that hold anything."""
-    lengths = pc.list_value_length(column)
+    lengths = pc.list_value_length(storage_of(column))
     ends = pc.min_max(lengths.filter(pc.greater(lengths, 0))).as_py()
     return frozenset(filter(None, ends.values()))
 
 
 def flat_values(column: pa.ChunkedArray, name: str, unit: str | None) -> pa.ChunkedArray:
     """A column's values as integers, floats or decimals. Times are counted in `unit`."""
-    values = pc.list_flatten(column) if is_list(column.type) else column
+    values = pc.list_flatten(storage_of(column)) if is_list(column.type) else column
     kind = plain_type(values.type)
     if values.null_count == len(values):
         return pa.chunked_array([pa.nulls(len(values), pa.float32())])
     if not can_be_number(kind) or is_list(kind):
         raise InputError(f"column {name!r} holds {plain_type(column.type)}, not numbers. Convert it, or leave it out")
-    values = values.cast(kind)
+    is_narrow_decimal = types.is_decimal(kind) and kind.bit_width < 128  # Few of Arrow's functions take these.
+    values = values.cast(pa.decimal128(kind.precision, kind.scale) if is_narrow_decimal else kind)
     if not types.is_temporal(kind):
         return values.cast(pa.uint8()) if types.is_boolean(kind) else values
     if unit is None and not is_list(column.type):
@@ -139,5 +157,5 @@ def as_matrix(column: pa.ChunkedArray, numbers: np.ndarray, name: str, width: in
         return numbers.reshape(-1, width)
     matrix = np.full((len(column), width), np.nan, numbers.dtype)
     if found:
-        matrix[pc.list_value_length(column).fill_null(0).to_numpy() > 0] = numbers.reshape(-1, width)
+        matrix[pc.list_value_length(storage_of(column)).fill_null(0).to_numpy() > 0] = numbers.reshape(-1, width)
     return matrix

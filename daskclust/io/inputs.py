@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 from dask import is_dask_collection
+from scipy import sparse
 
+from daskclust.errors import InputError
 from daskclust.io.collections import ArraySource, FrameSource
+from daskclust.io.files import find_dataset
 from daskclust.io.memory import MemorySource
-from daskclust.io.parquet import open_parquet
-from daskclust.io.paths import find_files
+from daskclust.io.parquet.source import open_parquet
 from daskclust.io.source import Source
 
 
@@ -24,7 +26,9 @@ def open_source(data: Any, to_array: Callable[[Any], np.ndarray] = np.asarray, f
         return data
     paths = data if isinstance(data, list | tuple) and data else [data]
     if all(isinstance(path, str | os.PathLike) for path in paths):
-        return open_parquet(find_files(paths))
+        return open_parquet(find_dataset(paths))
+    if sparse.issparse(getattr(data, "_meta", data)):
+        raise InputError("a sparse matrix is unsupported. Make it dense, or reduce it first, such as by TruncatedSVD")
     if is_dask_collection(data):
         return FrameSource(data, find_types) if hasattr(data, "columns") else ArraySource(data)
     if isinstance(data, pa.Table) or (hasattr(data, "iloc") and data.ndim == 2):

@@ -11,7 +11,7 @@ from dask.system import CPU_COUNT
 
 from daskclust.engine.partitions import CHUNK_BYTES, Partitions
 from daskclust.errors import InputError
-from daskclust.io.source import RowFunction, Source
+from daskclust.io.source import RowFunction, Source, result_field
 
 THREAD_ROWS = 100_000  # Fewer rows are not worth a task of their own.
 TRANSPOSE_ROWS = 256  # Few enough to stay in cache.
@@ -44,7 +44,7 @@ class MemorySource(Source):
 
         values = self.map_rows(function, columns, np.empty(0, np.int32))
         if isinstance(self.data, pa.Table):
-            return self.data.append_column(name, pa.array(values))
+            return self.data.append_column(result_field(name, pa.int32()), pa.array(values))
         return with_values(pd.DataFrame(self.data), name, values)
 
 
@@ -115,6 +115,8 @@ def _column(data: Any, position: int) -> Any:
 
 
 def _to_array(column: Any, name: str) -> pa.Array:
+    if hasattr(column, "sparse"):  # A pandas column, as from get_dummies, which Arrow refuses.
+        column = column.sparse.to_dense()
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pa.array(np.asarray(column))
     try:

@@ -12,11 +12,11 @@ import numpy as np
 from daskclust import __version__
 from daskclust.errors import InputError
 from daskclust.formatting import display
-from daskclust.io.paths import PathLike, locate, write_whole
-from daskclust.io.runs import LATEST, MODEL, finished_run
+from daskclust.io.runs import LATEST, model_in
+from daskclust.io.storage import PathLike, locate
 
 FORMAT = "daskclust-model"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def write_model(url: PathLike, state: dict[str, Any]) -> None:
@@ -35,19 +35,20 @@ def write_model(url: PathLike, state: dict[str, Any]) -> None:
     document = json.dumps(header | state, default=stow)
     buffer = io.BytesIO()
     np.savez(buffer, allow_pickle=False, meta=np.frombuffer(document.encode(), np.uint8), **arrays)
-    write_whole(*locate(url), buffer.getvalue())
+    storage, path = locate(url)
+    storage.write(path, buffer.getvalue())
 
 
 def read_model(url: PathLike) -> dict[str, Any]:
     """Read a model file, or the one in a finished run's folder."""
-    fs, path = locate(url)
+    storage, path = locate(url)
     try:
-        is_folder = fs.info(path)["type"] == "directory"
+        is_folder = storage.fs.info(path)["type"] == "directory"
     except (FileNotFoundError, NotADirectoryError) as error:
         raise InputError(f"the model {display(url)} does not exist. Give a model file or a run's folder") from error
     if is_folder or path.endswith(f"/{LATEST}"):
-        path = f"{finished_run(fs, path if is_folder else posixpath.dirname(path))}/{MODEL}"
-    content = fs.cat_file(path)
+        path = model_in(storage, path if is_folder else posixpath.dirname(path))
+    content = storage.fs.cat_file(path)
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(content)) as archive:
             state = json.loads(
@@ -64,4 +65,16 @@ def read_model(url: PathLike) -> dict[str, Any]:
             f"{display(url)} has format version {version}, from a newer daskclust. "
             f"This release reads up to version {FORMAT_VERSION}: upgrade daskclust"
         )
+    return _from_version_1(state) if version == 1 else state
+
+
+def _from_version_1(state: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 knew the files that it had learnt only by their digests."""
+    if "seen_files" in state:
+        state["ledger"] = {
+            "digests": state.pop("seen_files"),
+            "records": np.empty(0),
+            "columns": [],
+            "table_versions": {},
+        }
     return state

@@ -1,26 +1,49 @@
 """What a run's folder holds, and the pointer to the latest of several runs."""
 
-from fsspec import AbstractFileSystem
+import re
 
 from daskclust.errors import InputError
 from daskclust.formatting import display
+from daskclust.io.storage import Storage
 
 LABELS, MODEL, SUMMARY, REPORT, SUCCESS = "labels", "model.npz", "summary.json", "report.html", "_SUCCESS"
 ENTRIES = (LABELS, MODEL, SUMMARY, REPORT, SUCCESS)
 LATEST = "latest"
+SCHEDULED_RUN = re.compile(r"\d{4}-\d\d-\d\dT\d{6}\.\d{6}-[0-9a-f]{6}")
 
 
-def read_latest(fs: AbstractFileSystem, folder: str) -> str | None:
+def read_latest(storage: Storage, folder: str) -> str | None:
     """The name of the run that a folder's pointer names. A storage failure must not pass for no pointer."""
     try:
-        return fs.cat_file(f"{folder}/{LATEST}").decode().strip()
+        return storage.fs.cat_file(f"{folder}/{LATEST}").decode().strip()
     except (FileNotFoundError, NotADirectoryError):
         return None
 
 
-def finished_run(fs: AbstractFileSystem, folder: str) -> str:
-    """The run that a folder is, or that its pointer names."""
-    run = f"{folder}/{name}" if (name := read_latest(fs, folder)) else folder
-    if not fs.exists(f"{run}/{SUCCESS}"):
-        raise InputError(f"{display(run)} is not a finished run: it has no {SUCCESS}. Give a model file or a run")
-    return run
+def last_finished(storage: Storage, folder: str) -> str | None:
+    """The name of the scheduled run that finished last, for a folder that has lost its pointer."""
+    runs = [entry for entry in storage.entries_if_any(folder) if SCHEDULED_RUN.fullmatch(entry.name)]
+    contents = storage.each(lambda run: {entry.name for entry in storage.entries_if_any(run.path)}, runs)
+    if finished := [run for run, names in zip(runs, contents, strict=True) if {MODEL, SUCCESS} <= names]:
+        return max(finished, key=lambda run: (storage.fs.modified(f"{run.path}/{SUCCESS}"), run.name)).name
+    if any(SUCCESS in names for names in contents):
+        raise _lost_model_error(folder)
+    return None
+
+
+def model_in(storage: Storage, folder: str) -> str:
+    """The model file of the run that a folder is, or that its pointer names."""
+    if name := read_latest(storage, folder):  # The pointer is written only once its run is finished.
+        if not storage.fs.exists(f"{folder}/{name}/{MODEL}"):
+            raise _lost_model_error(folder)
+        return f"{folder}/{name}/{MODEL}"
+    if not storage.fs.exists(f"{folder}/{SUCCESS}"):
+        raise InputError(f"{display(folder)} is not a finished run: it has no {SUCCESS}. Give a model file or a run")
+    return f"{folder}/{MODEL}"
+
+
+def _lost_model_error(folder: str) -> InputError:
+    return InputError(
+        f"the model of the latest run in {display(folder)} is gone, perhaps by a lifecycle rule. Restore it, "
+        "or start again in an empty folder, with new cluster numbers"
+    )

@@ -17,6 +17,7 @@ from daskclust.errors import InputError, listed
 from daskclust.io.weights import WEIGHT
 
 INDEX = "an index"
+RESULT_MARK = b"daskclust.result"
 
 RowFunction = Callable[[pa.Table], np.ndarray]
 """Gives one value, or one row of values, for each row of a table."""
@@ -141,6 +142,15 @@ def _indexes(schema: pa.Schema) -> list[str]:
     return [name for name in schema.names if name in recorded or name.startswith(unnamed)]
 
 
+def result_field(name: str, kind: pa.DataType) -> pa.Field:
+    """A column that daskclust adds. It is marked, so that a later fit does not take it for a feature."""
+    return pa.field(name, kind, metadata={RESULT_MARK: b"true"})
+
+
+def is_result(field: pa.Field) -> bool:
+    return RESULT_MARK in (field.metadata or {})
+
+
 def count_rows(tables: Iterable[pa.Table]) -> int:
     return sum(map(len, tables))
 
@@ -160,7 +170,7 @@ def _as_array(values: Any) -> Any:
 
 def _split(name: str, values: Any, lengths: list[int]) -> list[Any]:
     if values.shape != (sum(lengths),):
-        raise InputError(f"expected one {name.strip('_')} for each of {sum(lengths)} rows, not shape {values.shape}")
+        raise InputError(f"expected one {name.strip('_')} a row, {sum(lengths)} in all, not shape {values.shape}")
     if is_dask_collection(values):
         return list(values.rechunk((tuple(lengths),)).to_delayed())
     return np.split(values, np.cumsum(lengths)[:-1])

@@ -9,6 +9,7 @@ from daskclust.engine.blocks import Block
 from daskclust.errors import InputError
 
 WEIGHT = "__weight__"
+LARGEST_WEIGHT = 1e18  # With the largest feature squared, and any number of rows, sums stay finite.
 
 
 def block_of(table: pa.Table, encode: Callable[[pa.Table], tuple[np.ndarray, np.ndarray]]) -> Block:
@@ -26,4 +27,6 @@ def weights_of(table: pa.Table) -> np.ndarray:
         raise InputError(f"row weights must be numbers, not {table[WEIGHT].type}") from error
     if not (np.isfinite(weights) & (weights >= 0)).all():
         raise InputError("a row weight is null, negative or not finite. Weights must be zero or more")
+    if weights.max(initial=0) > LARGEST_WEIGHT:
+        raise InputError(f"a row weight is {weights.max():.3g}, too large to add up. Divide the weights by a constant")
     return weights

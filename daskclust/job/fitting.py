@@ -8,9 +8,9 @@ import pyarrow as pa
 from daskclust.base.clusterer import Clusterer
 from daskclust.base.updatable import UpdatableClusterer
 from daskclust.errors import InputError
-from daskclust.io.choice import candidates, choose_numeric, find_coordinates
+from daskclust.io.choice import are_coordinates, candidates, choose_numeric, find_coordinates
 from daskclust.io.columns import is_category as is_category_type
-from daskclust.io.parquet import ParquetSource
+from daskclust.io.parquet.source import ParquetSource
 from daskclust.io.source import Source
 from daskclust.io.survey import survey
 from daskclust.job.spec import Job
@@ -20,7 +20,7 @@ FLAGS = {"n_clusters": "-k", "k_range": "--k-min or --k-max"}
 
 
 class NothingNew(Exception):
-    """The model has seen every file of a job that wants only new ones."""
+    """The model has learnt every row of a job that wants only new ones."""
 
 
 def model_and_rows(job: Job, source: ParquetSource, earlier: Clusterer | None) -> tuple[Clusterer, ParquetSource]:
@@ -40,7 +40,7 @@ def _fit(job: Job, source: Source, previous: Clusterer | None) -> Clusterer:
     accepted = inspect.signature(estimator).parameters
     if stray := [FLAGS.get(name, "--" + name.replace("_", "-")) for name in job.parameters if name not in accepted]:
         raise InputError(f"{', '.join(stray)} does not apply to the method {method}")
-    defaults = {"scale": _default_scale(source, job.parameters)} if "scale" in accepted else {}
+    defaults = {"scale": _default_scale(source, method, job.parameters)} if "scale" in accepted else {}
     model = estimator(**defaults | job.parameters).fit(source)
     return model.keep_numbers_of(previous, source) if previous else model
 
@@ -49,13 +49,13 @@ def _update(job: Job, model: Clusterer, source: ParquetSource) -> ParquetSource:
     """Learn from the input, and give the rows to label."""
     if not isinstance(model, UpdatableClusterer):
         raise InputError(f"a model of the method {model.method} cannot be updated. Fit again, with --keep-numbers")
-    source = model.unseen(source) if job.only_new else source
-    if not source.n_rows:
+    new = model.new_rows(source)
+    if job.only_new and not new.source.n_rows:
         raise NothingNew
-    source.hold_small_files()
+    new.source.hold_small_files()
     as_fitted = model.get_params()
-    model.set_params(**job.parameters).partial_fit(source, sample_weight=job.weight_column).set_params(**as_fitted)
-    return source
+    model.set_params(**job.parameters).learn(source, new, job.weight_column).set_params(**as_fitted)
+    return new.source if job.only_new else source
 
 
 def _method_for(source: Source, parameters: dict[str, Any]) -> str:
@@ -75,10 +75,12 @@ def _method_for(source: Source, parameters: dict[str, Any]) -> str:
     return "kmeans" if has_numbers else "kmodes"
 
 
-def _default_scale(source: Source, parameters: dict[str, Any]) -> str | None:
-    """A table's columns have different units. Directions and coordinates have one already."""
-    columns = parameters.get("columns") or source.schema.names
-    if "columns" not in parameters and find_coordinates(columns):
-        columns = choose_numeric(source, None, parameters.get("exclude")).columns
-    are_coordinates = len(columns) == 2 and find_coordinates(columns)
-    return None if are_coordinates or parameters.get("metric", "euclidean") != "euclidean" else "standard"
+def _default_scale(source: Source, method: str, parameters: dict[str, Any]) -> str | None:
+    """A table's columns have different units. Directions have one already, and so do coordinates by themselves."""
+    if parameters.get("metric", "euclidean") != "euclidean":
+        return None
+    named = parameters.get("columns")
+    if method == "kprototypes" or not find_coordinates(named or source.schema.names):
+        return "standard"
+    columns = choose_numeric(source, named, parameters.get("exclude")).columns
+    return None if are_coordinates(source, columns) else "standard"

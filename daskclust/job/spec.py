@@ -21,13 +21,15 @@ class Job:
     keep_numbers: str | bool | None = None
     """An earlier model. In a scheduled job, True stands for the latest."""
     only_new: bool = False
-    """Label only the files that the model has not seen."""
+    """Label only the rows that the model has not learnt."""
     overwrite: bool = False
     report: bool = True
     label_column: str = "cluster"
     distance_column: str | None = None
     cluster: ClusterOptions = field(default_factory=ClusterOptions)
     command: str = ""
+    notes: Sequence[str] = ()
+    """What the summary must say of how this job came about."""
 
     @classmethod
     def from_options(cls, action: str, command: str, options: dict[str, Any]) -> "Job":

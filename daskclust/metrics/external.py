@@ -11,8 +11,8 @@ import pyarrow as pa
 from dask import is_dask_collection
 
 from daskclust.errors import InputError
+from daskclust.io.columns import plain_type
 from daskclust.io.inputs import open_source
-from daskclust.io.schemas import plain_type
 
 PREDICTED = "__label__"
 

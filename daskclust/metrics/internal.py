@@ -18,9 +18,9 @@ from daskclust.errors import InputError
 from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.geometry.nearest import squared_distances
 from daskclust.io.choice import choose_numeric
+from daskclust.io.columns import plain_type
 from daskclust.io.inputs import open_source
 from daskclust.io.recipe import Recipe
-from daskclust.io.schemas import plain_type
 from daskclust.io.source import count_rows
 from daskclust.io.space import Space
 from daskclust.metrics.formulas import bwp_values, variance_ratio

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from daskclust.engine.rounding import steady
 from daskclust.errors import InputError, listed
-from daskclust.io.choice import Choice, find_coordinates
+from daskclust.io.choice import Choice, named_like_coordinates
 from daskclust.io.space import Space
 
 EARTH_KM = 6371.0088
@@ -65,7 +65,7 @@ class Embedding:
 def keep_coordinates(choice: Choice, is_named: bool) -> None:
     """Leave just latitude and longitude, in that order: by their names, or else as given."""
     names = choice.columns
-    if len(pair := find_coordinates(names) or names) != 2:
+    if len(pair := named_like_coordinates(names) or names) != 2:
         raise InputError(
             f"haversine needs two columns, latitude and longitude in degrees. Name them, out of {listed(names)}"
         )

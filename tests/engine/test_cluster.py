@@ -1,17 +1,20 @@
 import os
+import signal
 import subprocess
 import threading
 import time
 
 import numpy as np
+import psutil
 import pytest
+from distributed import Client, LocalCluster, Security
 
 from daskclust import InputError
 from daskclust.engine.cluster import ClusterOptions, connect
 from daskclust.engine.partitions import Partitions, total
 from daskclust.errors import RunError
 from tests.servers import dask_cluster, free_port, listening_addresses, process, wait_until, write_certificates
-from tests.support import METHODS, command, labels_in, run, shell
+from tests.support import METHODS, as_frame, blobs, command, labels_in, run, shell, write_files
 
 
 @pytest.fixture(scope="module")
@@ -95,11 +98,76 @@ def test_losing_the_scheduler_or_every_worker_ends_the_job(tmp_path, victim, mes
             Partitions([[60]]).map(time.sleep).reduce(total, "")
 
 
-@pytest.mark.parametrize("options", [[], ["--workers", 2]])
-def test_nothing_listens_beyond_loopback(tmp_path, options):
+def test_a_default_run_opens_no_port(tmp_path):
     seen = set()
-    with process(*command("demo", *options), cwd=tmp_path, stdout=subprocess.DEVNULL) as job:
+    with process(*command("demo"), cwd=tmp_path) as job:
         wait_until(lambda: seen.update(listening_addresses(job.pid)) or job.poll() is not None, 200)
-    assert job.returncode == 0
-    assert len(seen) >= 2
-    assert {address.ip for address in seen} == {"127.0.0.1"}
+    assert (job.returncode, seen) == (0, set())
+
+
+def test_every_port_of_local_workers_is_on_loopback_and_wants_this_runs_credentials():
+    before = listening_addresses(os.getpid())
+    with connect(ClusterOptions(workers=1)) as client:
+        assert client.submit(abs, -1).result() == 1
+        ports = listening_addresses(os.getpid()) - before
+        (worker,) = client.scheduler_info()["workers"].values()
+        assert {f"tls://{ip}:{port}" for ip, port in ports} >= {client.scheduler.address, worker["nanny"]}
+        assert [ip for ip, _ in ports] == ["127.0.0.1"] * 3  # The scheduler, the nanny and the worker: no HTTP.
+        assert os.stat(os.path.dirname(os.path.dirname(worker["local_directory"]))).st_mode & 0o077 == 0
+        for scheme, security in (("tcp", None), ("tls", Security.temporary())):
+            with pytest.raises(OSError):
+                Client(client.scheduler.address.replace("tls", scheme), security=security, timeout=0.5)
+
+
+@pytest.mark.parametrize("moment", ["starting", "Measuring columns"])
+def test_ctrl_c_with_workers_gives_one_message(data, tmp_path, moment):
+    arguments = command("fit", data, "--out", tmp_path / "run", "--workers", 2)
+    with process(*arguments, stderr=subprocess.PIPE, text=True) as job:
+        if moment == "starting":
+            wait_until(lambda: len(psutil.Process(job.pid).children()) >= 3)
+        else:
+            next(line for line in job.stderr if moment in line)
+        os.killpg(job.pid, signal.SIGINT)  # As a terminal does.
+        rest = [line for line in job.stderr if not line[0].isdigit()]
+        assert (job.wait(60), rest) == (1, ["Error: stopped by a signal. The unfinished output was removed\n"])
+    assert not (tmp_path / "run").exists()
+
+
+def test_threads_have_stopped_when_a_failed_job_ends():
+    def chunks(part):
+        for _ in range(100_000):
+            read.append(1 / part)
+            time.sleep(0.001)
+            yield 0
+
+    read = []
+    with pytest.raises(ZeroDivisionError), connect(ClusterOptions()):
+        Partitions([1, 0], chunks).reduce(total, "")
+    n_read = len(read)
+    time.sleep(0.05)
+    assert len(read) == n_read < 100_000
+
+
+def test_a_tight_memory_limit_is_kept_and_an_impossible_one_refused(tmp_path):
+    data = write_files(tmp_path / "in", as_frame(blobs((1_200_000, 800_000), width=8)[0]))
+    fit = "fit", data, "-k", 2, "--out", tmp_path / "run", "--memory-limit"
+    refused = shell(*fit, "100MB")
+    assert (refused.returncode, "needs more memory" in refused.stderr) == (2, True)
+    assert shell(*fit, "500MB").returncode == 0
+    assert len(labels_in(tmp_path / "run")) == 2_000_000
+
+
+def test_workers_that_stay_paused_end_the_job(data, tmp_path):
+    with (
+        dask_cluster(tmp_path, 1, worker_options=["--memory-limit", "20MB"]) as (address, _),
+        Client(address) as other,
+    ):
+        wait_until(lambda: [worker["status"] for worker in other.scheduler_info()["workers"].values()] == ["paused"])
+        with pytest.raises(RunError, match="needs more memory"):
+            run("fit", data, "--out", tmp_path / "run", "--scheduler", address, "--timeout", 2)
+
+
+def test_an_adaptive_cluster_with_no_workers_is_woken(data, tmp_path):
+    with LocalCluster(n_workers=0, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
+        cluster.adapt(minimum=0, maximum=1, interval="100ms", wait_count=100)
+        assert run("fit", data, "--out", tmp_path / "run", "--scheduler", cluster.scheduler_address)["n_rows"] == 600

@@ -8,6 +8,7 @@ from daskclust.engine.tasks import Tasks
 @pytest.mark.parametrize(("n_parts", "count"), [(3, 5), (17, 17), (60, 50)])
 def test_a_shuffle_delivers_every_piece_in_order_with_few_tasks(n_parts, count):
     def split(chunks):
+        chunks = list(chunks)
         return [[(chunk, target) for chunk in chunks] for target in range(count)]
 
     tasks = Tasks(local=True)

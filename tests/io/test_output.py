@@ -1,4 +1,5 @@
 import os
+from itertools import count
 from pathlib import Path
 
 import pytest
@@ -8,10 +9,15 @@ from daskclust.errors import RunError
 from daskclust.io.output import Output
 
 
-def write_run(out, text, overwrite=False):
-    with Output(out, overwrite).staged() as folder:
-        for name in (f"labels/part-{ord(text[0])}.parquet", "model.npz", "summary.json"):
-            Path(folder, name).write_text(text)
+def write_run(out, text, overwrite=False, parts=None):
+    output = Output(out, overwrite)
+    with output.staged() as folder:
+        for name in (
+            *(f"labels/part-{number}.parquet" for number in parts or [ord(text[0])]),
+            "model.npz",
+            "summary.json",
+        ):
+            output.storage.write(f"{folder}/{name}", text.encode())
 
 
 def contents(folder):
@@ -86,3 +92,78 @@ def test_a_failure_while_moving_in_puts_the_earlier_run_back(tmp_path, monkeypat
     with pytest.raises(ZeroDivisionError):
         write_run(tmp_path, "new", overwrite=True)
     assert contents(tmp_path) == before
+
+
+def stored(store, folder="run"):
+    """The objects of a run, without any staging folder."""
+    paths = [path for path in store.fs.find(f"{store.url}/{folder}") if "_staging" not in path]
+    return {path.split("/", 2)[2]: store.fs.cat_file(path) for path in paths}
+
+
+def whole_run(text, parts):
+    names = [*(f"labels/part-{number}.parquet" for number in parts), "model.npz", "summary.json"]
+    return dict.fromkeys(names, text.encode()) | {"_SUCCESS": b""}
+
+
+@pytest.mark.parametrize("lasting", [False, True])
+def test_whichever_write_fails_a_marked_run_is_whole(store, lasting):
+    old, new, outcomes = whole_run("old", [0, 1]), whole_run("new", [0]), set()
+    for failing in range(5, 16):  # Requests before these only write the staged files, and later ones delete them.
+        store.fault, folder, writes = lambda *_: None, f"run{failing}", count()
+        for name, content in old.items():
+            store.fs.pipe_file(f"{store.url}/{folder}/{name}", content)
+
+        def fault(method, path, headers, failing=failing, writes=writes):
+            number = next(writes) if method in ("PUT", "DELETE", "POST") else -1
+            return 403 if number == failing or (lasting and number > failing) else None
+
+        store.fault = fault
+        try:
+            write_run(f"{store.url}/{folder}", "new", True, [0])
+            assert stored(store, folder) == new
+            outcomes.add("new")
+        except (OSError, RunError):
+            is_unmarked = lasting and "_SUCCESS" not in stored(store, folder)
+            assert is_unmarked or stored(store, folder) == old
+            outcomes.add("unmarked" if is_unmarked else "old")
+    assert outcomes == ({"old", "unmarked", "new"} if lasting else {"old", "new"})
+
+
+def test_a_retry_mends_an_overwrite_that_could_not_be_undone(store):
+    write_run(f"{store.url}/run", "old", parts=[0, 1])
+    store.fault = lambda method, path, _: 403 if method == "PUT" and path.endswith("run/model.npz") else None
+    with pytest.raises(RunError, match=r"has no _SUCCESS.*earlier run is whole in .*/replaced"):
+        write_run(f"{store.url}/run", "new", True, [0])
+    store.fault = lambda *_: None
+    write_run(f"{store.url}/run", "new", parts=[0])
+    assert len(store.fs.find(f"{store.url}/run")) == 4
+    assert stored(store) == whole_run("new", [0])
+
+
+@pytest.mark.parametrize("status", [403, 204])  # The second claims to have deleted.
+@pytest.mark.parametrize("refused", ["", "/labels/"])
+def test_refused_deletes_leave_the_earlier_run(store, status, refused):
+    write_run(f"{store.url}/run", "old", parts=range(4))
+    store.fault = lambda method, path, _: status if method in ("DELETE", "POST") and refused in path else None
+    with pytest.raises((OSError, RunError)):
+        write_run(f"{store.url}/run", "new", True, [0])
+    assert stored(store) == whole_run("old", range(4))
+
+
+@pytest.mark.parametrize("name", ["run[1]", "run*"])
+def test_a_name_like_a_pattern_touches_no_other_run(store, name):
+    write_run(f"{store.url}/run1", "other", parts=[0])
+    write_run(f"{store.url}/{name}", "old", parts=[0, 1])
+    write_run(f"{store.url}/{name}", "new", True, [0])
+    assert stored(store, "run1") == whole_run("other", [0])
+    assert stored(store, name) == whole_run("new", [0])
+
+
+def test_folder_markers_are_neither_files_nor_foreign(store):
+    for key in ("run/", "run/labels/", "run/labels_$folder$"):
+        store.fs.call_s3("put_object", Bucket=store.url.removeprefix("s3://"), Key=key)
+    write_run(f"{store.url}/run", "old", parts=[0, 1])
+    write_run(f"{store.url}/run", "new", True, [0])
+    assert {name: text for name, text in stored(store).items() if text} == dict.fromkeys(
+        ["labels/part-0.parquet", "model.npz", "summary.json"], b"new"
+    )

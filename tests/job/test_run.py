@@ -147,7 +147,7 @@ def test_the_flights(tmp_path):
 def test_many_small_files_give_the_same_rows_and_labels_as_one(mixed_data, tmp_path, method, monkeypatch):
     table = pq.read_table(mixed_data)
     run("fit", write_files(tmp_path / "one", table), "--method", method, "--out", tmp_path / "plain")
-    monkeypatch.setattr("daskclust.io.parquet.CHUNK_BYTES", 2048)  # So that the files are held.
+    monkeypatch.setattr("daskclust.io.parquet.source.CHUNK_BYTES", 2048)  # So that the files are held.
     run("fit", write_files(tmp_path / "many", table, 100), "--method", method, "--out", tmp_path / "held")
     assert labelled(tmp_path / "held") == labelled(tmp_path / "plain")
 
@@ -155,3 +155,37 @@ def test_many_small_files_give_the_same_rows_and_labels_as_one(mixed_data, tmp_p
 def test_a_missing_model_is_refused_before_any_cluster_is_sought(data, tmp_path):
     with pytest.raises(InputError, match="does not exist"):
         run("predict", tmp_path / "nowhere", data, "--out", tmp_path / "run", "--scheduler", "tcp://127.0.0.1:1")
+
+
+def test_a_refit_leaves_out_earlier_results_whatever_their_names(data, tmp_path):
+    run("fit", data, "--out", tmp_path / "first", "--label-column", "segment", "--distance-column", "far")
+    run("fit", tmp_path / "first" / "labels", "--out", tmp_path / "second", "--label-column", "tier")
+    third = run("fit", tmp_path / "second" / "labels", "--out", tmp_path / "third")
+    assert third["left_out"] == dict.fromkeys(["segment", "far", "tier"], "an earlier result")
+
+
+@pytest.mark.parametrize(
+    ("names", "factor", "options", "is_scaled"),
+    [
+        (["pickupLat", "pickupLng"], 1, [], False),
+        (["Longitude", "Latitude"], 1, ["--method", "optics"], False),
+        (["lat", "lon"], 1, ["--method", "kprototypes"], True),
+        (["lat", "lon"], 1, ["--columns", "lat,lon,kind"], True),
+        (["p99_lat", "long_calls"], 1, [], True),
+        (["disk_lat", "disk_long"], 100, [], True),
+    ],
+)
+def test_only_true_coordinates_by_themselves_stay_unscaled(tmp_path, names, factor, options, is_scaled):
+    frame = pd.DataFrame(ROWS * factor, columns=names).assign(kind=TRUTH.astype(str))
+    summary = run("fit", write_files(tmp_path / "in", frame), "--out", tmp_path / "run", "--no-report", *options)
+    assert summary["scaled"] == is_scaled
+
+
+@pytest.mark.parametrize("step", ["daskclust.job.run.render", "daskclust.explain.tally.Tallier._take"])
+def test_a_failed_report_leaves_the_labels_published(data, tmp_path, monkeypatch, step):
+    monkeypatch.setattr(step, lambda *_: pa.array([1]).cast(pa.list_(pa.int8())))
+    summary = run("fit", data, "--out", tmp_path / "run")
+    assert np.array_equal(labels_in(tmp_path / "run"), TRUTH)
+    assert "There is no report" in summary["notes"][-1]
+    assert {path.name for path in (tmp_path / "run").iterdir()} == {"_SUCCESS", "labels", "model.npz", "summary.json"}
+    assert "report.html" not in summary["files"]

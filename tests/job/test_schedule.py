@@ -1,9 +1,10 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
 
-from daskclust import load
+from daskclust import InputError, load
 from daskclust.errors import RunError
 from daskclust.job import schedule
 from tests.support import as_frame, blobs, labelled, labels_in, run, shell, write_files
@@ -88,3 +89,33 @@ def test_a_failed_run_leaves_the_pointer_and_logs_one_error(tmp_path, data):
     assert (result.returncode, json.loads(result.stderr.splitlines()[-1])["level"]) == (2, "error")
     assert sorted((tmp_path / "runs").iterdir()) == before
     assert latest(tmp_path) == before[0]
+
+
+@pytest.mark.parametrize("setting", ['action = "update"', "keep-numbers = true"])
+def test_a_lost_pointer_does_not_renumber_and_a_lost_model_stops_the_job(tmp_path, setting):
+    (tmp_path / "job.toml").write_text(f'inputs = "events"\nout = "runs"\nreport = false\n{setting}')
+    write_files(tmp_path / "events" / "day=1", as_frame(ROWS))
+    run("run", "job.toml")
+    (tmp_path / "runs" / "latest").unlink()
+    write_files(tmp_path / "events" / "day=2", as_frame(np.tile(ROWS[TRUTH == 2], (9, 1))))
+    assert "latest was missing" in run("run", "job.toml")["notes"][-1]
+    assert load("runs").sizes_.tolist() == [300, 200, 1000]
+
+    shutil.rmtree(latest(tmp_path))
+    with pytest.raises(InputError, match="model of the latest run in .* is gone"):
+        run("run", "job.toml")
+
+
+def test_a_run_with_nothing_to_do_renews_what_a_lifecycle_rule_would_expire(store, data, tmp_path):
+    def note_writes(method, path, headers):
+        if method == "PUT" and "_staging" not in path:
+            written.add(path.removeprefix("/"))
+
+    (tmp_path / "job.toml").write_text(f'action = "update"\ninputs = "data"\nout = "{store.url}/runs"\nreport = false')
+    run("run", "job.toml")
+    written, store.fault = set(), note_writes
+    assert shell("run", "job.toml").returncode == 0
+    store.fs.rm([path for path in store.fs.find(store.url) if path not in written])
+    write_files(data / "more", as_frame(ROWS[:50] + 0.5))
+    assert run("run", "job.toml")["n_rows"] == 50
+    assert load(f"{store.url}/runs").sizes_.sum() == 650

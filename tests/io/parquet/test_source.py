@@ -12,60 +12,7 @@ from daskclust import InputError
 from daskclust.errors import RunError
 from daskclust.formatting import display
 from daskclust.io.inputs import open_source
-from tests.support import write_files
-
-
-def read_all(path):
-    source = open_source(path)
-    return pa.concat_tables(sum(source.read(source.schema.names).collect(list, ""), []))  # noqa: RUF017
-
-
-def write(path, **columns):
-    path.parent.mkdir(parents=True, exist_ok=True)
-    pq.write_table(pa.table(columns), path)
-
-
-def test_only_data_files_are_read_in_natural_order(tmp_path):
-    for name, value in {"part.10.parquet": 3, "part.2.parquet": 2, "000000_0": 1}.items():
-        write(tmp_path / name, x=[value])
-    for name in ("_temporary/0/part.parquet", ".1.parquet", ".hidden/part.parquet", "_metadata"):
-        write(tmp_path / name, x=[99])
-    for name in ("_SUCCESS", ".part.2.parquet.crc", "no-bytes.parquet"):
-        (tmp_path / name).touch()
-    write(tmp_path / "no-rows.parquet", x=pa.array([], pa.string()))
-    assert read_all(tmp_path)["x"].to_pylist() == [1, 2, 3]
-    assert read_all([tmp_path / "part.*", tmp_path])["x"].to_pylist() == [2, 3, 1]
-
-
-def test_linked_folders_and_odd_names_are_read(tmp_path):
-    write(tmp_path / "elsewhere" / "part.parquet", x=[1])
-    write(tmp_path / "data [new]" / "a b.parquet", x=[2])
-    (tmp_path / "data [new]" / "linked").symlink_to(tmp_path / "elsewhere")
-    assert read_all(tmp_path / "data [new]")["x"].to_pylist() == [2, 1]
-
-
-def test_hive_keys_keep_their_spelling(tmp_path):
-    for folder in ("zip=00123/month=2", "zip=a%2Fb/month=10", "zip=__HIVE_DEFAULT_PARTITION__/month=1"):
-        write(tmp_path / folder / "part.parquet", x=[1])
-    assert read_all(tmp_path).to_pydict() == {"x": [1] * 3, "zip": ["00123", None, "a/b"], "month": [2, 1, 10]}
-
-
-def test_a_glob_gives_the_same_keys_whether_or_not_the_shell_expands_it(tmp_path):
-    for month in (1, 2):
-        write(tmp_path / f"month={month}" / "part.parquet", x=[1])
-    assert read_all(sorted(tmp_path.iterdir())) == read_all(tmp_path / "month=*") == read_all(tmp_path)
-
-
-def test_a_folder_that_cannot_be_listed_is_an_error_not_lost_rows(data, monkeypatch):
-    def scandir(path, real=os.scandir):
-        if str(path).endswith("locked"):
-            raise PermissionError(13, "Permission denied", path)
-        return real(path)
-
-    (data / "locked").mkdir()
-    monkeypatch.setattr(os, "scandir", scandir)  # Permissions would not stop root.
-    with pytest.raises(InputError, match="locked: Permission denied"):
-        open_source(data)
+from tests.support import read_all, write, write_files
 
 
 def test_columns_may_differ_in_order_presence_and_width(tmp_path):

@@ -1,7 +1,7 @@
 """Parquet datasets, planned from their row groups and read in Arrow."""
 
 import copy
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
 from itertools import chain
 from math import isclose
@@ -14,11 +14,14 @@ from daskclust.engine import scheduler
 from daskclust.engine.partitions import CHUNK_BYTES, Partitions
 from daskclust.errors import InputError, listed
 from daskclust.formatting import display
-from daskclust.io.footers import Footer, read_footer
-from daskclust.io.paths import File, is_local
-from daskclust.io.schemas import common_schema
+from daskclust.io.files import Dataset
+from daskclust.io.parquet.decoding import Int96Unit
+from daskclust.io.parquet.footers import Footer, read_footer
+from daskclust.io.parquet.logical_types import INT96, TIMESTAMP, TypeKeeper, common_types
+from daskclust.io.parquet.schemas import common_schema, with_rows
+from daskclust.io.parquet.spans import CODED, Span, plan_spans, read_spans
 from daskclust.io.source import RowFunction, Source
-from daskclust.io.spans import CODED, Span, plan_spans, read_spans
+from daskclust.io.tables.table import File, Table
 
 FILES_PER_TASK = 128
 SMALL_FILE_BYTES = 1 << 20  # Opening a smaller one costs more than decoding it.
@@ -26,10 +29,12 @@ HELD_ROOM = 5  # Held files get a fifth of the features' room, and must fit besi
 
 
 class ParquetSource(Source):
-    def __init__(self, footers: Sequence[Footer]) -> None:
+    def __init__(self, footers: Sequence[Footer], tables: Sequence[Table] = ()) -> None:
         schema, keys = common_schema(footers)
         super().__init__(schema, keys=keys)
-        self.footers = footers
+        self.footers, self.lakehouse_tables = footers, tables
+        types = common_types({id(own.logical_types): own.logical_types for own in with_rows(footers)}.values())
+        self.type_keeper = TypeKeeper.plan(types, schema, footers[0].int96_unit)
         self._plans: dict[tuple[str, ...], list[list[Span]]] = {}
         self._held: Partitions[pa.Table] | None = None
 
@@ -40,6 +45,12 @@ class ParquetSource(Source):
         """Parquet stores repeated text as a dictionary already. Spelling it out and hashing it back is slow."""
         fields, texts = map(self.schema.field, columns), (pa.string(), pa.large_string())
         return self._read(pa.schema(field.with_type(CODED) if field.type in texts else field for field in fields))
+
+    def read_by_file(self, columns: Sequence[str]) -> Partitions[pa.Table]:
+        """Like `read`, with a partition for each file."""
+        schema = pa.schema(map(self.schema.field, columns))
+        parts = [list(chain(*plan_spans([footer], columns, threads=1))) for footer in self.footers]
+        return Partitions(parts, partial(read_spans, schema), local=scheduler.active_client() is None)
 
     def lengths(self, columns: Sequence[str]) -> list[int]:
         if self._held:
@@ -61,12 +72,12 @@ class ParquetSource(Source):
         tasks = labelled.tasks(partial(_to_pandas, schema), "Labelling rows")
         return dd.from_delayed(tasks, meta=_to_pandas(schema, []), verify_meta=False)
 
-    def without(self, digests: Collection[str]) -> Self:
-        """A view of the files that are not among those known by their digests."""
+    def with_footers(self, footers: Sequence[Footer]) -> Self:
+        """A view, under the same schema, of some of the files or of some of their rows."""
         view = copy.copy(self)
-        view.footers = [footer for footer in self.footers if footer.digest not in digests]
+        view.footers = footers
         view.surveys, view.repeats, view._plans, view._held = {}, {}, {}, None
-        return view if len(view.footers) < len(self.footers) else self
+        return view
 
     def hold_small_files(self) -> None:
         """Read the files just once, for a job that wants every column, if they are small and fit in memory."""
@@ -77,7 +88,7 @@ class ParquetSource(Source):
 
     @property
     def n_rows(self) -> int:
-        return sum(sum(footer.group_rows) for footer in self.footers)
+        return sum(footer.n_rows for footer in self.footers)
 
     def _read(self, schema: pa.Schema) -> Partitions[pa.Table]:
         if self._held:
@@ -88,7 +99,7 @@ class ParquetSource(Source):
     def _n_bytes(self) -> float:
         """With the nulls and keys that fill the columns that a file lacks."""
         widths = (sum(f.row_bytes.values()) + 8 * (len(self.schema) - len(f.row_bytes)) for f in self.footers)
-        return sum(sum(footer.group_rows) * width for footer, width in zip(self.footers, widths, strict=True))
+        return sum(footer.n_rows * width for footer, width in zip(self.footers, widths, strict=True))
 
     def _plan(self, columns: Sequence[str]) -> list[list[Span]]:
         """Remembered, since a worker that came or went between `lengths` and `read` would change it."""
@@ -97,17 +108,33 @@ class ParquetSource(Source):
         return self._plans[key]
 
 
-def open_parquet(files: Sequence[File]) -> ParquetSource:
+def open_parquet(dataset: Dataset) -> ParquetSource:
+    if not (footers := read_footers(dataset.files)):
+        raise InputError(f"the input has no rows: {listed(display(f.path) for f in dataset.files)} holds no bytes")
+    return ParquetSource(footers, dataset.tables)
+
+
+def read_footers(files: Sequence[File]) -> list[Footer]:
+    """INT96 is read as nanoseconds and written back as INT96, unless it must be microseconds in every file."""
     footers = _gather_footers(files, "ns")
-    if len({footer.int96_unit for footer in footers}) > 1:  # One file's far dates need the unit of all to be coarser.
-        footers = _gather_footers(files, "us")
-    if not footers:
-        raise InputError(f"the input has no rows: {listed(display(file.path) for file in files)} holds no bytes")
-    return ParquetSource(footers)
+    types = {kind for footer in footers for own in footer.logical_types.values() for kind in own}
+    is_out_of_range = any(footer.int96_unit == "us" for footer in footers)
+    # Arrow writes either all of a file's timestamps as INT96 or none, and Spark cannot read the other nanoseconds.
+    if INT96 not in types or not (is_out_of_range or TIMESTAMP in types):
+        return footers
+    coarser = footers if all(footer.int96_unit == "us" for footer in footers) else _gather_footers(files, "us")
+    if not (too_fine := [footer for footer in coarser if footer.has_nanoseconds]):
+        return coarser
+    if is_out_of_range:
+        raise InputError(
+            f"{display(too_fine[0].file.path)} has INT96 timestamps with nanoseconds, and the input has dates outside "
+            "1678 to 2262. No Arrow type holds both: round the first, or set the second to null"
+        )
+    return footers
 
 
-def _gather_footers(files: Sequence[File], int96_unit: str) -> list[Footer]:
-    most = FILES_PER_TASK if is_local(files[0].fs) else FILES_PER_TASK // 8
+def _gather_footers(files: Sequence[File], int96_unit: Int96Unit) -> list[Footer]:
+    most = FILES_PER_TASK if files[0].storage.is_local else FILES_PER_TASK // 8
     size = min(most, -(-len(files) // scheduler.thread_count()))
     batches = [files[start : start + size] for start in range(0, len(files), size)]
     footers = Partitions(batches, local=scheduler.active_client() is None).batched().map(read_footer, int96_unit)
@@ -115,12 +142,14 @@ def _gather_footers(files: Sequence[File], int96_unit: str) -> list[Footer]:
 
 
 def _sharing_details(footers: Iterable[Footer | None]) -> list[Footer]:
-    """Files that are alike share one schema and one set of sizes, or the driver would hold files times columns."""
+    """Files that are alike share one copy of their details, or the driver would hold files times columns."""
     shared: list[Footer] = []
     for footer in filter(None, footers):
-        if shared and any((last := shared[-1]).group_rows) and footer.schema.equals(last.schema):
+        if shared and (last := shared[-1]).n_rows and footer.schema.equals(last.schema):
             is_alike = isclose(sum(footer.row_bytes.values()), sum(last.row_bytes.values()), rel_tol=0.1)
-            footer = footer._replace(schema=last.schema, row_bytes=(last if is_alike else footer).row_bytes)
+            details = ("metadata", "logical_types", "stored_names")
+            same = {name: getattr(last, name) for name in details if getattr(last, name) == getattr(footer, name)}
+            footer = footer._replace(schema=last.schema, row_bytes=(last if is_alike else footer).row_bytes, **same)
         shared.append(footer)
     return shared
 

@@ -1,0 +1,65 @@
+"""INT96, the timestamp of Spark, Hive and Impala. It holds nanoseconds of any year, and no Arrow type does."""
+
+from collections.abc import Callable, Iterator
+from typing import IO
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from daskclust.io.parquet.decoding import Int96Unit, parquet_file, read_group
+
+SCAN_ROWS = 1 << 16
+
+
+def overflows_nanoseconds(handle: IO[bytes], leaves: list[int]) -> bool:
+    """Arrow reads INT96 as nanoseconds, in which 9999-12-31 silently wraps around."""
+    return any((pc.max(pc.abs(ticks)).as_py() or 0) > 2**63 // 10**6 for ticks in _ticks(handle, leaves, "ms"))
+
+
+def has_nanoseconds(handle: IO[bytes], leaves: list[int]) -> bool:
+    """The product wraps around just as the nanoseconds did."""
+    pairs = zip(_ticks(handle, leaves, "us"), _ticks(handle, leaves, "ns"), strict=True)
+    return any(pc.any(pc.not_equal(pc.multiply(coarse, 1000), fine)).as_py() for coarse, fine in pairs)
+
+
+def with_utc(parquet: pq.ParquetFile) -> pa.Schema:
+    """The file's schema, with its INT96 timestamps as the instants that they are to Spark."""
+    is_int96 = iter([leaf.physical_type == "INT96" for leaf in parquet.schema])
+
+    def zoned(kind: pa.DataType) -> pa.DataType:
+        return pa.timestamp(kind.unit, "UTC") if next(is_int96) else kind
+
+    return pa.schema(_map_leaves(field, zoned) for field in parquet.schema_arrow)
+
+
+def _map_leaves(field: pa.Field, change: Callable[[pa.DataType], pa.DataType]) -> pa.Field:
+    """Spark nests only structs, maps and plain lists."""
+    kind = field.type
+    if pa.types.is_struct(kind):
+        return field.with_type(pa.struct([_map_leaves(member, change) for member in kind]))
+    if pa.types.is_map(kind):
+        return field.with_type(pa.map_(_map_leaves(kind.key_field, change), _map_leaves(kind.item_field, change)))
+    if pa.types.is_list(kind):
+        return field.with_type(pa.list_(_map_leaves(kind.value_field, change)))
+    return field.with_type(change(kind))
+
+
+def _ticks(handle: IO[bytes], leaves: list[int], unit: Int96Unit) -> Iterator[pa.Array]:
+    parquet = parquet_file(handle, unit)
+    # A map's values cannot be read without its keys.
+    columns = {parquet.schema.column(leaf).path.partition(".key_value.")[0] for leaf in leaves}
+    wanted = [n for n, leaf in enumerate(parquet.schema) if leaf.path.partition(".key_value.")[0] in columns]
+    for group in range(parquet.num_row_groups):
+        for batch in read_group(parquet, group, wanted, SCAN_ROWS):
+            yield from (leaf.cast("int64") for leaf in _leaves(batch.columns) if pa.types.is_timestamp(leaf.type))
+
+
+def _leaves(arrays: list[pa.Array]) -> Iterator[pa.Array]:
+    for array in arrays:
+        if pa.types.is_struct(array.type):
+            yield from _leaves(array.flatten())
+        elif pa.types.is_nested(array.type):
+            yield from _leaves([array.values])
+        else:
+            yield array

@@ -1,0 +1,77 @@
+"""How large rows are once decoded. Sizes on disk mislead: a value that repeats is stored once."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import IO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from daskclust.engine.partitions import CHUNK_BYTES
+from daskclust.io.parquet.decoding import leaf_columns, parquet_file, read_group
+
+TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+INDEX_BYTES = 4  # A dictionary's index takes no more, so longer data pages hold values of their own.
+MAX_DICTIONARY_BYTES = 256 << 20
+LONG_VALUE_BYTES = 64  # Spark and DuckDB cut longer values short in their statistics, and Arrow omits the longest.
+PROBE_ROWS = 64
+PROBE_BUFFER = 64 << 10
+
+
+def row_bytes(handle: IO[bytes], parquet: pq.ParquetFile, schema: pa.Schema) -> dict[str, float]:
+    """The decoded size of one row of each column. Sizes that vary are estimated from the largest row group."""
+    metadata = parquet.metadata
+    varying = {field.name for field in schema if not pa.types.is_primitive(field.type)}
+    sizes = {field.name: 0.0 if field.name in varying else max(field.type.bit_width / 8, 4.0) for field in schema}
+    if not varying or not metadata.num_rows:
+        return sizes
+    largest = max(range(metadata.num_row_groups), key=lambda number: metadata.row_group(number).num_rows)
+    group, columns, doubtful = metadata.row_group(largest), leaf_columns(parquet), set()
+    for leaf, name in enumerate(columns):
+        if name in varying:
+            chunk = group.column(leaf)
+            value_bytes = _value_bytes(chunk)
+            sizes[name] += max(chunk.total_uncompressed_size, chunk.num_values * value_bytes) / group.num_rows
+            if value_bytes >= LONG_VALUE_BYTES and chunk.num_values * chunk.total_uncompressed_size > CHUNK_BYTES:
+                doubtful.add(name)
+    if doubtful:
+        leaves = [leaf for leaf, name in enumerate(columns) if name in doubtful]
+        probe = parquet_file(handle, "us", metadata=metadata, buffer_size=PROBE_BUFFER)
+        first = next(read_group(probe, largest, leaves, PROBE_ROWS))
+        for name in doubtful:
+            if not pa.types.is_dictionary(first[name].type):
+                sizes[name] = max(sizes[name], first[name].nbytes / len(first))
+    return sizes
+
+
+def is_dictionary_coded(chunk: pq.ColumnChunkMetaData) -> bool:
+    """Whether text is stored as indexes into a dictionary, and so may be far larger than it is on disk."""
+    if not chunk.has_dictionary_page or any(encoding.startswith("DELTA") for encoding in chunk.encodings):
+        return False  # Arrow cannot read the delta encodings as a dictionary.
+    data_bytes = chunk.total_compressed_size - (chunk.data_page_offset - chunk.dictionary_page_offset)
+    page_header_bytes = 256
+    is_indexes = data_bytes <= INDEX_BYTES * chunk.num_values + page_header_bytes
+    return is_indexes and chunk.total_uncompressed_size <= MAX_DICTIONARY_BYTES
+
+
+def bounded_slices(batch: pa.RecordBatch, coded: list[str]) -> Iterator[pa.RecordBatch]:
+    """Cut a batch so that no slice is much over a chunk once the dictionaries `coded` are spelled out."""
+    lengths = {name: pc.binary_length(batch[name].dictionary) for name in coded}
+    if len(batch) * sum(pc.max(own).as_py() or 0 for own in lengths.values()) <= 2 * CHUNK_BYTES:
+        yield batch
+        return
+    sizes = sum(own.take(batch[name].indices).fill_null(0).to_numpy().astype(np.int64) for name, own in lengths.items())
+    starts = np.flatnonzero(np.diff(np.cumsum(sizes) // CHUNK_BYTES, prepend=-1))
+    for start, stop in pairwise([*starts.tolist(), len(batch)]):
+        yield batch.slice(start, stop - start)
+
+
+def _value_bytes(chunk: pq.ColumnChunkMetaData) -> float:
+    if chunk.physical_type != "BYTE_ARRAY":
+        return 4 if chunk.physical_type in ("FLOAT", "INT32") else 8
+    statistics = chunk.statistics
+    if statistics is None or not statistics.has_min_max:
+        return LONG_VALUE_BYTES
+    return 8 + (len(statistics.min_raw) + len(statistics.max_raw)) / 2

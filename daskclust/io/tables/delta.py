@@ -1,0 +1,124 @@
+"""Delta Lake tables. `deltalake` reads the log, and the data files are read like any other Parquet."""
+
+import os
+from collections import Counter
+from urllib.parse import unquote
+
+import pyarrow as pa
+from deltalake import DeltaTable
+from deltalake.exceptions import DeltaError
+
+from daskclust.io.storage import Storage, locate
+from daskclust.io.tables.table import File, PastRows, Table, TableColumns, unreadable
+
+# These change nothing in how a data file is read. The last two do only once used, which is checked by itself.
+HARMLESS_FEATURES = {
+    "timestampNtz",
+    "typeWidening",
+    "v2Checkpoint",
+    "vacuumProtocolCheck",
+    "variantType",
+    "columnMapping",
+    "deletionVectors",
+}
+ADD_NO_ROWS = {"OPTIMIZE", "DELETE", "UPDATE", "REORG", "VACUUM START", "VACUUM END"}
+
+
+def open_table(storage: Storage, root: str) -> Table:
+    try:
+        return Delta(storage, root)
+    except DeltaError as error:
+        raise unreadable("Delta", root, f"has a log that deltalake cannot read: {error}") from error
+
+
+class Delta(Table):
+    def __init__(self, storage: Storage, root: str) -> None:
+        self._storage, self._root = storage, root
+        self._log = self._open_log()
+        self._check_features()
+        self._columns = TableColumns(pa.schema(self._log.schema().to_arrow()))
+        self.id, self.version = str(self._log.metadata().id), self._log.version()
+        actions = _add_actions(self._log)
+        if "deletion_vector" in actions.column_names and actions["deletion_vector"].null_count < len(actions):
+            raise unreadable(
+                "Delta",
+                root,
+                "has deletion vectors, which daskclust cannot apply. Rewrite the files that have them, "
+                "with REORG TABLE … APPLY (PURGE)",
+            )
+        self.files = self._files(actions)
+
+    def past_rows(self, version: int) -> PastRows | None:
+        if version >= self.version:
+            return PastRows(self.files, [])
+        history = self._log.history(self.version - version)
+        operations = {commit["version"]: commit.get("operation") for commit in history}
+        # Start as late as no row was added: the files that such commits replaced may have been vacuumed since.
+        while operations.get(version + 1) in ADD_NO_ROWS:
+            version += 1
+        known: dict[str, File] = {}
+
+        def paths_at(number: int) -> list[str]:
+            files = self._files(_add_actions(self._open_log(number)))
+            known.update((file.path, file) for file in files)
+            return [file.path for file in files]
+
+        try:
+            copies = Counter(paths_at(version))
+            for number, operation in operations.items():
+                if number > version and operation == "UPDATE":  # An edited row is not a new row.
+                    copies.update(paths_at(number))
+                    copies.subtract(paths_at(number - 1))
+        except (DeltaError, FileNotFoundError):
+            return None
+        return PastRows([known[path] for path in copies.elements()], [known[path] for path in (-copies).elements()])
+
+    def _open_log(self, version: int | None = None) -> DeltaTable:
+        return DeltaTable(self._storage.url_of(self._root), version, _storage_options(self._storage))
+
+    def _check_features(self) -> None:
+        if self._log.metadata().configuration.get("delta.columnMapping.mode", "none") != "none":
+            cause = "uses column mapping, which daskclust cannot follow. Export its rows as Parquet"
+            raise unreadable("Delta", self._root, cause)
+        if unknown := set(self._log.protocol().reader_features or ()) - HARMLESS_FEATURES:
+            cause = f"uses {', '.join(sorted(unknown))}, which daskclust cannot read. Export its rows as Parquet"
+            raise unreadable("Delta", self._root, cause)
+
+    def _files(self, actions: pa.Table) -> list[File]:
+        """Oldest first."""
+        actions = actions.sort_by([("modification_time", "ascending"), ("path", "ascending")])
+        is_partitioned = "partition" in actions.column_names
+        partitions = actions["partition"].to_pylist() if is_partitioned else [{}] * len(actions)
+        return [
+            File(*self._locate(unquote(path)), keys, self._columns)
+            for path, keys in zip(actions["path"].to_pylist(), partitions, strict=True)
+        ]
+
+    def _locate(self, path: str) -> tuple[Storage, str]:
+        """A shallow clone names its files in full."""
+        is_absolute = path.startswith("/") or path.partition("/")[0].endswith(":")
+        return locate(path) if is_absolute else (self._storage, f"{self._root}/{path}")
+
+
+def _add_actions(log: DeltaTable) -> pa.Table:
+    actions = pa.table(log.get_add_actions())
+    wanted = ("path", "modification_time", "partition", "deletion_vector")
+    return actions.select([name for name in wanted if name in actions.column_names])
+
+
+def _storage_options(storage: Storage) -> dict[str, str]:
+    """deltalake has an S3 client of its own, which must reach the same store as s3fs, as the same user."""
+    fs = storage.fs
+    if "s3" not in fs.protocol:
+        return {}
+    endpoint = fs.endpoint_url or fs.client_kwargs.get("endpoint_url") or os.environ.get("AWS_ENDPOINT_URL")
+    options = {
+        "aws_endpoint_url": endpoint,
+        "aws_allow_http": "true" if endpoint and endpoint.startswith("http://") else None,
+        "aws_region": fs.client_kwargs.get("region_name"),
+        "aws_access_key_id": fs.key,
+        "aws_secret_access_key": fs.secret,
+        "aws_session_token": fs.token,
+        "aws_skip_signature": "true" if fs.anon else None,
+    }
+    return {name: value for name, value in options.items() if value}

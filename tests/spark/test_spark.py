@@ -1,0 +1,64 @@
+"""Real Spark, in local mode, reads the labels of its own files with the same types and values."""
+
+import os
+import sys
+
+import pytest
+from pyspark.ml.linalg import Vectors
+from pyspark.sql import SparkSession
+
+from tests.support import run
+
+MOMENT = "timestamp_micros(id * 86400123457 - 9000000000000)"  # On both sides of 1970.
+
+
+@pytest.fixture(scope="module")
+def spark(tmp_path_factory):
+    os.environ |= {"SPARK_LOCAL_IP": "127.0.0.1", "PYSPARK_PYTHON": sys.executable}
+    settings = {
+        "spark.ui.enabled": False,
+        "spark.driver.host": "127.0.0.1",
+        "spark.sql.session.timeZone": "America/New_York",
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    with SparkSession.builder.master("local[2]").config(map=settings).getOrCreate() as session:
+        yield session
+
+
+def assert_same_after_a_fit(spark, folder, *options):
+    summary = run("fit", folder / "in", "-k", 3, "--out", folder / "run", *options)
+    given, result = (spark.read.parquet(str(folder / name)) for name in ("in", "run/labels"))
+    assert result.dtypes[: len(given.dtypes) + 1] == [*given.dtypes, ("cluster", "int")]
+    as_text = [f"cast({name} as string)" for name in given.columns]
+    assert result.orderBy("id").selectExpr(*as_text).collect() == given.orderBy("id").selectExpr(*as_text).collect()
+    return summary
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        [f"{MOMENT} as t"],
+        [f"array({MOMENT}) as list", f"named_struct('at', {MOMENT}, 'n', id) as s", f"map('k', {MOMENT}) as m"],
+        [f"{MOMENT} as t", f"named_struct('at', {MOMENT}, 'local', timestamp_ntz '2026-01-01 03:00') as s"],
+        ["if(id % 2 = 0, timestamp '9999-12-31', timestamp '0001-01-02') as t", "date '1500-01-01' as d"],
+        ["make_ym_interval(1, 2) as months", "make_dt_interval(1, 2) as wait", "cast(id as decimal(7, 2)) as price"],
+    ],
+    ids=["int96", "nested", "beside local times", "far dates", "intervals"],
+)
+def test_default_files(spark, tmp_path, columns):
+    rows = spark.range(300).selectExpr("id", "id % 3 * 9 + rand(0) as a", *columns, "cast(id % 2 as int) as part")
+    rows.write.partitionBy("part").parquet(str(tmp_path / "in"))
+    assert_same_after_a_fit(spark, tmp_path, "--columns", "a", "--distance-column", "far")
+
+
+def test_vectors(spark, tmp_path):
+    rows = [(number, number % 3 * 9.0, Vectors.dense([number, 1])) for number in range(90)]
+    spark.createDataFrame(rows, ["id", "a", "features"]).write.parquet(str(tmp_path / "in"))
+    assert_same_after_a_fit(spark, tmp_path, "--columns", "a")
+
+
+def test_text_in_version_2_files(spark, tmp_path):
+    rows = spark.range(300).selectExpr("id", "concat('s', id % 3) as s", "concat('t', id % 3) as t")
+    options = {"parquet.writer.version": "v2", "parquet.enable.dictionary": "false"}
+    rows.write.options(**options).parquet(str(tmp_path / "in"))
+    assert assert_same_after_a_fit(spark, tmp_path)["sizes"] == [100] * 3
