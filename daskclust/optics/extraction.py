@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.geometry.placement import NOISE
-from daskclust.optics.condensed import Condensed, condensed_tree
+from daskclust.optics.condensed import condensed_tree
 from daskclust.optics.levels import Levels, find_levels, level_pieces
-from daskclust.optics.noise import is_core, log_eps
+from daskclust.optics.noise import is_core, is_remote, log_eps
 from daskclust.optics.segments import splits_for
-from daskclust.optics.stability import stable_splits
+from daskclust.optics.stability import TOO_FEW_TO_TEST, stable_splits
 from daskclust.optics.tree import SpanningTree
 
 
@@ -50,7 +50,7 @@ class Rule:
             return by_levels(tree, self.levels(tree), self.min_size, self.dimension if self.spreads_copies else None)
         if self.eps is None:
             return by_stability(tree, self.min_size, self.n_clusters, self.dimension)
-        return by_eps(tree, self.eps[0] if tree.counts.sum() >= min_samples else -1, self.min_size)
+        return by_eps(tree, self.eps[0] if tree.n_rows >= min_samples else -1, self.min_size)
 
 
 def default_min_size(n_rows: int) -> int:
@@ -58,14 +58,31 @@ def default_min_size(n_rows: int) -> int:
 
 
 def by_stability(tree: SpanningTree, min_size: int | None, n_clusters: int | None, dimension: int) -> Cores:
-    n_rows = int(tree.counts.sum())
     if tree.n_points == 1:
         return Cores(np.zeros(1, np.int32), np.zeros(1), structured=False)
-    nodes = condensed_tree(tree, min(min_size or default_min_size(n_rows), n_rows))
+    usual_size = default_min_size(int(tree.counts.sum()))
+    nodes = condensed_tree(tree, min(min_size or usual_size, tree.n_rows))
     edges, structured = stable_splits(tree, nodes)
+    pile_size = max(min_size or 0, usual_size)
     if n_clusters:
         edges = splits_for(tree, n_clusters, min_size)
-    return _denoised(tree, nodes, tree.cut(edges), dimension)._replace(structured=structured)
+    elif not structured and _is_discrete(tree, pile_size):
+        return _each_pile_alone(tree, pile_size)
+
+    pieces = tree.cut(edges)
+    limits = log_eps(tree, pieces)
+    eps = np.exp(limits) * tree.stretch(pieces, len(limits), dimension)
+    core = is_core(tree, nodes, pieces, limits)
+
+    # The cap keeps a pile from setting its cluster's density, but so many rows are never noise.
+    piles = np.flatnonzero(~core & (tree.copies >= pile_size) & (tree.copies > tree.counts))
+    core[piles] = True
+    if not n_clusters:
+        remote = piles[is_remote(tree, piles, limits[pieces[piles]])]
+        eps = np.append(eps, eps[pieces[remote]])
+        pieces[remote] = len(limits) + np.arange(len(remote))
+    pieces[~core] = NOISE
+    return Cores(pieces, eps, structured)
 
 
 def by_eps(tree: SpanningTree, eps: float, min_size: int | None) -> Cores:
@@ -86,13 +103,22 @@ def by_levels(tree: SpanningTree, levels: Levels, min_size: int | None, dimensio
     return Cores(labels, spans[sparsest[:-1]])
 
 
-def _denoised(tree: SpanningTree, nodes: Condensed, pieces: np.ndarray, dimension: int) -> Cores:
-    limits = log_eps(tree, pieces)
-    eps = np.exp(limits) * tree.stretch(pieces, len(limits), dimension)
-    pieces[~is_core(tree, nodes, pieces, limits)] = NOISE
-    return Cores(pieces, eps)
+def _is_discrete(tree: SpanningTree, pile_size: int) -> bool:
+    """Whether most rows lie in piles on a few points, which no rounding accounts for."""
+    if tree.n_points >= TOO_FEW_TO_TEST or tree.is_lattice():
+        return False
+    return bool(tree.counts[tree.counts >= pile_size].sum() > tree.counts.sum() / 2)
+
+
+def _each_pile_alone(tree: SpanningTree, pile_size: int) -> Cores:
+    is_pile = tree.copies >= pile_size
+    return Cores(_numbered(is_pile), np.zeros(is_pile.sum()), structured=bool(is_pile.sum() > 1))
 
 
 def _large_enough(tree: SpanningTree, pieces: np.ndarray, core: np.ndarray, min_size: int) -> np.ndarray:
-    is_cluster = tree.sums(pieces, pieces.max() + 1, core.__getitem__) >= min_size
-    return np.where(is_cluster, is_cluster.cumsum(dtype=np.int32) - 1, np.int32(NOISE))[pieces]
+    sizes = tree._replace(counts=tree.copies).sums(pieces, pieces.max() + 1, core.__getitem__)
+    return _numbered(sizes >= min_size)[pieces]
+
+
+def _numbered(is_cluster: np.ndarray) -> np.ndarray:
+    return np.where(is_cluster, is_cluster.cumsum(dtype=np.int32) - 1, np.int32(NOISE))

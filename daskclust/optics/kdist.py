@@ -1,9 +1,11 @@
 """Exact K-dists. A point's neighbours in its own tile bound how far it must look in the others."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from daskclust.optics.copies import Neighbourhoods, count_witnesses, find_cap, find_witnesses, spread_copies
 from daskclust.optics.tiles import Tile, Tiling
 
 
@@ -36,22 +38,30 @@ class _Answers(NamedTuple):
     counts: np.ndarray
 
 
-def find_densities(tiling: Tiling, k: int, dimension: int | None) -> tuple[list[Any], list[Any]]:
-    """Tasks for each tile's `Neighbours` and `Density`, where k counts other rows.
+def find_densities(tiling: Tiling, k: int, dimension: int | None) -> tuple[list[Any], list[Any], int | None]:
+    """Tasks for each tile's `Neighbours` and `Density`, where k counts other rows, and the cap on copies.
 
-    Without a `dimension`, a core distance is the exact K-dist, which is zero for a row with k copies.
-    With one, it is the distance to the k-th distinct point, shrunk as if all copies were spread evenly.
+    Without a `dimension`, a core distance is the exact K-dist, which is zero for a row with k copies,
+    and there is no cap. With one, copies are spread out in that many dimensions.
     """
     tasks, tiles = tiling.tasks, tiling.tiles
     width = min(k, tiling.n_points - 1) + 1
     local = tasks.keep([tasks.call(_local_neighbours, tile, width) for tile in tiles], "Finding neighbours")
     queries = tasks.keep([tasks.call(_queries, *pair) for pair in zip(tiles, local, strict=True)], "Finding borders")
-    answers = tiling.ask_around(queries, _reach, _answer, [width] * len(tiles))
-    densities = [
-        tasks.call(_density, tile, neighbours, min(k, tiling.n_rows - 1), dimension, *own)
-        for tile, neighbours, own in zip(tiles, local, answers, strict=True)
-    ]
-    return local, densities
+    asked = tiling.ask_around(queries, _reach, _answer, [width] * len(tiles))
+    answers = [tasks.call(_gather, *own) for own in asked]
+    k = min(k, tiling.n_rows - 1)
+
+    def for_each_tile(function: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """Neighbourhoods are large, so each pass pools them again rather than keep them."""
+        return [tasks.call(_on_pooled, function, arguments, *own) for own in zip(tiles, local, answers, strict=True)]
+
+    if dimension is None:
+        return local, for_each_tile(_exact_density, k), None
+    answers = tasks.keep(answers, "Asking other tiles")
+    n_witnesses = count_witnesses(tiling.n_points)
+    cap = find_cap(tasks.get(for_each_tile(find_witnesses, k, n_witnesses), "Weighing copies"), n_witnesses)
+    return local, for_each_tile(_spread_density, k, cap, dimension), cap
 
 
 def _local_neighbours(tile: Tile, width: int) -> Neighbours:
@@ -75,22 +85,35 @@ def _answer(tile: Tile, width: int, queries: _Queries) -> _Answers:
     return _Answers(queries.members[asked][found], np.where(indexes < 0, np.inf, distances), tile.counts[indexes])
 
 
-def _density(tile: Tile, local: Neighbours, k: int, dimension: int | None, *answers: _Answers) -> Density:
+def _gather(*answers: _Answers) -> list[_Answers]:
+    return list(answers)
+
+
+def _on_pooled(
+    function: Callable[..., Any], arguments: tuple[Any, ...], tile: Tile, local: Neighbours, answers: list[_Answers]
+) -> Any:
+    """Call `function` on the nearest of a tile's own neighbours and those that other tiles found."""
     distances, counts = local.distances.copy(), tile.counts[local.indexes]
     for members, more_distances, more_counts in answers:
         pooled = np.hstack([distances[members], more_distances]), np.hstack([counts[members], more_counts])
         order = np.argsort(pooled[0], axis=1, kind="stable")[:, : distances.shape[1]]
         distances[members], counts[members] = (np.take_along_axis(field, order, axis=1) for field in pooled)
+    return function(Neighbourhoods(distances, counts), *arguments)
 
-    core, shrink, width = distances[:, -1].copy(), np.ones(len(distances)), distances.shape[1]
-    if counts.max() > 1 and dimension:
-        shrink = (width / counts.sum(axis=1)) ** (2 / dimension)
-        core *= shrink
-    elif counts.max() > 1:
-        core = distances[np.arange(len(core)), (counts.cumsum(axis=1) <= k).sum(axis=1).clip(max=width - 1)]
+
+def _exact_density(around: Neighbourhoods, k: int) -> Density:
+    return Density(around.k_dists(k), np.ones(len(around.counts)), _thinness(around.distances))
+
+
+def _spread_density(around: Neighbourhoods, k: int, cap: int, dimension: int) -> Density:
+    return Density(*spread_copies(around, k, cap, dimension), _thinness(around.distances))
+
+
+def _thinness(distances: np.ndarray) -> np.ndarray:
+    width = distances.shape[1]
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = np.ones(len(core))
+        ratios = np.ones(len(distances))
         for column in distances.T[1:-1]:
             ratios *= np.maximum(column / distances[:, -1], 1e-4) ** (1 if width < 64 else 64 / width)
         thinness = -np.log(ratios) / (2 * min(max(width - 2, 1), 64))
-    return Density(core, shrink, np.nan_to_num(thinness).astype(np.float16))
+    return np.nan_to_num(thinness).astype(np.float16)

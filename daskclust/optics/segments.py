@@ -11,7 +11,7 @@ def splits_for(tree: SpanningTree, n_clusters: int, min_size: int | None) -> np.
     n_rows = int(tree.counts.sum())
     size = max(int(min(0.375 * n_rows**0.5, n_rows / n_clusters / 8)), min_size or 3)
     while True:
-        nodes = condensed_tree(tree, min(size, n_rows))
+        nodes = condensed_tree(tree, min(size, tree.n_rows))
         edges = nodes.edge[list(nodes.children())]
         if len(edges) >= n_clusters - 1 or size == (min_size or 1):
             break
@@ -21,7 +21,7 @@ def splits_for(tree: SpanningTree, n_clusters: int, min_size: int | None) -> np.
     segments = tree.cut(edges)
     sizes, log_core = tree.sizes(segments), tree.sums(segments, len(edges) + 1, tree.log_core)
     ends = np.column_stack([segments[tree.edges.source[edges]], segments[tree.edges.target[edges]]])
-    heights = np.log(tree.edges.weight[edges])
+    heights = tree.log_weight(edges)
 
     def cost(index: np.ndarray) -> np.ndarray:
         """Ward's size factor, times how much sparser the link is than the denser of the two segments."""

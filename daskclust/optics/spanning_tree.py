@@ -8,22 +8,21 @@ from daskclust.optics.across import join_fragments
 from daskclust.optics.forest import Edges
 from daskclust.optics.kdist import find_densities
 from daskclust.optics.local_tree import LocalTree, local_tree
-from daskclust.optics.tiles import MAX_COUNT, Tile, Tiling
+from daskclust.optics.tiles import Tile, Tiling
 from daskclust.optics.tree import STEP, SpanningTree
 
 
 def spanning_tree(tiling: Tiling, k: int, dimension: int | None = None) -> SpanningTree:
     tasks, tiles, n = tiling.tasks, tiling.tiles, tiling.n_points
-    inputs = zip(tiles, *find_densities(tiling, k, dimension), strict=True)
+    neighbours, densities, cap = find_densities(tiling, k, dimension)
+    inputs = zip(tiles, neighbours, densities, strict=True)
     trees = tasks.keep([tasks.call(local_tree, *own) for own in inputs], "Building each tile's tree")
+    del neighbours, densities  # The workers may now free them.
     across = join_fragments(tiling, trees)
 
     # The driver's memory is the limit on rows, so each array is filled in place and sorted by itself.
     edges = [np.empty(n - 1, dtype) for dtype in (np.int32, np.int32, np.float64, np.float32)]
-    points = [
-        np.empty(n, dtype)
-        for dtype in (np.float64, np.min_scalar_type(min(tiling.n_rows - n + 1, MAX_COUNT)), np.float16)
-    ]
+    points = [np.empty(n, dtype) for dtype in (np.float64, np.min_scalar_type(tiling.n_rows - n + 1), np.float16)]
     filled = _fill(edges, 0, _rooted(across.take(across.ranked()), 0))
     parts = [tasks.call(_export, *own) for own in zip(tiles, trees, tiling.starts[:-1], strict=True)]
     for start, (certain, fields) in zip(tiling.starts, tasks.stream(parts, "Collecting the tree"), strict=False):
@@ -32,7 +31,9 @@ def spanning_tree(tiling: Tiling, k: int, dimension: int | None = None) -> Spann
     order = _merge_order(*edges[2:])
     for position in range(len(edges)):
         edges[position] = edges[position][order]
-    return SpanningTree(Edges(*edges), *points)
+    core, copies, thinness = points
+    counts = copies if cap is None else np.minimum(copies, min(cap, int(copies.max())))
+    return SpanningTree(Edges(*edges), core, copies, counts, thinness)
 
 
 def _export(tile: Tile, tree: LocalTree, first_id: int) -> tuple[Edges, tuple[np.ndarray, ...]]:

@@ -20,31 +20,34 @@ def stable_splits(tree: SpanningTree, nodes: Condensed) -> Splits:
     n_nodes, children = len(nodes.parent), nodes.children()
     if not children:
         return Splits(nodes.edge[:0], False)
-    height = np.log(tree.edges.weight[nodes.edge])
+    height = tree.log_weight(nodes.edge)
     own = [
         tree.sums(nodes.node_of, n_nodes, value) for value in (lambda _: 1, tree.log_core, tree.thinness.__getitem__)
     ]
     size, log_core, thinness = nodes.subtree_sums(np.column_stack(own)).T
     n_rows, overall = size[-1], thinness[-1] / size[-1]
 
+    # On a lattice each copy is an observation of its own. Elsewhere a row is one observation, however often repeated.
+    observed = size if tree.is_lattice() else nodes.subtree_sums(np.bincount(nodes.node_of, minlength=n_nodes))
+
     # A side's depth is the fall in log density from its rows to the edge that joins it to the other side.
     thinness = np.clip((thinness + 100 * overall) / (size + 100), 0.05, 1)
     depth = (height[nodes.parent] - log_core / size) / thinness
-    surprise = depth / (1 + 6 * np.maximum(thinness - 0.7, 0)) - 2 / np.sqrt(size)
+    surprise = depth / (1 + 6 * np.maximum(thinness - 0.7, 0)) - 2 / np.sqrt(observed)
     # A shallow side that is also far sparser than its union is a patch of background.
     is_background = (surprise < 0.5) & (log_core / size - (log_core / size)[nodes.parent] > 2 * thinness)
     is_distinct = (depth > np.clip(0.3 * np.log10(n_rows / 100), 0, 0.55)) & ~is_background
 
     # Chance opens wide gaps along a curve, so there a gap must last far longer to outweigh the whole.
     power = 1.5 * (0.5 / max(overall, 0.5)) ** 4
-    floor = np.log(tree.edges.weight[0])
+    floor = tree.log_weight(0)
     mass = tree.sums(nodes.node_of, n_nodes, lambda part: np.exp(-power * (nodes.log_entry(tree, part) - floor)))
     splits = _most_stable(children, is_distinct, mass, size, np.exp(-power * (height - floor)))
 
     sides = np.sort(surprise[[children[node] for node in splits]].reshape(-1, 2), axis=1)
     chance = 0.5 + 0.03 * np.log(max(len(splits), 1))  # The best of many splits is deeper by chance alone.
     structured = bool((sides[:, 0] + 0.15 * np.minimum(sides[:, 1] - sides[:, 0], 1) > chance).any())
-    return Splits(nodes.edge[splits if structured or n_rows < TOO_FEW_TO_TEST else []], structured)
+    return Splits(nodes.edge[splits if structured or observed[-1] < TOO_FEW_TO_TEST else []], structured)
 
 
 def _most_stable(

@@ -15,7 +15,7 @@ from daskclust.errors import InputError
 from daskclust.optics.kdtree import Tree
 from daskclust.optics.search import index_points, searcher
 
-MAX_COUNT = 2**30
+MAX_ROWS = 2**53  # Weights are summed as floats, which count exactly up to here.
 
 
 class Tile(NamedTuple):
@@ -115,7 +115,13 @@ def make_tiles(blocks: Partitions[Block], n_rows: int, tile_size: int) -> Tiling
     sizes, boxes, counts = zip(
         *tasks.get([tasks.call(_outline, tile) for tile in tiles], "Measuring tiles"), strict=True
     )
+    _check_total(sum(counts))
     return Tiling(tasks, tiles, np.cumsum([0, *sizes]), np.array(boxes), sum(counts))
+
+
+def _check_total(weight: float) -> None:
+    if weight > MAX_ROWS:
+        raise InputError(f"density counts rows, so row weights must add up to at most {MAX_ROWS:.0e}. Scale them down")
 
 
 def _plan_cuts(sample: np.ndarray, n_tiles: int, walls: np.ndarray, regions: list[np.ndarray]) -> _Cut | None:
@@ -167,8 +173,9 @@ def _distinct(block: Block) -> Block:
 
 def _make_tile(walls: np.ndarray, *pieces: list[Block]) -> Tile:
     points, counts = _distinct(join_blocks(block for own in pieces for block in own))
+    _check_total(counts.sum())
     tree, order = index_points(points)
-    return Tile(tree, np.minimum(counts[order], MAX_COUNT).astype(np.int32), walls)
+    return Tile(tree, counts[order].astype(np.int64), walls)
 
 
 def _outline(tile: Tile) -> tuple[int, np.ndarray, int]:

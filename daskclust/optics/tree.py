@@ -8,6 +8,8 @@ import numpy as np
 from daskclust.optics.forest import Edges, components
 
 STEP = 1 << 18
+LENGTHS_COMPARED = 200  # Enough to see a lattice, and so few that other lengths seldom tie by chance.
+SAME_LENGTH = 1e-4  # Relative. Steps between single-precision values differ by about this much.
 
 
 class SpanningTree(NamedTuple):
@@ -16,22 +18,42 @@ class SpanningTree(NamedTuple):
     edges: Edges
     """By rising weight, and then distance."""
     core: np.ndarray
+    copies: np.ndarray
+    """How many rows each point stands for."""
     counts: np.ndarray
+    """How many of them count towards density: all in the exact tree, and up to the cap where copies are spread."""
     thinness: np.ndarray
 
     @property
     def n_points(self) -> int:
         return len(self.core)
 
+    @property
+    def n_rows(self) -> int:
+        return int(self.copies.sum())
+
+    def is_lattice(self) -> bool:
+        """Whether most edges are as long as some other, as they are between rounded values."""
+        lengths = np.sort(self.edges.distance[:: self.n_points // LENGTHS_COMPARED + 1])
+        is_tie = np.diff(lengths) <= SAME_LENGTH * lengths[1:]
+        return bool(2 * is_tie.sum() > len(is_tie))
+
     def slices(self) -> Iterator[slice]:
         """Points a few at a time, so that temporaries stay small beside the tree."""
         return (slice(start, start + STEP) for start in range(0, self.n_points, STEP))
 
-    def log_core(self, part: slice) -> np.ndarray:
+    def log_core(self, part: slice | np.ndarray) -> np.ndarray:
         """Rows with many copies have a K-dist of zero. They count as a little denser than any other."""
+        return self._log(self.core[part])
+
+    def log_weight(self, edges: Any) -> np.ndarray:
+        """An edge weighs zero if its length is too small to square. It counts as a K-dist of zero does."""
+        return self._log(self.edges.weight[edges])
+
+    def _log(self, distances: np.ndarray) -> np.ndarray:
         weights = self.edges.weight
         lightest = weights[min(int(np.searchsorted(weights, 0, side="right")), len(weights) - 1)] if len(weights) else 0
-        return np.log(np.where(self.core[part] > 0, self.core[part], lightest / 2 or 1))
+        return np.log(np.where(distances > 0, distances, lightest / 2 or 1))
 
     def sums(self, groups: np.ndarray, n_groups: int, value: Callable[[slice], Any]) -> np.ndarray:
         """The sum over each group's rows of a value of their points."""

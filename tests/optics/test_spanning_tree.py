@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from daskclust.optics.copies import MAX_WIDENING, PEAK_OVER_NEIGHBOURS, count_witnesses
 from daskclust.optics.forest import components
 from daskclust.optics.spanning_tree import spanning_tree
 from daskclust.optics.tiles import make_tiles
@@ -59,10 +60,18 @@ def test_the_tree_with_copies_spread_out_equals_brute_force(tile_size, width):
     rng = np.random.default_rng(0)
     rows = blobs((100, 60), width)[0].repeat(rng.zipf(1.7, 160).clip(max=90), axis=0)
     _, tree, distances = build(rows, tile_size, 5, dimension=2)
-    nearest = distances.argsort(axis=1)[:, :6]
-    shrink = np.sqrt(6 / tree.counts[nearest].sum(axis=1))
-    core = np.sort(distances, axis=1)[:, 5] * shrink
+    others = np.sort(distances, axis=1)
+    k_dists = np.sort(distances.repeat(tree.copies, axis=1), axis=1)[:, 5]
+    radius = np.minimum(others[:, 5], MAX_WIDENING * np.maximum(k_dists, others[:, 1]))
+    balls = distances < radius[:, None]
+    medians = np.array([np.median(tree.copies[ball]) for ball in balls])
+    witnesses = np.lexsort((medians, -tree.copies.astype(int)))[: count_witnesses(160)]
+    counts = np.minimum(tree.copies, int(PEAK_OVER_NEIGHBOURS * np.median(medians[witnesses])))
+    shrink = np.array([counts[ball].mean() for ball in balls]) ** -0.5
+    core = radius * shrink
     weights = np.maximum(distances * np.maximum(shrink, shrink[:, None]), np.maximum(core, core[:, None]))
+    assert np.array_equal(tree.counts, counts)
+    assert counts.max() < tree.copies.max()
     assert np.allclose(tree.core, core)
     assert np.allclose(tree.edges.weight, prim(weights))
 
