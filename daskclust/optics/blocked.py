@@ -14,6 +14,7 @@ from daskclust.optics.kdtree import Tree
 
 QUERY_BLOCK = 512
 POINT_BLOCK = 2048
+UNDERFLOW = 1e-30  # More than a single-precision product can lose by rounding its tiny terms to zero.
 
 
 def find_neighbours(tree: Tree, queries: np.ndarray, bounds: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
@@ -63,7 +64,7 @@ def _blocks(tree: Tree, queries: np.ndarray) -> Iterator[tuple[slice, int, np.nd
             left, left_lengths = _augmented(queries[asked] - middle, error)
             with np.errstate(over="ignore", invalid="ignore"):
                 floors = left @ right.T
-            slack = error * (left_lengths + right_lengths.max()) + 1e-30
+            slack = error * (left_lengths + right_lengths.max()) + UNDERFLOW
             if not slack.max() < 1e30:  # Too large for single precision, so nothing is ruled out.
                 floors[:], slack[:] = 0, np.inf
             yield asked, start, points, floors, slack
@@ -73,7 +74,7 @@ def _augmented(rows: np.ndarray, error: np.float32) -> tuple[np.ndarray, np.ndar
     """Rows with their squared length and a 1 appended, so that one product gives whole distances."""
     lengths, matrix = np.einsum("ij,ij->i", rows, rows), np.ones((len(rows), rows.shape[1] + 2), np.float32)
     with np.errstate(over="ignore"):
-        matrix[:, :-2], matrix[:, -2] = rows, lengths * (1 - error) - 1e-30
+        matrix[:, :-2], matrix[:, -2] = rows, lengths * (1 - error) - UNDERFLOW
     return matrix, lengths
 
 

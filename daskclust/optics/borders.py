@@ -26,7 +26,8 @@ def attach_borders(tiling: Tiling, labels: np.ndarray, eps: np.ndarray) -> None:
         return
     tasks, tiles = tiling.tasks, tiling.tiles
     own_labels = tiling.share(labels)
-    bound = float(eps.max()) ** 2 * (1 + 1e-9)
+    with np.errstate(over="ignore"):  # An eps too large to square is no bound at all.
+        bound = float(eps.max() ** 2 * (1 + 1e-9))
     local = tasks.keep(
         [tasks.call(_within_tile, *own, bound) for own in zip(tiles, own_labels, strict=True)], "Attaching borders"
     )

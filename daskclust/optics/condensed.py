@@ -1,6 +1,6 @@
 """The hierarchy of the components that are large enough to be clusters."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,7 +26,7 @@ class Condensed(NamedTuple):
             sums[parent] += sums[node]
         return sums
 
-    def log_entry(self, tree: SpanningTree, part: slice) -> np.ndarray:
+    def log_entry(self, tree: SpanningTree, part: Any) -> np.ndarray:
         """The weight at which each point first joined a node."""
         edges = self.entry_edge[part]
         return np.where(edges < 0, tree.log_core(part), tree.log_weight(edges))
@@ -40,10 +40,10 @@ class Condensed(NamedTuple):
 def condensed_tree(tree: SpanningTree, min_size: int) -> Condensed:
     """`min_size` must not exceed the number of rows."""
     n = tree.n_points
-    limit = 2 * min(tree.n_rows // min_size, n)
+    limit = 2 * min(int(tree.counts.sum()) // min_size, n)
     # Sizes matter only until they reach `min_size`, so no sum of two exceeds twice that.
     size_type = np.int32 if 2 * min_size < 2**31 else np.int64
-    size, node_of = tree.copies.clip(max=min(min_size, tree.copies.max())).astype(size_type), np.full(n, -1, np.int32)
+    size, node_of = tree.counts.clip(max=min(min_size, tree.counts.max())).astype(size_type), np.full(n, -1, np.int32)
     roots, parent, edge = np.arange(limit, dtype=np.int32), np.full(limit, -1), np.full(limit, -1)
     count = condense(*tree.edges[:2], min_size, np.arange(n, dtype=np.int32), size, node_of, roots, parent, edge)
     return Condensed(parent[:count], edge[:count], node_of, size)

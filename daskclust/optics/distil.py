@@ -72,9 +72,9 @@ def distil(tiling: Tiling, labels: np.ndarray, core: np.ndarray, eps: np.ndarray
             *map(np.concatenate, zip(exemplars.arrays().values(), more.arrays().values(), strict=True))
         )
     order = np.argsort(hashes)
-    return Distilled(
-        exemplars, Exceptions(hashes[order], labels[ids[order]]), float(agreement), merge(clusters).steadied()
-    )
+    totals = merge(clusters)
+    totals = totals.steadied()._replace(weights=totals.weights)  # Sums of whole numbers are exact already.
+    return Distilled(exemplars, Exceptions(hashes[order], labels[ids[order]]), float(agreement), totals)
 
 
 def _reaching_neighbours(sample: Exemplars, most: float, exact_noise: bool) -> Exemplars:

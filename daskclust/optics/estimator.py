@@ -21,7 +21,7 @@ from daskclust.io.space import Space
 from daskclust.optics.borders import attach_borders
 from daskclust.optics.distil import Distilled, distil
 from daskclust.optics.exemplars import Exceptions, Exemplars
-from daskclust.optics.extraction import Cores, Rule
+from daskclust.optics.extraction import Cores, Rule, core_distances
 from daskclust.optics.graph import Graph
 from daskclust.optics.metric import Embedding, keep_coordinates
 from daskclust.optics.placer import DensityPlacer
@@ -39,6 +39,7 @@ class DPOPTICS(Clusterer):
     min_samples : int, optional
         The rows in a core row's neighbourhood, itself included as in scikit-learn, so the K-dist is that to
         the ``min_samples - 1``-th nearest other row. By default 6, or 5 with `eps` or by levels.
+        With 1, every row is core within an `eps`, and density is measured as with 2.
     min_cluster_size : int, optional
         By default ``max(5, 0.75 * sqrt(n))``, or no limit with a single `eps`.
     extraction : {"stability", "levels"}, default="stability"
@@ -107,7 +108,7 @@ class DPOPTICS(Clusterer):
         self._check_parameters()
         embedding = self._embedding(source)
         self.min_samples_ = self.min_samples or self._rule(embedding).default_min_samples
-        self._graph = Graph(source, embedding, self.min_samples_ - 1, self.tile_size)
+        self._graph = Graph(source, embedding, self._k_dist_rank(), self.tile_size)
         self._extract(self._graph)
 
     def _extract(self, graph: Graph) -> None:
@@ -152,7 +153,8 @@ class DPOPTICS(Clusterer):
     @property
     def core_distances_(self) -> np.ndarray:
         graph = self._fitted_graph()
-        return graph.embedding.from_chords(graph.by_row(graph.tree(spread=False).core, np.nan))
+        core = core_distances(graph.tree(spread=False), self.min_samples_)
+        return graph.embedding.from_chords(graph.by_row(core, np.nan))
 
     @property
     def levels_(self) -> np.ndarray:
@@ -164,7 +166,7 @@ class DPOPTICS(Clusterer):
     def density_profile(self) -> DensityProfile:
         """The K-dist curve and the reachability plot, of a bounded sample."""
         check_is_fitted(self)
-        found = density_profile(self._placer, self.min_samples_ - 1, np.size(self.eps) if np.ndim(self.eps) else 0)
+        found = density_profile(self._placer, self._k_dist_rank(), np.size(self.eps) if np.ndim(self.eps) else 0)
         return found._replace(labels=renumbered(found.labels, np.arange(self.n_clusters_), self.cluster_ids_))
 
     def profile_of(self, tally: Tally) -> Profile:
@@ -182,6 +184,10 @@ class DPOPTICS(Clusterer):
 
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"_graph": None}  # Its tiles may live on a cluster.
+
+    def _k_dist_rank(self) -> int:
+        """With `min_samples` of 1 the nearest other row gives the same tree, and unlike zero it measures density."""
+        return max(self.min_samples_ - 1, 1)
 
     def _fitted_graph(self) -> Graph:
         if self._graph is None:
@@ -220,7 +226,9 @@ class DPOPTICS(Clusterer):
 
     def _explain(self) -> None:
         if self._structured is False and not self._k():
-            found = "one cluster" if self.n_clusters_ == 1 else "too few rows to tell these clusters from chance"
+            found = (
+                "one cluster" if self.n_clusters_ == 1 else "too few distinct rows to tell these clusters from chance"
+            )
             self._note(f"The data shows no cluster structure beyond chance: it has {found}.")
         if not self.n_clusters_:
             self._note("Every row is noise. Raise eps, or lower min_samples or min_cluster_size.")
@@ -232,7 +240,7 @@ class DPOPTICS(Clusterer):
 
     def _check_parameters(self) -> None:
         self._check_k()
-        for name, low, high in (("min_samples", 2, 1000), ("min_cluster_size", 1, np.inf), ("tile_size", 1, np.inf)):
+        for name, low, high in (("min_samples", 1, 1000), ("min_cluster_size", 1, np.inf), ("tile_size", 1, np.inf)):
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), low, high)
         for eps in () if self.eps is None else np.ravel(self.eps) if np.size(self.eps) else [self.eps]:

@@ -47,7 +47,8 @@ def _coarse_cells(rows: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.nda
     """A 16-bit key from the first two columns, since NumPy sorts those in linear time."""
     keys = np.zeros(len(rows), np.uint16)
     for column, least, most in zip(rows.T[:2], low, high, strict=False):
-        keys = keys << 8 | ((column.clip(least, most) - least) * (255 / (most - least or 1))).astype(np.uint16)
+        shares = (column.clip(least, most) - least) / (most - least or 1)
+        keys = keys << 8 | (255 * shares).astype(np.uint16)
     return keys
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from daskclust.geometry.placement import NOISE
 from daskclust.optics.condensed import condensed_tree
 from daskclust.optics.levels import Levels, find_levels, level_pieces
-from daskclust.optics.noise import is_core, is_remote, log_eps
+from daskclust.optics.noise import DETACHED, is_core, log_eps
+from daskclust.optics.piles import is_discrete, piles_in_noise
 from daskclust.optics.segments import splits_for
-from daskclust.optics.stability import TOO_FEW_TO_TEST, stable_splits
+from daskclust.optics.stability import stable_splits
 from daskclust.optics.tree import SpanningTree
 
 
@@ -50,7 +51,12 @@ class Rule:
             return by_levels(tree, self.levels(tree), self.min_size, self.dimension if self.spreads_copies else None)
         if self.eps is None:
             return by_stability(tree, self.min_size, self.n_clusters, self.dimension)
-        return by_eps(tree, self.eps[0] if tree.n_rows >= min_samples else -1, self.min_size)
+        return by_eps(tree, self.eps[0] if tree.n_rows >= min_samples else -1, min_samples, self.min_size)
+
+
+def core_distances(tree: SpanningTree, min_samples: int) -> np.ndarray:
+    """As DBSCAN has them: with `min_samples` of 1, each row is a full neighbourhood by itself."""
+    return np.zeros(tree.n_points) if min_samples == 1 else tree.core
 
 
 def default_min_size(n_rows: int) -> int:
@@ -60,14 +66,19 @@ def default_min_size(n_rows: int) -> int:
 def by_stability(tree: SpanningTree, min_size: int | None, n_clusters: int | None, dimension: int) -> Cores:
     if tree.n_points == 1:
         return Cores(np.zeros(1, np.int32), np.zeros(1), structured=False)
-    usual_size = default_min_size(int(tree.counts.sum()))
-    nodes = condensed_tree(tree, min(min_size or usual_size, tree.n_rows))
+    n_counted = int(tree.counts.sum())
+    usual_size = default_min_size(n_counted)
+    if min_size:  # A size that is given is in rows, whatever the cap.
+        nodes = condensed_tree(tree.uncapped(), min(min_size, tree.n_rows))
+    else:
+        nodes = condensed_tree(tree, min(usual_size, n_counted))
     edges, structured = stable_splits(tree, nodes)
     pile_size = max(min_size or 0, usual_size)
     if n_clusters:
         edges = splits_for(tree, n_clusters, min_size)
-    elif not structured and _is_discrete(tree, pile_size):
-        return _each_pile_alone(tree, pile_size)
+    elif not structured and is_discrete(tree, pile_size):
+        is_pile = tree.copies >= pile_size
+        return Cores(_numbered(is_pile), np.zeros(is_pile.sum()), structured=bool(is_pile.sum() > 1))
 
     pieces = tree.cut(edges)
     limits = log_eps(tree, pieces)
@@ -75,21 +86,23 @@ def by_stability(tree: SpanningTree, min_size: int | None, n_clusters: int | Non
     core = is_core(tree, nodes, pieces, limits)
 
     # The cap keeps a pile from setting its cluster's density, but so many rows are never noise.
-    piles = np.flatnonzero(~core & (tree.copies >= pile_size) & (tree.copies > tree.counts))
-    core[piles] = True
+    points, piles = piles_in_noise(tree, core, pieces, eps, pile_size)
+    core[points] = True
     if not n_clusters:
-        remote = piles[is_remote(tree, piles, limits[pieces[piles]])]
-        eps = np.append(eps, eps[pieces[remote]])
-        pieces[remote] = len(limits) + np.arange(len(remote))
+        is_remote = nodes.log_entry(tree, points) > limits[pieces[points]] + DETACHED
+        remote = points[is_remote]
+        _, firsts, numbers = np.unique(piles[is_remote], return_index=True, return_inverse=True)
+        eps = np.append(eps, eps[pieces[remote[firsts]]])
+        pieces[remote] = len(limits) + numbers
     pieces[~core] = NOISE
     return Cores(pieces, eps, structured)
 
 
-def by_eps(tree: SpanningTree, eps: float, min_size: int | None) -> Cores:
+def by_eps(tree: SpanningTree, eps: float, min_samples: int, min_size: int | None) -> Cores:
     """DBSCAN's core clusters."""
     pieces = tree.cut(slice(np.searchsorted(tree.edges.weight, eps, side="right"), None))
-    labels = _large_enough(tree, pieces, tree.core <= eps, min_size or 1)
-    return Cores(labels, np.full(labels.max() + 1, eps))
+    labels = _large_enough(tree, pieces, core_distances(tree, min_samples) <= eps, min_size or 1)
+    return Cores(labels, np.full(labels.max() + 1, eps, float))
 
 
 def by_levels(tree: SpanningTree, levels: Levels, min_size: int | None, dimension: int | None) -> Cores:
@@ -103,20 +116,8 @@ def by_levels(tree: SpanningTree, levels: Levels, min_size: int | None, dimensio
     return Cores(labels, spans[sparsest[:-1]])
 
 
-def _is_discrete(tree: SpanningTree, pile_size: int) -> bool:
-    """Whether most rows lie in piles on a few points, which no rounding accounts for."""
-    if tree.n_points >= TOO_FEW_TO_TEST or tree.is_lattice():
-        return False
-    return bool(tree.counts[tree.counts >= pile_size].sum() > tree.counts.sum() / 2)
-
-
-def _each_pile_alone(tree: SpanningTree, pile_size: int) -> Cores:
-    is_pile = tree.copies >= pile_size
-    return Cores(_numbered(is_pile), np.zeros(is_pile.sum()), structured=bool(is_pile.sum() > 1))
-
-
 def _large_enough(tree: SpanningTree, pieces: np.ndarray, core: np.ndarray, min_size: int) -> np.ndarray:
-    sizes = tree._replace(counts=tree.copies).sums(pieces, pieces.max() + 1, core.__getitem__)
+    sizes = tree.uncapped().sums(pieces, pieces.max() + 1, core.__getitem__)
     return _numbered(sizes >= min_size)[pieces]
 
 

@@ -8,6 +8,8 @@ import numpy as np
 from daskclust.optics.copies import Neighbourhoods, count_witnesses, find_cap, find_witnesses, spread_copies
 from daskclust.optics.tiles import Tile, Tiling
 
+MIN_RATIO = 1e-4  # Of two squared distances, so that one near twin does not decide a point's thinness.
+
 
 class Neighbours(NamedTuple):
     """Each point's nearest distinct points in its own tile, itself first. Distances are squared."""
@@ -114,6 +116,6 @@ def _thinness(distances: np.ndarray) -> np.ndarray:
     with np.errstate(divide="ignore", invalid="ignore"):
         ratios = np.ones(len(distances))
         for column in distances.T[1:-1]:
-            ratios *= np.maximum(column / distances[:, -1], 1e-4) ** (1 if width < 64 else 64 / width)
+            ratios *= np.maximum(column / distances[:, -1], MIN_RATIO) ** (1 if width < 64 else 64 / width)
         thinness = -np.log(ratios) / (2 * min(max(width - 2, 1), 64))
     return np.nan_to_num(thinness).astype(np.float16)

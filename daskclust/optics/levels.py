@@ -46,10 +46,11 @@ def level_pieces(tree: SpanningTree, levels: Levels, spans: np.ndarray) -> tuple
     core, severed = np.empty(tree.n_points, bool), np.empty(tree.n_points - 1, bool)
     for part in tree.slices():
         core[part] = tree.core[part] <= levels.eps[levels.of_point[part]]
+    spans = spans.clip(max=np.finfo(np.float32).max).astype(np.float32)  # As the edges' distances are.
     for part in tree.slices():
         source, target, _, distance = tree.edges.take(part)
         a, b = levels.of_point[source], levels.of_point[target]
-        is_near = distance <= spans.astype(np.float32)[np.minimum(a, b)]
+        is_near = distance <= spans[np.minimum(a, b)]
         severed[part] = ~(core[source] & core[target] & (np.abs(a - b) <= 1) & is_near)
     return tree.cut(severed), core
 

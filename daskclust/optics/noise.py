@@ -39,11 +39,6 @@ def is_core(tree: SpanningTree, nodes: Condensed, pieces: np.ndarray, limits: np
     return attached | (dense & is_small[pieces])
 
 
-def is_remote(tree: SpanningTree, points: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    """Whether each of these points lies far beyond its limit, rather than in its cluster's tail."""
-    return tree.log_core(points) > limits + DETACHED
-
-
 def _valleys(counts: np.ndarray, step: float) -> np.ndarray:
     """A blob's tail thins out steadily, but an even background makes a second peak of K-dists."""
     width = 0.12 / step

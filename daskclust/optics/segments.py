@@ -11,7 +11,7 @@ def splits_for(tree: SpanningTree, n_clusters: int, min_size: int | None) -> np.
     n_rows = int(tree.counts.sum())
     size = max(int(min(0.375 * n_rows**0.5, n_rows / n_clusters / 8)), min_size or 3)
     while True:
-        nodes = condensed_tree(tree, min(size, tree.n_rows))
+        nodes = condensed_tree(tree.uncapped(), min(size, tree.n_rows))
         edges = nodes.edge[list(nodes.children())]
         if len(edges) >= n_clusters - 1 or size == (min_size or 1):
             break

@@ -144,6 +144,7 @@ def _sort_into_tiles(cuts: _Cut | None, n_tiles: int, blocks: Iterable[Block]) -
     for block in blocks:
         if (block.weights != block.weights.round()).any():
             raise InputError("density counts rows, so row weights must be whole numbers")
+        _check_total(block.weights.max(initial=0))  # Before any sum of them can overflow.
         for own, members in zip(pieces, _descend(cuts, block.rows, np.arange(len(block.rows))), strict=True):
             piece = Block(block.rows.take(members, axis=0), block.weights[members])
             own.append(_distinct(piece) if _has_many_copies(piece.rows) else piece)

@@ -32,6 +32,10 @@ class SpanningTree(NamedTuple):
     def n_rows(self) -> int:
         return int(self.copies.sum())
 
+    def uncapped(self) -> "SpanningTree":
+        """The same tree, with every copy counted."""
+        return self._replace(counts=self.copies)
+
     def is_lattice(self) -> bool:
         """Whether most edges are as long as some other, as they are between rounded values."""
         lengths = np.sort(self.edges.distance[:: self.n_points // LENGTHS_COMPARED + 1])
@@ -42,7 +46,7 @@ class SpanningTree(NamedTuple):
         """Points a few at a time, so that temporaries stay small beside the tree."""
         return (slice(start, start + STEP) for start in range(0, self.n_points, STEP))
 
-    def log_core(self, part: slice | np.ndarray) -> np.ndarray:
+    def log_core(self, part: Any) -> np.ndarray:
         """Rows with many copies have a K-dist of zero. They count as a little denser than any other."""
         return self._log(self.core[part])
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from scipy.cluster.hierarchy import linkage
 from sklearn.cluster import DBSCAN
 from sklearn.datasets import make_moons
 from sklearn.metrics import adjusted_rand_score
@@ -19,7 +20,7 @@ from daskclust.optics.metric import EARTH_KM
 from tests.optics.test_spanning_tree import dataset
 from tests.support import as_frame, blobs, labels_in, public_folder, public_set, run, same_grouping, write_files
 
-pytestmark = pytest.mark.filterwarnings("ignore::daskclust.ClusteringWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::daskclust.ClusteringWarning", "error::RuntimeWarning")
 
 
 def assert_found(labels, truth, noise=0.06):
@@ -43,6 +44,52 @@ def test_a_fixed_eps_gives_dbscans_clusters(name, eps, tile_size):
     core = reference.core_sample_indices_
     assert same_grouping(model.labels_[core], reference.labels_[core])
     assert np.array_equal(model.labels_ == -1, reference.labels_ == -1)
+
+
+@pytest.mark.parametrize("tile_size", [None, 70])
+@pytest.mark.parametrize(
+    ("name", "eps"), [("outliers", 1), ("lattice", 1), ("lattice", 0.5), ("duplicates", 0.15), ("wide ties", 2)]
+)
+def test_one_sample_makes_every_row_core_as_in_dbscan(name, eps, tile_size):
+    rows = dataset(name)
+    model = DPOPTICS(eps=eps, min_samples=1, tile_size=tile_size).fit(rows)
+    assert same_grouping(model.labels_, DBSCAN(eps, min_samples=1, algorithm="kd_tree").fit_predict(rows))
+    assert model.labels_.min() == 0
+    assert np.array_equal(model.predict(rows), model.labels_)
+
+
+def test_one_sample_without_eps_is_single_linkage(tmp_path):
+    rows, truth = blobs()
+    model = DPOPTICS(min_samples=1).fit(rows)
+    assert_found(model.labels_, truth)
+    assert not model.core_distances_.any()
+    assert np.allclose(np.sort(model.reachability_)[:-1], linkage(rows, "single")[:, 2])
+    model.save(tmp_path / "model.npz")
+    nearest = np.sort(np.linalg.norm(rows[:, None] - rows, axis=2), axis=1)[:, 1]
+    assert np.allclose(load(tmp_path / "model.npz").density_profile().k_dists, np.sort(nearest))
+
+
+ODD_ROWS = {
+    "one row": np.ones((1, 2)),
+    "equal rows": np.ones((30, 2)),
+    "two points": np.eye(2).repeat(20, axis=0),
+    "single precision": (blobs([40])[0] * 1e36).astype(np.float32),
+    "too close to square": np.vstack([blobs([20])[0] * 1e-200, blobs([20])[0]]),
+    "subnormal": blobs([40])[0] * 1e-312,
+}
+
+
+@pytest.mark.parametrize("min_samples", [None, 1])
+@pytest.mark.parametrize(
+    "options", [{}, {"eps": 1}, {"eps": [0.1, 1e300]}, {"extraction": "levels"}, {"n_clusters": 3}], ids=str
+)
+@pytest.mark.parametrize("name", ODD_ROWS)
+def test_odd_rows_give_finite_results_and_no_runtime_warning(name, options, min_samples):
+    rows = ODD_ROWS[name]
+    model = DPOPTICS(min_samples=min_samples, **options).fit(rows)
+    assert model.labels_.max() < model.n_clusters_
+    assert sorted(model.ordering_) == list(range(len(rows)))
+    assert np.isfinite([*model.eps_, *model.core_distances_, *model.density_profile().k_dists]).all()
 
 
 def test_a_ring_that_crosses_every_tile_is_one_cluster():
