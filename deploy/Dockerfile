@@ -3,7 +3,7 @@ FROM python:3.11.13-slim-bookworm AS build
 WORKDIR /src
 COPY pyproject.toml constraints.txt README.md ./
 COPY daskclust daskclust
-RUN python -m venv /opt/daskclust && /opt/daskclust/bin/pip install --no-cache-dir -c constraints.txt '.[s3]'
+RUN python -m venv /opt/daskclust && /opt/daskclust/bin/pip install --no-cache-dir -c constraints.txt '.[s3,delta,iceberg]'
 
 FROM python:3.11.13-slim-bookworm
 COPY --from=build /opt/daskclust /opt/daskclust

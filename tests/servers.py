@@ -182,7 +182,7 @@ def write_certificates(folder):
 
 
 @contextmanager
-def dask_cluster(folder, workers=2, protocol="tcp", environment=None, worker_environment=None, worker_options=()):
+def dask_cluster(folder, workers=2, protocol="tcp", environment=None, worker_environment=None):
     """A `dask scheduler` and `dask worker`s, started as a user would. Gives the address and the processes."""
     port, environment = free_port(), os.environ | (environment or {})
     address, local = (
@@ -193,7 +193,7 @@ def dask_cluster(folder, workers=2, protocol="tcp", environment=None, worker_env
         scheduler = BIN / "dask", "scheduler", "--protocol", protocol, "--port", port, *local
         started = [stack.enter_context(process(*scheduler, env=environment, cwd=folder))]
         for _ in range(workers):
-            worker = BIN / "dask", "worker", address, "--nthreads", 1, "--no-nanny", *local, *worker_options
+            worker = BIN / "dask", "worker", address, "--nthreads", 1, "--no-nanny", *local
             started.append(
                 stack.enter_context(process(*worker, env=environment | (worker_environment or {}), cwd=folder))
             )

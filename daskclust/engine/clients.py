@@ -112,6 +112,8 @@ def _wait_for_workers(client: Client, wanted: int, timeout: float) -> None:
     try:
         client.wait_for_workers(wanted, timeout=timeout)
     except TimeoutError as error:
+        if shortage := _memory_shortage(_workers(client), timeout):
+            raise RunError(shortage) from error
         raise RunError(
             f"the scheduler at {display(client.scheduler.address)} has {len(client.nthreads())} of "
             f"{counted(wanted, 'worker')} after {timeout:g} s. Start workers, or raise --timeout"
@@ -161,7 +163,7 @@ class _Watchdog(Thread):
         last_progress, last_state = time.monotonic(), None
         with suppress(Exception):  # If the scheduler is gone, the job's own calls fail.
             while not self.finished.wait(min(self.timeout / 2, 1)):
-                workers = list(self.client.scheduler_info(n_workers=-1)["workers"].values())
+                workers = _workers(self.client)
                 # A paused worker that still spills to disk may yet resume.
                 state = [(own["metrics"]["task_counts"], own["metrics"]["spilled_bytes"]) for own in workers]
                 cause = self._stall(workers)
@@ -177,10 +179,18 @@ class _Watchdog(Thread):
             return None
         if not workers:
             return f"the scheduler has had no workers for {self.timeout:g} s, so the job cannot finish"
-        n_paused = sum(worker["status"] == "paused" for worker in workers)
-        if n_paused and not any(worker["metrics"]["task_counts"].get("executing") for worker in workers):
-            return (
-                f"the job needs more memory: Dask has paused {n_paused} of {counted(len(workers), 'worker')} near "
-                f"their limit, and nothing has run for {self.timeout:g} s. Raise their --memory-limit"
-            )
+        is_busy = any(worker["metrics"]["task_counts"].get("executing") for worker in workers)
+        return None if is_busy else _memory_shortage(workers, self.timeout)
+
+
+def _workers(client: Client) -> list[dict[str, Any]]:
+    return list(client.scheduler_info(n_workers=-1)["workers"].values())
+
+
+def _memory_shortage(workers: list[dict[str, Any]], seconds: float) -> str | None:
+    if not (n_paused := sum(worker["status"] == "paused" for worker in workers)):
         return None
+    return (
+        f"the job needs more memory: Dask has paused {n_paused} of {counted(len(workers), 'worker')} near their "
+        f"limit, and nothing has run for {seconds:g} s. Raise their --memory-limit"
+    )

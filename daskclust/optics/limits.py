@@ -16,9 +16,10 @@ def check_affordable(n_rows: int, width: int, local: bool) -> None:
     row_bytes = DRIVER_BYTES_PER_ROW if width <= 4 else WIDE_DRIVER_BYTES_PER_ROW
     row_bytes += 0 if has_workers else TILE_BYTES_PER_ROW + 24 * width
     if n_rows * row_bytes > 1 << 28 and n_rows > (most := min(0.8 * scheduler.driver_memory() / row_bytes, 2**31 - 1)):
+        spill = "" if has_workers or local else ", add --workers (in Python, a Client) so that tiles spill to disk"
         raise InputError(
             f"{n_rows:,} rows need {n_rows * row_bytes / 1e9:,.1f} GB on the driver, which has room for {most:,.0f} "
-            "rows. Give the driver more memory, or fit on a part of the rows and predict the rest"
+            f"rows. Give the driver more memory{spill}, or fit on a part of the rows and predict the rest"
         )
     if width > MAX_TREE_WIDTH and n_rows > (
         most := (BRUTE_FORCE_BUDGET * scheduler.thread_count(local) / (width + 32)) ** 0.5

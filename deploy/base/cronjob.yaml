@@ -39,7 +39,7 @@ spec:
               image: daskclust
               command: [daskclust, run, /etc/daskclust/job/job.toml, --memory-limit, $(MEMORY_LIMIT)]
               env:
-                # Dask's limit is the container's, so it spills before the kernel kills it.
+                # The job's limit is the container's, so it caches no more than fits.
                 - name: MEMORY_LIMIT
                   valueFrom:
                     resourceFieldRef: {resource: limits.memory}

@@ -157,14 +157,19 @@ def test_a_tight_memory_limit_is_kept_and_an_impossible_one_refused(tmp_path):
     assert len(labels_in(tmp_path / "run")) == 2_000_000
 
 
-def test_workers_that_stay_paused_end_the_job(data, tmp_path):
-    with (
-        dask_cluster(tmp_path, 1, worker_options=["--memory-limit", "20MB"]) as (address, _),
-        Client(address) as other,
-    ):
-        wait_until(lambda: [worker["status"] for worker in other.scheduler_info()["workers"].values()] == ["paused"])
-        with pytest.raises(RunError, match="needs more memory"):
-            run("fit", data, "--out", tmp_path / "run", "--scheduler", address, "--timeout", 2)
+def test_workers_that_stay_paused_end_the_job(tmp_path):
+    def shrink(dask_worker):
+        dask_worker.memory_manager.memory_limit = 20_000_000
+
+    with dask_cluster(tmp_path, 1) as (address, _):
+        with (
+            pytest.raises(RunError, match="needs more memory: Dask has paused 1 of 1"),
+            connect(ClusterOptions(address, timeout=8)) as client,
+        ):
+            client.run(shrink)
+            Partitions([[0.2]] * 60).map(time.sleep).reduce(total, "")
+        with pytest.raises(RunError, match="needs more memory"), connect(ClusterOptions(address, timeout=1)):
+            pass
 
 
 def test_an_adaptive_cluster_with_no_workers_is_woken(data, tmp_path):

@@ -102,7 +102,7 @@ def test_a_lost_pointer_does_not_renumber_and_a_lost_model_stops_the_job(tmp_pat
     assert load("runs").sizes_.tolist() == [300, 200, 1000]
 
     shutil.rmtree(latest(tmp_path))
-    with pytest.raises(InputError, match="model of the latest run in .* is gone"):
+    with pytest.raises(InputError, match=r"model of the latest run in .* is gone"):
         run("run", "job.toml")
 
 
