@@ -27,7 +27,14 @@ from daskclust.kmodes.counting import Counts, count_values
 from daskclust.kmodes.coupling import Coupling, are_dependent, couple, euclidean
 from daskclust.kmodes.iterate import Outcome, iterate
 from daskclust.kmodes.layout import Layout
-from daskclust.kmodes.passes import assign_all, co_occurrences, in_canonical_order, load_blocks
+from daskclust.kmodes.novelty import Earlier
+from daskclust.kmodes.passes import (
+    assign_all,
+    co_occurrences,
+    in_canonical_order,
+    largest_fractional_weight,
+    load_blocks,
+)
 from daskclust.kmodes.peaks import peak_start
 from daskclust.kmodes.placer import CostPlacer
 from daskclust.kmodes.seeding import as_points, searched_start, summary_size
@@ -59,7 +66,7 @@ class CoupledClusterer(UpdatableClusterer):
         blocks, weight = load_blocks(source, layout, counts)
         layout, blocks, together = in_canonical_order(layout, blocks, co_occurrences(blocks, layout))
         self._learn(layout, together)
-        k_range = k_bounds(self.k_range, weight, DEFAULT_MAX_K)
+        k_range = self._k_bounds(weight)
         summary = summarise(blocks, summary_size(self._k() or k_range[1]), weight)
         start = self._start(summary, *k_range)
         self._adopt(layout, iterate(self._measure, start, partial(assign_all, blocks), summary, self.max_iter))
@@ -76,15 +83,22 @@ class CoupledClusterer(UpdatableClusterer):
         layout = replace(layout, vocabulary=vocabulary)
         widen = partial(growth.widened, positions=positions, size=vocabulary.size)
         blocks, weight = load_blocks(source, layout, counts)
-        self._learn(layout, kept * widen(widen(self._together).T) + co_occurrences(blocks, layout))
+        earlier_pairs = widen(widen(self._together).T)
+        self._learn(layout, kept * earlier_pairs + co_occurrences(blocks, layout))
 
         # A trace of the past keeps a cluster with no new rows in its place, under its number.
         old = self._totals._replace(frequencies=widen(self._totals.frequencies))
         past, k = old.times(np.maximum(kept, 1e-9 / old.sizes)), self._k()
-        summary = summarise(blocks, summary_size(k or self.n_clusters_), weight)
-        most = k or k_bounds(self.k_range, weight + past.sizes.sum(), DEFAULT_MAX_K)[1]
-        start = growth.with_new_groups(self._measure, past, summary, k or 0, most)
-        past = stack_totals([past, start.take(np.arange(len(past.sizes), len(start.sizes))).times(1e-12)])
+        size = summary_size(k) if k else growth.SUMMARY_SIZE
+        summary = summarise(blocks, size, weight)
+        low, high = (k, k) if k else self._k_bounds(weight + past.sizes.sum())
+        doubtful = largest_fractional_weight(blocks) if source.is_weighted and not k else 0
+        batch = growth.Batch(summary, len(summary.rows) >= size, source.is_weighted, doubtful)
+        # The batch is judged against the earlier rows as they were, before any forgetting.
+        known = old if k else growth.with_new_groups(self._measure, Earlier(old, earlier_pairs), batch, high)
+        known = growth.with_owed_groups(self._measure, known, summary, low)
+        added = known.take(np.arange(len(old.sizes), len(known.sizes)))
+        start, past = stack_totals([past, added]), stack_totals([past, added.times(1e-12)])
         max_iter = max(self.max_iter, 2)  # The centres of a first pass know nothing of the batch.
         self._adopt(layout, iterate(self._measure, start, partial(assign_all, blocks), summary, max_iter, past))
         return growth.moves(self._measure, old, self._totals)
@@ -166,6 +180,9 @@ class CoupledClusterer(UpdatableClusterer):
         space = Recipe(numbers, self.scale, self.missing).fit(source) if numbers else None
         space = space and replace(space, dtype="float64")
         return Layout(choice.columns, Vocabulary(categories), space, self.missing), counts
+
+    def _k_bounds(self, weight: float) -> tuple[int, int]:
+        return k_bounds(self.k_range, weight, DEFAULT_MAX_K)
 
     def _start(self, summary: Block, low: int, high: int) -> Totals:
         k, self._choice = (given, None) if (given := self._k()) else choose_k(self._measure, summary, low, high)

@@ -1,11 +1,18 @@
 """What an update needs: room for new values, and clusters for new groups."""
 
+from collections.abc import Iterator
+from typing import NamedTuple
+
 import numpy as np
 
 from daskclust.engine.blocks import Block
 from daskclust.kmodes.centres import Centres, Measure, Totals, stack_totals
+from daskclust.kmodes.novelty import Comparison, Earlier
 
-MIN_ROWS = 15
+MIN_ROWS = 15  # As for k-means: fewer are outliers, not a cluster.
+SUMMARY_SIZE = 16_384  # Four times a fit's, so that a group of one row in a thousand still shows in the sample.
+SEEDS = 16  # Each lies outside the groups tried before it, so a few reach past the outliers.
+GROWTH_STEPS = 10  # A real group settles in two or three.
 SAVING = 0.5  # A new group's rows must cost this share less in it than in any known cluster.
 
 
@@ -16,33 +23,102 @@ def widened(values: np.ndarray, positions: np.ndarray, size: int) -> np.ndarray:
     return wider
 
 
-def with_new_groups(measure: Measure, past: Totals, summary: Block, at_least: int, at_most: int) -> Totals:
-    """Add clusters for groups of the batch that no known cluster serves, and any still owed to a given k."""
-    while len(past.sizes) < at_most:
-        costs = measure.centres(past).assign(summary.rows)[1]
-        owed = len(past.sizes) < at_least
-        seeds = np.argsort(-costs * np.sqrt(summary.weights), kind="stable")[:: max(len(costs) // 64, 1)][:8]
-        grown = [_grow(measure, summary, costs, seed) for seed in seeds[costs[seeds] > 0]]
-        groups = [
-            (saved, group) for saved, share, group in grown if owed or (share > SAVING and group.sizes[0] >= MIN_ROWS)
-        ]
+class Batch(NamedTuple):
+    summary: Block
+    is_sampled: bool
+    is_weighted: bool
+    doubtful: float
+    """The largest row weight that is not a whole number, and so cannot be a count of rows."""
+
+
+def with_owed_groups(measure: Measure, known: Totals, summary: Block, k: int) -> Totals:
+    """Add the groups that save most, until there are k clusters or no distinct row is left."""
+    while len(known.sizes) < k:
+        costs = measure.centres(known).assign(summary.rows)[1]
+        groups = list(_candidates(measure, summary, costs, saving=0))
         if not groups:
             break
-        past = stack_totals([past, max(groups, key=lambda pair: pair[0])[1]])
-    return past
+        known = stack_totals([known, max(groups, key=lambda group: group.saved).totals])
+    return known
 
 
-def _grow(measure: Measure, summary: Block, costs: np.ndarray, seed: int) -> tuple[float, float, Totals]:
-    """The group that forms around a pattern, with the cost that it saves, in all and as a share."""
-    members = np.arange(len(costs)) == seed
-    for _ in range(10):
-        group = measure.tally(summary.take(members), np.zeros(members.sum(), int), 1)
-        own = measure.centres(group).costs(summary.rows)[:, 0]
-        if ((own < costs) == members).all() or not (own < costs).any():
+def with_new_groups(measure: Measure, earlier: Earlier, batch: Batch, at_most: int) -> Totals:
+    """Add clusters for groups of the batch that no known cluster serves, or would produce by chance."""
+    known = earlier.clusters
+    while len(known.sizes) < at_most and (group := _new_group(measure, earlier, known, batch)):
+        known = stack_totals([known, group])
+    return known
+
+
+def _new_group(measure: Measure, earlier: Earlier, known: Totals, batch: Batch) -> Totals | None:
+    """Of the groups that are new, the one that saves most. `known` holds the old clusters and those added so far."""
+    summary, old = batch.summary, earlier.clusters
+    labels, costs = measure.centres(known).assign(summary.rows)
+    arrivals, is_old = measure.tally(summary, labels, len(known.sizes)), labels < len(old.sizes)
+    is_odd = costs > measure.centres(old).cost(old) / old.sizes.sum()
+    for members, group, _ in sorted(_candidates(measure, summary, costs, SAVING), key=lambda group: -group.saved):
+        unit = _unit(batch, costs, is_odd & ~members)
+        if group.sizes[0] < MIN_ROWS * min(unit, 1):
+            continue
+        # A cluster just added may hold two groups. The earlier rows' pairs say nothing of what is usual in it.
+        from_old = summary.weights @ (members & is_old) >= group.sizes[0] / 2
+        members = members & (is_old == from_old)
+        homes, places = np.unique(labels[members], return_inverse=True)
+        comparison = Comparison(
+            measure=measure,
+            group=summary.take(members),
+            labels=places,
+            homes=known.take(homes),
+            arrivals=arrivals.take(homes),
+            earlier=earlier if from_old else None,
+            unit=unit,
+            doubtful=batch.doubtful,
+        )
+        if comparison.is_new():
+            return group
+    return None
+
+
+class _Group(NamedTuple):
+    members: np.ndarray
+    totals: Totals
+    saved: float
+
+
+def _candidates(measure: Measure, summary: Block, costs: np.ndarray, saving: float) -> Iterator[_Group]:
+    """Groups around costly and frequent patterns, whose rows cost the share `saving` less in them."""
+    promise = costs * np.log1p(summary.weights / np.median(summary.weights))
+    for _ in range(SEEDS):
+        if not promise.any():
+            return
+        members = np.arange(len(costs)) == promise.argmax()
+        promise[members] = 0
+        group = _grow(measure, summary, costs, members, saving / 2)
+        promise[group.members] = 0
+        if group.saved > saving * (summary.weights @ (costs * group.members)):
+            yield group
+
+
+def _grow(measure: Measure, summary: Block, costs: np.ndarray, members: np.ndarray, margin: float) -> _Group:
+    """The group that forms around some patterns. A row must save the share `margin` to join, or groups would merge."""
+    for step in range(GROWTH_STEPS + 1):
+        totals = measure.tally(summary.take(members), np.zeros(members.sum(), int), 1)
+        own = measure.centres(totals).costs(summary.rows)[:, 0]
+        following = own < (1 - margin) * costs
+        if step == GROWTH_STEPS or (following == members).all() or not following.any():
             break
-        members = own < costs
-    saved = float(summary.weights[members] @ (costs - own)[members])
-    return saved, saved / (summary.weights[members] @ costs[members]), group
+        members = following
+    return _Group(members, totals, float(summary.weights[members] @ (costs - own)[members]))
+
+
+def _unit(batch: Batch, costs: np.ndarray, is_odd: np.ndarray) -> float:
+    """The weight of one observation. Weights may count rows or only scale them, and the rarest patterns show which."""
+    weights = batch.summary.weights
+    if not batch.is_weighted:
+        return float(weights.min()) if batch.is_sampled else 1.0
+    if not is_odd.any():
+        return min(float(weights.min()), 1.0)
+    return float(np.median(weights[is_odd & (costs >= np.median(costs[is_odd]))]))
 
 
 def moves(measure: Measure, old: Totals, new: Totals) -> np.ndarray:

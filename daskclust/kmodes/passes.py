@@ -53,6 +53,15 @@ def assign_all(blocks: Partitions[Block], centres: Centres) -> Totals:
     return blocks.map(centres.totals).reduce(add_totals, "Refining centres")
 
 
+def largest_fractional_weight(blocks: Partitions[Block]) -> float:
+    """The largest row weight that is not a whole number, and so cannot be a count of rows."""
+    return blocks.map(_largest_fraction).reduce(max, "Measuring weights")
+
+
+def _largest_fraction(block: Block) -> float:
+    return float(block.weights.max(initial=0, where=block.weights % 1 > 0))
+
+
 def _pack(block: Block) -> tuple[np.ndarray, np.ndarray | None]:
     """Reading text again costs many times a pass, so blocks are packed small to stay in memory."""
     rows, weights = block
