@@ -34,6 +34,7 @@ from daskclust.kmodes.passes import (
     in_canonical_order,
     largest_fractional_weight,
     load_blocks,
+    ready_to_impute,
 )
 from daskclust.kmodes.peaks import peak_start
 from daskclust.kmodes.placer import CostPlacer
@@ -80,6 +81,10 @@ class CoupledClusterer(UpdatableClusterer):
         layout, kept = self._placer.layout, 1 - self.forgetting
         counts = count_values(source, layout.vocabulary.columns)
         vocabulary, positions = layout.vocabulary.extended(counts, self.max_categories)
+        if layout.missing == "impute":  # Earlier nulls count for the value that filled them.
+            earlier = kept * growth.widened(self._together.diagonal(), positions, vocabulary.size)
+            vocabulary, moved = vocabulary.commonest_first(earlier + vocabulary.weights_in(counts))
+            positions = moved[positions]
         layout = replace(layout, vocabulary=vocabulary)
         widen = partial(growth.widened, positions=positions, size=vocabulary.size)
         blocks, weight = load_blocks(source, layout, counts)
@@ -179,7 +184,8 @@ class CoupledClusterer(UpdatableClusterer):
         numbers = {name: weights[name] for name in choice.columns if name in numeric}
         space = Recipe(numbers, self.scale, self.missing).fit(source) if numbers else None
         space = space and replace(space, dtype="float64")
-        return Layout(choice.columns, Vocabulary(categories), space, self.missing), counts
+        layout = Layout(choice.columns, Vocabulary(categories), space, self.missing)
+        return ready_to_impute(source, layout, counts) if self.missing == "impute" else layout, counts
 
     def _k_bounds(self, weight: float) -> tuple[int, int]:
         return k_bounds(self.k_range, weight, DEFAULT_MAX_K)

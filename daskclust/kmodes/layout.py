@@ -45,7 +45,7 @@ class Layout:
             if self.missing == "error" and is_null.any():
                 name = self.vocabulary.columns[is_null.any(axis=0).argmax()]
                 raise InputError(f"column {name!r} has a null. Set missing to 'ignore', or clean the column")
-            # Values are numbered by falling count, so a column's first is its commonest.
+            # A layout that imputes keeps each column's commonest value first.
             codes = np.where(
                 is_null, self.vocabulary.starts[:-1] if self.missing == "impute" else absent, codes
             ).astype(np.uint16)

@@ -49,6 +49,20 @@ def in_canonical_order(
     return replace(layout, vocabulary=vocabulary), blocks, together[np.ix_(values, values)]
 
 
+def ready_to_impute(source: Source, layout: Layout, counts: Mapping[str, Counts]) -> Layout:
+    """With each column's commonest value first, since that one stands in for its nulls."""
+    vocabulary = layout.vocabulary
+    weights = vocabulary.weights_in(counts)
+    is_tied = (
+        counts[name].null and np.count_nonzero(weights[span] == weights[span].max()) > 1
+        for name, span in zip(vocabulary.columns, vocabulary.spans, strict=True)
+    )
+    if any(is_tied):  # Co-occurrences settle a tie, at the price of a pass, so that spelling does not.
+        blocks = source.tables(layout.columns).map(block_of, replace(layout, missing="ignore").encode)
+        vocabulary = vocabulary.canonical(co_occurrences(blocks, layout))[0]
+    return replace(layout, vocabulary=vocabulary.commonest_first(vocabulary.weights_in(counts))[0])
+
+
 def assign_all(blocks: Partitions[Block], centres: Centres) -> Totals:
     return blocks.map(centres.totals).reduce(add_totals, "Refining centres")
 

@@ -97,6 +97,23 @@ class Vocabulary:
         wider = replace(self, categories=categories)
         return wider, np.arange(self.size) + np.repeat((wider.starts - self.starts)[:-1], np.diff(self.starts))
 
+    def weights_in(self, counts: Mapping[str, Counts]) -> np.ndarray:
+        """Each value's weight among the rows that were counted."""
+        weights = np.zeros(self.size)
+        for (name, values, _), span in zip(self.categories, self.spans, strict=True):
+            places = positions_in(counts[name].values, values)
+            weights[span] = np.bincount(places + 1, counts[name].weights, len(values) + 1)[1:]
+        return weights
+
+    def commonest_first(self, weights: np.ndarray) -> tuple[Self, np.ndarray]:
+        """Order each column's values by falling weight, leaving ties alone. Also gives each one's new position."""
+        categories, positions = [], np.arange(self.size)
+        for category, span in zip(self.categories, self.spans, strict=True):
+            ranks = np.argsort(-weights[span], kind="stable")
+            categories.append(category._replace(values=category.values.take(ranks)))
+            positions[span] = span.start + np.argsort(ranks)
+        return replace(self, categories=categories), positions
+
     def to_state(self) -> list[dict[str, Any]]:
         return [
             {"name": c.name, "type": str(c.values.type), "values": c.values.to_pylist(), "weight": c.weight}
