@@ -1,5 +1,6 @@
 """The record of how a number of clusters was chosen."""
 
+import math
 from dataclasses import asdict, dataclass
 from typing import Any, Self
 
@@ -34,14 +35,21 @@ class KChoice:
         return cls(**{**state, "scores": {int(k): score for k, score in state["scores"].items()}})
 
 
-def k_bounds(k_range: Any, n_rows: float, default_max: int = DEFAULT_MAX_K) -> tuple[int, int]:
-    """The smallest and largest k to try. By default, 2 to the square root of the number of rows."""
+def k_bounds(k_range: Any, n_rows: float, default_max: int = DEFAULT_MAX_K, limit: float = math.inf) -> tuple[int, int]:
+    """The smallest and largest k to try. By default, 2 to the square root of the number of rows.
+
+    `limit` is the most clusters that the method allows, which a default top never passes.
+    """
     try:
         low, high = (None if end is None else end.__index__() for end in k_range or (None, None))
     except (AttributeError, TypeError, ValueError):
         low, high = 0, 0
     low = 2 if low is None else low
-    high = max(low, int(min(n_rows**0.5, default_max))) if high is None else high
+    if high is None:
+        high = max(low, int(min(n_rows**0.5, default_max)))
+        if low > 2:
+            # A raised low end gets room to double, in a sweep no longer than the default one, at two rows a cluster.
+            high = max(high, int(min(2 * low, low + default_max, n_rows / 2, limit)))
     if not 2 <= low <= high:
         raise InputError(f"the range of k must be two whole numbers with 2 <= low <= high, not {k_range!r}")
     return low, high

@@ -17,6 +17,7 @@ from daskclust.kmeans.start import SPARSE_SHARE, Starter
 from daskclust.kmeans.structure import has_structure, mean_bwp
 from daskclust.metrics.formulas import cluster_bwp, variance_ratio
 
+MAX_CLUSTERS = 10_000
 FINALISTS = 5
 
 Rescore = Callable[[list[Cells]], list[float]]
@@ -31,7 +32,7 @@ class Chosen(NamedTuple):
 
 def choose_k(cells: Cells, k_range: Any, criterion: str, starter: Starter, rescore: Rescore | None = None) -> Chosen:
     cells = cells.as_counts()
-    low, high = k_bounds(k_range, cells.weights.sum())
+    low, high = k_bounds(k_range, cells.weights.sum(), limit=MAX_CLUSTERS)
     if cells.count <= low:
         return Chosen(cells.means, np.inf, KChoice({}, low, high, structured=cells.count > 1))
     if criterion == "bwp":

@@ -23,7 +23,7 @@ from daskclust.io.recipe import Recipe
 from daskclust.io.source import Source
 from daskclust.io.space import Space
 from daskclust.kmeans import incremental
-from daskclust.kmeans.choose_k import Rescore, choose_k, has_structure_up_to
+from daskclust.kmeans.choose_k import MAX_CLUSTERS, Rescore, choose_k, has_structure_up_to
 from daskclust.kmeans.compress import compress
 from daskclust.kmeans.grid import cell_budget
 from daskclust.kmeans.groups import typical_radius
@@ -34,7 +34,6 @@ from daskclust.kmeans.product import product_seeds
 from daskclust.kmeans.start import Starter
 from daskclust.kmeans.summary import mean_bwps, summarise_rows
 
-MAX_CLUSTERS = 10_000
 MAX_TESTED_CLUSTERS = 256  # The test against chance clusters noise too, which costs as much again.
 
 
@@ -54,7 +53,8 @@ class GridKMeans(UpdatableClusterer):
     missing : {"skip", "impute", "error"}, default="skip"
         For a null, NaN or infinite feature: label the row -2, use the column's mean, or stop.
     k_range : (int, int), optional
-        The smallest and largest automatic k. Either may be None: 2 to min(sqrt(n), 64) by default.
+        The smallest and largest automatic k. Either may be None: 2 to min(sqrt(n), 64) by default. With only
+        a low end, the top is at least min(2 * low, low + 64).
     criterion : {"balanced", "bwp"}, default="balanced"
         How automatic k is scored. "bwp" is the published index.
     init : "grid", "network" or array of shape (n_clusters, n_features), default="grid"
@@ -249,7 +249,7 @@ class GridKMeans(UpdatableClusterer):
         return super()._k() or (None if isinstance(self.init, str) else len(self.init))
 
     def _largest_k(self) -> int:
-        return self._k() or k_bounds(self.k_range, np.inf)[1]
+        return self._k() or k_bounds(self.k_range, np.inf, limit=MAX_CLUSTERS)[1]
 
     def _starter(self, init: Any) -> Starter:
         return Starter(init, self.similarity, self.search, self.outlier_fraction)

@@ -188,7 +188,7 @@ class CoupledClusterer(UpdatableClusterer):
         return ready_to_impute(source, layout, counts) if self.missing == "impute" else layout, counts
 
     def _k_bounds(self, weight: float) -> tuple[int, int]:
-        return k_bounds(self.k_range, weight, DEFAULT_MAX_K)
+        return k_bounds(self.k_range, weight, DEFAULT_MAX_K, MAX_CLUSTERS)
 
     def _start(self, summary: Block, low: int, high: int) -> Totals:
         k, self._choice = (given, None) if (given := self._k()) else choose_k(self._measure, summary, low, high)

@@ -31,7 +31,8 @@ class CoupledKModes(CoupledClusterer):
     missing : {"ignore", "skip", "impute", "error"}, default="ignore"
         For a null: add no cost, label the row -2, use the commonest value, or stop.
     k_range : (int, int), optional
-        The smallest and largest automatic k. Either may be None: 2 to min(sqrt(n), 32) by default.
+        The smallest and largest automatic k. Either may be None: 2 to min(sqrt(n), 32) by default. With only
+        a low end, the top is at least min(2 * low, low + 32).
     dissimilarity : {"coupled", "cado"}, default="coupled"
     centers : {"distribution", "mode"}, default="distribution"
     init : {"search", "density-peaks"}, default="search"
