@@ -10,7 +10,7 @@ from daskclust.engine.quantiles import column_quantiles
 from daskclust.engine.rounding import steady
 from daskclust.errors import InputError
 from daskclust.io import columns as arrow
-from daskclust.io.completeness import complete_rows
+from daskclust.io.completeness import check_directions, complete_rows
 from daskclust.io.source import Source
 from daskclust.io.space import Feature, Space
 from daskclust.io.survey import Moments, Survey, survey
@@ -32,12 +32,16 @@ class Recipe:
         if self.scale not in (None, "standard", "robust"):
             raise InputError(f"scale must be None, 'standard' or 'robust', not {self.scale!r}")
 
-    def fit(self, source: Source) -> Space:
+    def fit(self, source: Source, count_zeros: bool = True) -> Space:
+        """A caller that counts the placed rows in a pass of its own can save one here, without `count_zeros`."""
         columns = list(self.column_weights)
         found = survey(source, columns)
         self.check(found)
         space = self.from_survey(complete_rows(source, columns) if self.missing == "skip" else found, source.schema)
-        return self._robust(space, source) if self.scale == "robust" else space
+        space = self._robust(space, source) if self.scale == "robust" else space
+        if self.unit_length and count_zeros:
+            check_directions(source, space)
+        return space
 
     def check(self, found: Survey) -> None:
         for name, moments in found.items():

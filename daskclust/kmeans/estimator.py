@@ -144,7 +144,7 @@ class GridKMeans(UpdatableClusterer):
         self._explain_k()
 
     def _fit_in_passes(self, source: Source, recipe: Recipe) -> None:
-        space = recipe.fit(source)
+        space = recipe.fit(source, count_zeros=False)
         summary = summarise_rows(source, space, self._largest_k())
         seeds = partial(product_seeds, summary.blocks, summary.sample) if self.grid == "product" else None
         centres, cutoff = self._seed(space, summary.cells, partial(mean_bwps, summary.blocks), seeds)

@@ -11,7 +11,7 @@ from daskclust.engine.blocks import distinct_rows
 from daskclust.errors import InputError
 from daskclust.geometry.cells import Cells, concatenate
 from daskclust.geometry.search import lloyd
-from daskclust.io.completeness import require_most_complete
+from daskclust.io.completeness import require_most_complete, require_most_directed
 from daskclust.io.recipe import Recipe
 from daskclust.io.source import Source
 from daskclust.io.space import Space
@@ -27,6 +27,7 @@ class _Sketch(NamedTuple):
     present: Survey
     used: Survey
     cells: Cells | None
+    n_placed: int = 0
 
 
 def summarise_once(source: Source, recipe: Recipe, k: int) -> tuple[Space, Cells]:
@@ -34,7 +35,7 @@ def summarise_once(source: Source, recipe: Recipe, k: int) -> tuple[Space, Cells
     space_of: Callable[[Survey], Space] = partial(recipe.from_survey, schema=source.schema)
     if recipe.scale == "robust" or (recipe.scale and recipe.unit_length):
         # Quantiles do not merge, and a direction cannot be rescaled later: these cost extra reads.
-        space_of = partial(_fixed, recipe.fit(source))
+        space_of = partial(_fixed, recipe.fit(source, count_zeros=False))
     sketches = source.tables(columns).map(_sketch, time_units(source.schema, columns), recipe.missing, space_of, k)
     sketch = sketches.reduce(partial(_merge, space_of, k), "Summarising rows")
     if sketch is None:
@@ -45,6 +46,10 @@ def summarise_once(source: Source, recipe: Recipe, k: int) -> tuple[Space, Cells
     space = space_of(sketch.used)
     if sketch.cells is None:
         raise space.no_rows_error()
+    if space.unit_length:
+        n_rows = sketch.present[columns[0]].n_rows
+        n_complete = sketch.used[columns[0]].n_present if recipe.missing == "skip" else n_rows
+        require_most_directed(sketch.n_placed, n_complete, n_rows)
     return space, sketch.cells
 
 
@@ -66,7 +71,7 @@ def _sketch(
     n_cells = cell_budget(k, block.rows.shape[1])
     fine = summarise(block, build_grid(distinct_rows(block, SAMPLE_PER_CELL * n_cells), 2 * n_cells))
     local = lloyd(fine, compress(fine, n_cells).means, max_iter=2)
-    return _Sketch(present, used, fine.regroup(local.labels))
+    return _Sketch(present, used, fine.regroup(local.labels), len(block.rows))
 
 
 def _merge(space_of: Callable[[Survey], Space], k: int, sketches: list[_Sketch]) -> _Sketch:
@@ -76,7 +81,7 @@ def _merge(space_of: Callable[[Survey], Space], k: int, sketches: list[_Sketch])
     target = space_of(used)
     moved = [_move(s.cells, s.used, space_of(s.used), target) for s in sketches if s.cells is not None]
     cells = compress(concatenate(moved), 2 * cell_budget(k, target.width)) if moved else None
-    return _Sketch(present, used, cells)
+    return _Sketch(present, used, cells, sum(sketch.n_placed for sketch in sketches))
 
 
 def _move(cells: Cells, seen: Survey, source: Space, target: Space) -> Cells:

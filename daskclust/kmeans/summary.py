@@ -10,6 +10,7 @@ from daskclust.engine.rounding import steady
 from daskclust.engine.sampling import sample_distinct
 from daskclust.geometry.cells import Cells, merge
 from daskclust.geometry.nearest import nearest
+from daskclust.io.completeness import check_directions
 from daskclust.io.source import Source
 from daskclust.io.space import Space
 from daskclust.io.survey import counted_rows
@@ -24,6 +25,7 @@ class Summary(NamedTuple):
     sample: Block
     grid: Grid
     cells: Cells
+    n_placed: int
 
     def ordered_for(self, centres: np.ndarray) -> "Summary":
         """With the rows in the order in which passes with these centres are quickest."""
@@ -44,7 +46,18 @@ def summarise_rows(source: Source, space: Space, k: int) -> Summary:
     if not len(sample.rows):
         raise space.no_rows_error()
     grid = build_grid(sample, n_cells)
-    return Summary(blocks, sample, grid, blocks.map(summarise, grid).reduce(merge, "Summarising rows").steadied())
+    cells, n_placed = blocks.map(_summarise_and_count, grid).reduce(_merge_and_count, "Summarising rows")
+    if space.unit_length:
+        check_directions(source, space, n_placed)
+    return Summary(blocks, sample, grid, cells.steadied(), n_placed)
+
+
+def _summarise_and_count(block: Block, grid: Grid) -> tuple[Cells, int]:
+    return summarise(block, grid), len(block.rows)
+
+
+def _merge_and_count(parts: list[tuple[Cells, int]]) -> tuple[Cells, int]:
+    return merge([cells for cells, _ in parts]), sum(n_rows for _, n_rows in parts)
 
 
 def mean_bwps(blocks: Partitions[Block], clusterings: list[Cells]) -> list[float]:
