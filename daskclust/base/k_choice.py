@@ -20,7 +20,8 @@ class KChoice:
 
     def notes(self, k: int) -> list[str]:
         if not self.structured:
-            return [f"The data shows no cluster structure: these {k} clusters only divide it up."]
+            result = "all rows are in one cluster" if k == 1 else f"these {k} clusters only divide it up"
+            return [f"The data shows no cluster structure: {result}."]
         if k >= self.high > self.low:
             return [f"k = {k} is at the upper end of the range tried, {self.low} to {self.high}. Try a wider range."]
         if k <= self.low < self.high:

@@ -11,6 +11,7 @@ CANDIDATES = 32
 ONE_BY_ONE = 64
 TIES = 8
 NEIGHBOURHOOD = 1536
+LEAST_PULL = np.finfo(float).tiny  # Cells that score zero come last, but still in order of distance.
 
 
 def density(cells: Cells, k: int) -> np.ndarray:
@@ -49,7 +50,8 @@ def dense_part(cells: Cells, k: int, dropped_share: float, at_least: int) -> Cel
 def select(cells: Cells, scores: np.ndarray, first: int, k: int) -> np.ndarray:
     """Of the cells that are both high-scoring and far from the seeds, add the one that lowers SSE most."""
     points, weights = cells.means, cells.weights
-    seeds, pull = [first], scores / (scores.max() or 1) * weights + np.finfo(float).tiny
+    seeds, pull = [first], scores / (scores.max() or 1) * weights
+    pull = np.where(pull > 0, pull, LEAST_PULL)
     distance = nearest(points, points[seeds]).first
     while len(seeds) < min(k, ONE_BY_ONE):
         top = np.sort(np.argpartition(pull * distance, -min(CANDIDATES, len(points)))[-CANDIDATES:])

@@ -236,11 +236,7 @@ class GridKMeans(UpdatableClusterer):
         limit = 2 * cell_budget(max(self._largest_k(), len(centres)), space.width)
         self._cells = compress(cells, limit, nearest(cells.means, centres).labels)
         if not is_trimmed and (far := result.outliers.weights.sum()):
-            self._note(
-                f"{far:,.0f} rows lie far from every cluster. They got the nearest, but did not move its centre. "
-                "Give k to let them have centres, or an outlier fraction to label them -1.",
-                warn=False,
-            )
+            self._note(_far_rows_note(far), warn=False)
 
     def _renumber(self, order: np.ndarray) -> None:
         self._placer, self.sizes_ = replace(self._placer, centres=self._placer.centres[order]), self.sizes_[order]
@@ -296,6 +292,18 @@ class GridKMeans(UpdatableClusterer):
         cutoff = np.inf if state["cutoff"] is None else state["cutoff"]
         self._placer = CentrePlacer(Space.from_state(state["space"]), state["centres"], cutoff)
         self._cells, self._inertia, self.n_iter_ = Cells(**state["cells"]), state["inertia"], state["n_iter"]
+
+
+def _far_rows_note(weight: float) -> str:
+    if round(weight) <= 1:  # A weight may be less than a row's.
+        return (
+            "1 row lies far from every cluster. It got the nearest, but did not move its centre. "
+            "Give k to let it have a centre, or an outlier fraction to label it -1."
+        )
+    return (
+        f"{weight:,.0f} rows lie far from every cluster. They got the nearest, but did not move its centre. "
+        "Give k to let them have centres, or an outlier fraction to label them -1."
+    )
 
 
 def _shaped(space: Space, centres: np.ndarray) -> np.ndarray:

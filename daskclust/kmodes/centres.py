@@ -9,6 +9,7 @@ from scipy import sparse
 
 from daskclust.engine.blocks import Block
 from daskclust.engine.jit import kernel
+from daskclust.geometry.division import divide_or_zero
 
 
 class Totals(NamedTuple):
@@ -99,7 +100,8 @@ class Measure:
 
     def shares(self, frequencies: np.ndarray) -> np.ndarray:
         """Each column's distribution. A cluster with no value in a column takes the overall one."""
-        frequencies = np.where(self.by_column(frequencies) > 0, frequencies, self.counts + np.finfo(float).tiny)
+        overall = np.where(self.by_column(self.counts) > 0, self.counts, 1)  # Uniform, if no row has the column.
+        frequencies = np.where(self.by_column(frequencies) > 0, frequencies, overall)
         return frequencies / self.by_column(frequencies)
 
     def modes(self, frequencies: np.ndarray) -> np.ndarray:
@@ -127,7 +129,7 @@ class Measure:
 def means_of(totals: Totals) -> np.ndarray:
     """A cluster with no value of a number takes the overall mean."""
     moments = np.where(totals.moments[..., :1] > 0, totals.moments, totals.moments.sum(axis=0))
-    return moments[..., 1] / np.maximum(moments[..., 0], np.finfo(float).tiny)
+    return divide_or_zero(moments[..., 1], moments[..., 0])
 
 
 def tally(block: Block, labels: np.ndarray, k: int, n_values: int, n_numbers: int) -> Totals:

@@ -59,7 +59,8 @@ def keep_categories(
     for name, values, _ in categories:
         own = counts[name]
         if (share := own.weights[positions_in(own.values, values) >= 0].sum() / own.present) < 0.5:
-            notes.append(f"The {len(values)} values kept of column {name!r} cover only {share:.0%} of its rows.")
+            kept, cover = ("one value", "covers") if len(values) == 1 else (f"{len(values)} values", "cover")
+            notes.append(f"The {kept} kept of column {name!r} {cover} only {share:.0%} of its rows.")
     return categories, notes
 
 

@@ -5,6 +5,7 @@ from scipy import sparse
 
 from daskclust.base.k_choice import KChoice
 from daskclust.engine.blocks import Block
+from daskclust.geometry.division import divide_or_zero
 from daskclust.kmodes.centres import Measure, Totals, means_of
 from daskclust.kmodes.seeding import (
     MAX_AXES,
@@ -80,12 +81,14 @@ class Mixture:
         shares = self.measure.shares(totals.frequencies + self.measure.shares(self.measure.counts))
         means, (weight, first, second) = means_of(totals), totals.moments.sum(axis=0).T
         # One variance for all classes, as in the clustering itself, and never so small that ties earn a class.
-        within = (second - (totals.moments[..., 1] * means).sum(axis=0)) / np.maximum(weight, 1e-300)
-        overall = (second - first**2 / np.maximum(weight, 1e-300)) / np.maximum(weight, 1e-300)
-        variance = np.maximum(within, 0.01 * overall) + 1e-300
+        within = divide_or_zero(second - (totals.moments[..., 1] * means).sum(axis=0), weight)
+        overall = divide_or_zero(second - divide_or_zero(first**2, weight), weight)
+        variance = np.maximum(within, 0.01 * overall)
+        variance[variance <= 0] = 1  # A constant number favours no class, whatever variance it is given.
         terms = (
             np.stack(np.broadcast_arrays(means**2 + variance * np.log(variance), -2 * means, 1), axis=2)
             / variance[:, None]
         )
         numeric = -0.5 * self.powers @ terms.reshape(len(means), -1).T
-        return self.values @ np.log(shares + 1e-300).T + numeric + np.log(totals.sizes / totals.sizes.sum() + 1e-300)
+        with np.errstate(divide="ignore"):  # A class that has lost all its rows has a log-density of minus infinity.
+            return self.values @ np.log(shares).T + numeric + np.log(totals.sizes / totals.sizes.sum())

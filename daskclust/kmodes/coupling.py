@@ -8,6 +8,7 @@ import numpy as np
 
 from daskclust.engine.blocks import Block
 from daskclust.engine.jit import kernel
+from daskclust.geometry.division import divide_or_zero
 from daskclust.geometry.nearest import squared_distances
 
 MIN_FLOOR = 0.02  # Keeps values apart when no other column tells them apart.
@@ -39,7 +40,7 @@ def couple(together: np.ndarray, spans: list[slice], published: bool) -> Couplin
         return Coupling(np.zeros((0, 0)), [])
     counts, starts = together.diagonal(), [span.start for span in spans]
     nmi = mutual_information(together, starts)
-    shares = nmi / np.maximum(nmi.sum(axis=1, keepdims=True), np.finfo(float).tiny)
+    shares = divide_or_zero(nmi, nmi.sum(axis=1, keepdims=True))
     if not published:  # Or one pair of columns that say the same, such as city and state, would take over.
         shares = np.minimum(shares, 2 / max(len(spans) - 1, 1))
     sizes, distances = np.diff([*starts, len(counts)]), []
@@ -65,11 +66,13 @@ def mutual_information(together: np.ndarray, starts: list[int]) -> np.ndarray:
     def over_blocks(values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(np.add.reduceat(values, starts, axis=1), starts, axis=0)
 
-    n = np.maximum(over_blocks(together), np.finfo(float).tiny)
+    n = over_blocks(together)
+    have_met = n > 0
+    n = np.where(have_met, n, 1)
     joint = np.log(n) - over_blocks(_x_log_x(together)) / n
     single = np.log(n) - np.add.reduceat(_x_log_x(np.add.reduceat(together, starts, axis=1)), starts, axis=0) / n
     separate = single + single.T
-    information = np.where((n > 1e-300) & ~np.eye(len(starts), dtype=bool), separate - joint, 0)
+    information = np.where(have_met & ~np.eye(len(starts), dtype=bool), separate - joint, 0)
     return np.divide(2 * information, separate, out=np.zeros_like(n), where=information > 1e-12)
 
 
@@ -105,7 +108,7 @@ def _conditionals(rows: np.ndarray, counts: np.ndarray, starts: list[int], sizes
     """Each other column's distribution given each value; or its overall one, if they never occur together."""
     is_seen = np.repeat(np.add.reduceat(rows, starts, axis=1), sizes, axis=1) > 0
     rows = np.where(is_seen, rows, counts)
-    return rows / np.maximum(np.repeat(np.add.reduceat(rows, starts, axis=1), sizes, axis=1), np.finfo(float).tiny)
+    return divide_or_zero(rows, np.repeat(np.add.reduceat(rows, starts, axis=1), sizes, axis=1))
 
 
 def _x_log_x(values: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 
 from daskclust.engine.blocks import Block
 from daskclust.geometry.cells import pool
+from daskclust.geometry.division import divide_or_zero
 from daskclust.geometry.search import search
 from daskclust.geometry.seeding import select
 from daskclust.kmodes.centres import Measure, Totals
@@ -27,7 +28,7 @@ def as_points(measure: Measure, summary: Block) -> np.ndarray:
         start += len(distances)
     numbers = summary.rows[:, n_codes:].astype(float)
     weights = summary.weights[:, None] * ~np.isnan(numbers)
-    means = (np.nan_to_num(numbers) * weights).sum(axis=0) / np.maximum(weights.sum(axis=0), np.finfo(float).tiny)
+    means = divide_or_zero((np.nan_to_num(numbers) * weights).sum(axis=0), weights.sum(axis=0))
     return np.hstack([*parts, np.nan_to_num(numbers - means).astype(np.float32)])
 
 
