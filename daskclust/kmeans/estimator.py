@@ -168,13 +168,15 @@ class GridKMeans(UpdatableClusterer):
         space, old, earlier, starter = self._placer.space, self._placer.centres, self._cells, self._starter("grid")
         if space.missing == "skip":
             complete_rows(source, space.columns)
-        batch = summarise_rows(source, space, self._largest_k()).cells
-        cells = concatenate([incremental.fade(earlier, 1 - self.forgetting), batch])
+        batch = summarise_rows(source, space, self._largest_k())
+        cells = concatenate([incremental.fade(earlier, 1 - self.forgetting), batch.cells])
         if k := self._k():
             centres = incremental.follow(cells, old, max(k, len(old)), starter)
         else:
-            afresh = choose_k(cells, self.k_range, self.criterion, starter)
-            centres = incremental.follow_and_grow(cells, old, typical_radius(earlier, old), afresh)
+            # In rows of the batch's mean weight, or one heavy row would pass for a group.
+            in_rows = cells.scaled(batch.n_placed / batch.cells.weights.sum())
+            afresh = choose_k(in_rows, self.k_range, self.criterion, starter)
+            centres = incremental.follow_and_grow(in_rows, old, typical_radius(earlier, old), afresh)
             self._choice = afresh.choice
         centres = incremental.restrained(cells, earlier, old, centres[incremental.keep_numbers(earlier, old, centres)])
         self._adopt(space, cells, result := without_passes(cells, _shaped(space, centres), self.outlier_fraction))

@@ -9,7 +9,7 @@ from daskclust.geometry.search import assign, lloyd
 from daskclust.geometry.seeding import dense_part, farthest_first
 from daskclust.kmeans.choose_k import Chosen
 from daskclust.kmeans.groups import add_separate_groups, without_far_cells
-from daskclust.kmeans.start import Starter
+from daskclust.kmeans.start import SPARSE_SHARE, Starter
 
 SEARCH_GAIN = 0.01
 KEPT_SHARE = 0.993
@@ -37,11 +37,15 @@ def follow(cells: Cells, centres: np.ndarray, k: int, starter: Starter) -> np.nd
 def follow_and_grow(cells: Cells, centres: np.ndarray, radius: float, afresh: Chosen) -> np.ndarray:
     """The same for automatic k, which may rise but never falls, so that no number is used twice.
 
-    `radius` is that of the clusters so far, and `afresh` is what a first fit would make of the cells.
+    The cells' weights count rows. `radius` is that of the clusters so far, and `afresh` is what a first fit would
+    make of the cells.
     """
-    cells, choice = cells.as_counts(), afresh.choice
+    choice = afresh.choice
     centres = add_separate_groups(cells, centres, radius, choice.high)
-    score_as_is = choice.scores.get(len(centres) - choice.n_small, 0)
+    # Scores leave out small groups, of which the fresh fit may have found some that these clusters lack.
+    sizes = np.bincount(nearest(cells.means, centres).labels, cells.weights, len(centres))
+    n_small = min(choice.n_small, int(np.count_nonzero(sizes < SPARSE_SHARE * sizes.sum())))
+    score_as_is = choice.scores.get(len(centres) - n_small, 0)
     is_clearly_better = choice.structured and max(choice.scores.values(), default=0) > NEW_K_GAIN * score_as_is
     if len(afresh.centres) > len(centres) and (is_clearly_better or len(centres) < choice.low):
         return afresh.centres
