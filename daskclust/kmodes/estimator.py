@@ -64,10 +64,10 @@ class CoupledClusterer(UpdatableClusterer):
     def _fit(self, source: Source) -> None:
         self._check_parameters()
         layout, counts = self._layout(source)
-        blocks, weight = load_blocks(source, layout, counts)
+        blocks, weight, n_rows = load_blocks(source, layout, counts)
         layout, blocks, together = in_canonical_order(layout, blocks, co_occurrences(blocks, layout))
         self._learn(layout, together)
-        k_range = self._k_bounds(weight)
+        k_range = self._k_bounds(weight, weight / n_rows)
         summary = summarise(blocks, summary_size(self._k() or k_range[1]), weight)
         start = self._start(summary, *k_range)
         self._adopt(layout, iterate(self._measure, start, partial(assign_all, blocks), summary, self.max_iter))
@@ -87,7 +87,7 @@ class CoupledClusterer(UpdatableClusterer):
             positions = moved[positions]
         layout = replace(layout, vocabulary=vocabulary)
         widen = partial(growth.widened, positions=positions, size=vocabulary.size)
-        blocks, weight = load_blocks(source, layout, counts)
+        blocks, weight, n_rows = load_blocks(source, layout, counts)
         earlier_pairs = widen(widen(self._together).T)
         self._learn(layout, kept * earlier_pairs + co_occurrences(blocks, layout))
 
@@ -96,12 +96,14 @@ class CoupledClusterer(UpdatableClusterer):
         past, k = old.times(np.maximum(kept, 1e-9 / old.sizes)), self._k()
         size = summary_size(k) if k else growth.SUMMARY_SIZE
         summary = summarise(blocks, size, weight)
-        low, high = (k, k) if k else self._k_bounds(weight + past.sizes.sum())
-        doubtful = largest_fractional_weight(blocks) if source.is_weighted and not k else 0
-        batch = growth.Batch(summary, len(summary.rows) >= size, source.is_weighted, doubtful)
-        # The batch is judged against the earlier rows as they were, before any forgetting.
-        known = old if k else growth.with_new_groups(self._measure, Earlier(old, earlier_pairs), batch, high)
-        known = growth.with_owed_groups(self._measure, known, summary, low)
+        known, at_least = old, k
+        if at_least is None:
+            at_least, at_most = self._k_bounds(weight + past.sizes.sum(), weight / n_rows)
+            doubtful = largest_fractional_weight(blocks) if source.is_weighted else 0
+            batch = growth.Batch(summary, len(summary.rows) >= size, source.is_weighted, doubtful)
+            # The batch is judged against the earlier rows as they were, before any forgetting.
+            known = growth.with_new_groups(self._measure, Earlier(old, earlier_pairs), batch, at_most)
+        known = growth.with_owed_groups(self._measure, known, summary, at_least)
         added = known.take(np.arange(len(old.sizes), len(known.sizes)))
         start, past = stack_totals([past, added]), stack_totals([past, added.times(1e-12)])
         max_iter = max(self.max_iter, 2)  # The centres of a first pass know nothing of the batch.
@@ -187,8 +189,9 @@ class CoupledClusterer(UpdatableClusterer):
         layout = Layout(choice.columns, Vocabulary(categories), space, self.missing)
         return ready_to_impute(source, layout, counts) if self.missing == "impute" else layout, counts
 
-    def _k_bounds(self, weight: float) -> tuple[int, int]:
-        return k_bounds(self.k_range, weight, DEFAULT_MAX_K, MAX_CLUSTERS)
+    def _k_bounds(self, weight: float, row_weight: float) -> tuple[int, int]:
+        """Weights below one are shares rather than counts, and say nothing of how many clusters the rows can bear."""
+        return k_bounds(self.k_range, weight / min(row_weight, 1), DEFAULT_MAX_K, MAX_CLUSTERS)
 
     def _start(self, summary: Block, low: int, high: int) -> Totals:
         k, self._choice = (given, None) if (given := self._k()) else choose_k(self._measure, summary, low, high)

@@ -21,8 +21,8 @@ from daskclust.kmodes.coupling import count_pairs, symmetric
 from daskclust.kmodes.layout import Layout, recode
 
 
-def load_blocks(source: Source, layout: Layout, counts: Mapping[str, Counts]) -> tuple[Partitions[Block], float]:
-    """The rows that can be placed, which must be most of them, and their weight."""
+def load_blocks(source: Source, layout: Layout, counts: Mapping[str, Counts]) -> tuple[Partitions[Block], float, int]:
+    """The rows that can be placed, which must be most of them; their weight; and their number."""
     counted = next(iter(counts.values()), None)
     n_rows = counted.n_rows if counted else counted_rows(source, layout.columns)
     tables, is_weighted = source.tables(layout.columns), source.is_weighted
@@ -31,7 +31,7 @@ def load_blocks(source: Source, layout: Layout, counts: Mapping[str, Counts]) ->
     n_placed, weight = blocks.map(_size).reduce(total, "Counting rows")
     if 2 * n_placed < n_rows:
         require_most_placed(int(n_rows - n_placed), n_rows, tables.map(_gaps, layout).reduce(total, "Counting gaps"))
-    return blocks, float(steady(weight))
+    return blocks, float(steady(weight)), int(n_placed)
 
 
 def co_occurrences(blocks: Partitions[Block], layout: Layout) -> np.ndarray:
