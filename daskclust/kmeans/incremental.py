@@ -8,7 +8,7 @@ from daskclust.geometry.numbering import inherit_numbers
 from daskclust.geometry.search import assign, lloyd
 from daskclust.geometry.seeding import dense_part, farthest_first
 from daskclust.kmeans.choose_k import Chosen
-from daskclust.kmeans.groups import add_separate_groups, without_far_cells
+from daskclust.kmeans.groups import MIN_ROWS, add_separate_groups, without_far_cells
 from daskclust.kmeans.start import SPARSE_SHARE, Starter
 
 SEARCH_GAIN = 0.01
@@ -42,14 +42,21 @@ def follow_and_grow(cells: Cells, centres: np.ndarray, radius: float, afresh: Ch
     """
     choice = afresh.choice
     centres = add_separate_groups(cells, centres, radius, choice.high)
+    if len(centres) < min(choice.low, len(afresh.centres)):
+        return afresh.centres
     # Scores leave out small groups, of which the fresh fit may have found some that these clusters lack.
-    sizes = np.bincount(nearest(cells.means, centres).labels, cells.weights, len(centres))
-    n_small = min(choice.n_small, int(np.count_nonzero(sizes < SPARSE_SHARE * sizes.sum())))
+    n_small = min(choice.n_small, int((_sizes(cells, centres) < SPARSE_SHARE * cells.weights.sum()).sum()))
     score_as_is = choice.scores.get(len(centres) - n_small, 0)
     is_clearly_better = choice.structured and max(choice.scores.values(), default=0) > NEW_K_GAIN * score_as_is
-    if len(afresh.centres) > len(centres) and (is_clearly_better or len(centres) < choice.low):
-        return afresh.centres
+    # Among few rows, a centre for two or three outliers raises the score as much as a real group would.
+    fresh = afresh.centres[_sizes(cells, afresh.centres) >= MIN_ROWS]
+    if is_clearly_better and len(fresh) > len(centres):
+        centres = fresh
     return _settle(without_far_cells(cells, centres)[0], centres)
+
+
+def _sizes(cells: Cells, centres: np.ndarray) -> np.ndarray:
+    return np.bincount(nearest(cells.means, centres).labels, cells.weights, len(centres))
 
 
 def _settle(cells: Cells, centres: np.ndarray) -> np.ndarray:
