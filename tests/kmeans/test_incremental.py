@@ -89,3 +89,27 @@ def test_a_batch_with_no_weight_is_bad_input():
     rows = blobs()[0]
     with pytest.raises(InputError, match="no row"):
         GridKMeans(3).fit(rows).partial_fit(rows, sample_weight=np.zeros(len(rows)))
+
+
+@pytest.mark.parametrize(("noise", "largest_weight"), [("normal", 1000), ("lognormal", 1)])
+def test_thirty_updates_with_more_of_the_same_change_nothing(noise, largest_weight):
+    rng = np.random.default_rng(0)
+
+    def sample(n):
+        rows = 10 * rng.integers(2, size=(n, 2)) + getattr(rng, noise)(size=(n, 2))
+        return {"X": rows, "sample_weight": rng.integers(largest_weight, size=n) + 1}
+
+    first = sample(300)["X"]
+    model = GridKMeans(k_range=(2, 6), forgetting=1).fit(first)
+    before = model.labels_
+    assert {model.partial_fit(**sample(100)).n_clusters_ for _ in range(30)} == {4}
+    assert (model.predict(first) == before).mean() >= 0.99
+
+
+@pytest.mark.parametrize("weight", [0.001, 500])
+def test_a_group_is_counted_in_rows_whatever_they_weigh(weight):
+    rows, truth = blobs([300, 200, 100, 30])
+    old, new = rows[truth < 3], rows[truth == 3]
+    model = GridKMeans().fit(old, sample_weight=np.full(600, weight))
+    assert model.partial_fit(new[:1], sample_weight=[weight]).n_clusters_ == 3
+    assert model.partial_fit(new[1:], sample_weight=np.full(29, weight)).n_clusters_ == 4

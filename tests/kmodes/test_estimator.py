@@ -142,7 +142,7 @@ def test_independent_columns_get_k_clusters_or_a_warning():
 @pytest.mark.parametrize("n_patterns", [1, 3])
 def test_fewer_patterns_than_k(n_patterns):
     rows = np.array([list("ax"), list("by"), list("bz")])[:n_patterns].repeat(9, axis=0)
-    with pytest.warns(ClusteringWarning, match=f"only {n_patterns} distinct rows"):
+    with pytest.warns(ClusteringWarning, match=f"only {n_patterns} distinct row"):
         assert same_grouping(CoupledKModes(7).fit_predict(rows), rows[:, 1])
 
 
