@@ -94,13 +94,12 @@ class CoupledClusterer(UpdatableClusterer):
         # A trace of the past keeps a cluster with no new rows in its place, under its number.
         old = self._totals._replace(frequencies=widen(self._totals.frequencies))
         past, k = old.times(np.maximum(kept, 1e-9 / old.sizes)), self._k()
-        size = summary_size(k) if k else growth.SUMMARY_SIZE
-        summary = summarise(blocks, size, weight)
+        summary = summarise(blocks, summary_size(k) if k else growth.SUMMARY_SIZE, weight)
         known, at_least = old, k
         if at_least is None:
             at_least, at_most = self._k_bounds(weight + past.sizes.sum(), weight / n_rows)
             doubtful = largest_fractional_weight(blocks) if source.is_weighted else 0
-            batch = growth.Batch(summary, len(summary.rows) >= size, source.is_weighted, doubtful)
+            batch = growth.Batch(summary, n_rows, source.is_weighted, doubtful)
             # The batch is judged against the earlier rows as they were, before any forgetting.
             known = growth.with_new_groups(self._measure, Earlier(old, earlier_pairs), batch, at_most)
         known = growth.with_owed_groups(self._measure, known, summary, at_least)

@@ -11,6 +11,7 @@ from daskclust.kmodes.novelty import Comparison, Earlier
 
 MIN_ROWS = 15  # As for k-means: fewer are outliers, not a cluster.
 SUMMARY_SIZE = 16_384  # Four times a fit's, so that a group of one row in a thousand still shows in the sample.
+MIN_RARE = 32  # Patterns. The median weight of fewer is too often far below the true one.
 SEEDS = 16  # Each lies outside the groups tried before it, so a few reach past the outliers.
 GROWTH_STEPS = 10  # A real group settles in two or three.
 SAVING = 0.5  # A new group's rows must cost this share less in it than in any known cluster.
@@ -25,10 +26,25 @@ def widened(values: np.ndarray, positions: np.ndarray, size: int) -> np.ndarray:
 
 class Batch(NamedTuple):
     summary: Block
-    is_sampled: bool
+    n_rows: int
     is_weighted: bool
     doubtful: float
     """The largest row weight that is not a whole number, and so cannot be a count of rows."""
+
+    @property
+    def row_weight(self) -> float:
+        """What a row usually weighs. A table of distinct patterns with whole weights is taken to hold counts."""
+        is_counts = self.n_rows == len(self.summary.rows) and not self.doubtful
+        return 1.0 if is_counts or not self.is_weighted else float(self.summary.weights.sum() / self.n_rows)
+
+    def unit(self, costs: np.ndarray, is_odd: np.ndarray) -> float:
+        """The weight of one observation: that of a row, or of a rare pattern if sampling or weights make that more."""
+        weights = self.summary.weights
+        if not self.is_weighted:
+            return float(weights.min()) if len(weights) >= SUMMARY_SIZE else 1.0
+        n_odd = np.count_nonzero(is_odd)
+        rarest = weights[is_odd][np.argsort(-costs[is_odd], kind="stable")[: max(n_odd // 2, MIN_RARE)]]
+        return max(self.row_weight, float(np.median(rarest)) if n_odd else 0)
 
 
 def with_owed_groups(measure: Measure, known: Totals, summary: Block, k: int) -> Totals:
@@ -56,13 +72,12 @@ def _new_group(measure: Measure, earlier: Earlier, known: Totals, batch: Batch) 
     labels, costs = measure.centres(known).assign(summary.rows)
     arrivals, is_old = measure.tally(summary, labels, len(known.sizes)), labels < len(old.sizes)
     is_odd = costs > measure.centres(old).cost(old) / old.sizes.sum()
-    for members, group, _ in sorted(_candidates(measure, summary, costs, SAVING), key=lambda group: -group.saved):
-        unit = _unit(batch, costs, is_odd & ~members)
-        if group.sizes[0] < MIN_ROWS * min(unit, 1):
+    for is_member, group, _ in sorted(_candidates(measure, summary, costs, SAVING), key=lambda group: -group.saved):
+        if group.sizes[0] - batch.doubtful < MIN_ROWS * batch.row_weight:
             continue
         # A cluster just added may hold two groups. The earlier rows' pairs say nothing of what is usual in it.
-        from_old = summary.weights @ (members & is_old) >= group.sizes[0] / 2
-        members = members & (is_old == from_old)
+        from_old = summary.weights @ (is_member & is_old) >= group.sizes[0] / 2
+        members = is_member & (is_old == from_old)
         homes, places = np.unique(labels[members], return_inverse=True)
         comparison = Comparison(
             measure=measure,
@@ -71,7 +86,7 @@ def _new_group(measure: Measure, earlier: Earlier, known: Totals, batch: Batch) 
             homes=known.take(homes),
             arrivals=arrivals.take(homes),
             earlier=earlier if from_old else None,
-            unit=unit,
+            unit=batch.unit(costs, is_odd & ~is_member),
             doubtful=batch.doubtful,
         )
         if comparison.is_new():
@@ -109,16 +124,6 @@ def _grow(measure: Measure, summary: Block, costs: np.ndarray, members: np.ndarr
             break
         members = following
     return _Group(members, totals, float(summary.weights[members] @ (costs - own)[members]))
-
-
-def _unit(batch: Batch, costs: np.ndarray, is_odd: np.ndarray) -> float:
-    """The weight of one observation. Weights may count rows or only scale them, and the rarest patterns show which."""
-    weights = batch.summary.weights
-    if not batch.is_weighted:
-        return float(weights.min()) if batch.is_sampled else 1.0
-    if not is_odd.any():
-        return min(float(weights.min()), 1.0)
-    return float(np.median(weights[is_odd & (costs >= np.median(costs[is_odd]))]))
 
 
 def moves(measure: Measure, old: Totals, new: Totals) -> np.ndarray:

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import gammaln, kl_div
 
 from daskclust.engine.blocks import Block
+from daskclust.geometry.division import divide_or_zero
 from daskclust.kmodes.centres import Measure, Totals
 
 SIGNIFICANCE = 1e-4  # Small, since each update tries many groups, and a cluster once added stays.
@@ -94,9 +95,9 @@ class Comparison:
     def _rows_added(self, traits: np.ndarray, shares: np.ndarray) -> np.ndarray:
         """How many new rows with all the traits so far would explain the rise in their counts, by least squares."""
         rises = self.arrivals.frequencies[:, traits].sum(axis=0) - self.arrivals.sizes @ shares
-        rise_per_row = 1 - np.average(shares[self.labels], axis=0, weights=self.group.weights) if len(traits) else 1
+        rise_per_row = 1 - self.group.weights @ shares[self.labels] / self.group.weights.sum()
         precisions = 1 / (self.arrivals.sizes @ self._at_most(shares))
-        return np.cumsum(precisions * rises) / np.cumsum(precisions * rise_per_row)
+        return divide_or_zero(np.cumsum(precisions * rises), np.cumsum(precisions * rise_per_row))
 
     def _has_new_numbers(self) -> bool:
         """Whether too many rows lie far out in some number. Cantelli's bound holds however heavy the tails are."""

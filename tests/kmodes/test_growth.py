@@ -36,7 +36,7 @@ def mixed(rng, n, shift=0, **options):
         (5000, 0.5, None, {"width": 3}),
         (5000, 1, None, {"noise": 0.02}),
         (1000, 0, "skewed", {"width": 12, "noise": 0.3}),
-        (100, 0, "large", {}),
+        (60, 0.5, "large", {"noise": 0.03}),
         (2000, 0, "shares", {}),
     ],
     ids=str,
