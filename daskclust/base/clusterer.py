@@ -18,6 +18,7 @@ from daskclust.engine.partitions import numbered, total
 from daskclust.errors import ClusteringWarning, InputError, listed
 from daskclust.explain.profile import Profile
 from daskclust.explain.tally import Tallier, Tally
+from daskclust.formatting import counted
 from daskclust.geometry.numbering import Renumbered, count_shared, inherit_numbers, renumbered
 from daskclust.geometry.placement import Placer, labels_of
 from daskclust.io.choice import Choice, weights_by_column
@@ -298,9 +299,9 @@ class Clusterer(ClusterMixin, BaseEstimator, ABC):
         if warn:
             warnings.warn(note, ClusteringWarning, stacklevel=4)
 
-    def _note_if_too_few(self, what: str) -> None:
+    def _note_if_too_few(self, noun: str) -> None:
         if self.n_clusters_ < (wanted := self._k() or 0):
-            self._note(f"The data has too few {what} for {wanted} clusters, and so has only {self.n_clusters_}.")
+            self._note(f"The data has only {counted(self.n_clusters_, noun)}, and so that many clusters, not {wanted}.")
 
     def _open(self, X: Any, find_types: bool = True) -> Source:
         to_array = partial(check_array, dtype=self._array_dtype, ensure_all_finite=False, estimator=self)

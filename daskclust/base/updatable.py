@@ -130,7 +130,7 @@ class UpdatableClusterer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clus
             raise InputError("a range of k is for automatic k. Give either k or its range")
 
     def _explain_k(self) -> None:
-        self._note_if_too_few("distinct rows")
+        self._note_if_too_few("distinct row")
         if self._choice:
             for note in self._choice.notes(self.n_clusters_):
                 self._note(note, warn=not self._choice.structured or self.n_clusters_ > 2)

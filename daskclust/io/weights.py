@@ -26,7 +26,7 @@ def weights_of(table: pa.Table) -> np.ndarray:
     except pa.ArrowException as error:
         raise InputError(f"row weights must be numbers, not {table[WEIGHT].type}") from error
     if not (np.isfinite(weights) & (weights >= 0)).all():
-        raise InputError("a row weight is null, negative or not finite. Weights must be zero or more")
+        raise InputError("the row weights reach null, negative or not finite. Weights must be zero or more")
     if weights.max(initial=0) > LARGEST_WEIGHT:
-        raise InputError(f"a row weight is {weights.max():.3g}, too large to add up. Divide the weights by a constant")
+        raise InputError(f"the row weights reach {weights.max():.3g}, too large to add up. Scale them down")
     return weights

@@ -17,8 +17,6 @@ from daskclust.explain.tally import Tally
 from daskclust.formatting import display
 from daskclust.io.runs import LABELS, MODEL, REPORT, SUMMARY
 from daskclust.job.spec import Job
-from daskclust.kmodes.estimator import CoupledClusterer
-from daskclust.kmodes.tables import mode_shares
 
 OF_THE_FIT = "About the fit, not these rows:"
 
@@ -40,8 +38,6 @@ def describe_model(model: Clusterer) -> dict[str, Any]:
     if isinstance(model, UpdatableClusterer) and (choice := model.k_choice_):
         summary["k_scores"] = {str(k): score for k, score in choice.scores.items()}
         summary["k_choice"] = {"range": [choice.low, choice.high], "n_small": choice.n_small}
-    if isinstance(model, CoupledClusterer):
-        summary["mode_shares"] = mode_shares(model._placer.layout, model._totals)
     return _finite(summary)
 
 

@@ -158,7 +158,8 @@ class CoupledClusterer(UpdatableClusterer):
     def evidence(self) -> dict[str, Any]:
         space = self._placer.layout.space
         scaled = bool(space and space.is_scaled(self.scale))
-        return {"scaled": scaled, "inertia": self.inertia_, "n_iter": self.n_iter_}
+        shares = tables.mode_shares(self._placer.layout, self._totals)
+        return {"scaled": scaled, "inertia": self.inertia_, "n_iter": self.n_iter_, "mode_shares": shares}
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -232,7 +232,7 @@ class DPOPTICS(Clusterer):
             self._note(f"The data shows no cluster structure beyond chance: it has {found}.")
         if not self.n_clusters_:
             self._note("Every row is noise. Raise eps, or lower min_samples or min_cluster_size.")
-        self._note_if_too_few("groups of rows")
+        self._note_if_too_few("dense group")
         if self.agreement_ < 0.99:
             self._note(
                 f"The clusters are so intricate that the model predicts only {self.agreement_:.1%} of their labels."

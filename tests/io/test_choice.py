@@ -16,7 +16,7 @@ def test_uninformative_columns_are_left_out_with_reasons(tmp_path):
             "customerId": rng.integers(50, size=n),
             "one": 1.7e18,
             "sparse": np.where(np.arange(n) % 3, np.nan, rng.normal(size=n)),
-            "when": pd.date_range("2020", periods=n),
+            "when": pd.date_range("2020", periods=n, unit="us"),
             "cluster": rng.integers(3, size=n),
             "month": rng.integers(3, size=n),
             "secret": rng.normal(size=n),

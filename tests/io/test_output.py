@@ -96,7 +96,7 @@ def test_a_failure_while_moving_in_puts_the_earlier_run_back(tmp_path, monkeypat
 
 def stored(store, folder="run"):
     """The objects of a run, without any staging folder."""
-    paths = [path for path in store.fs.find(f"{store.url}/{folder}") if "_staging" not in path]
+    paths = [path for path in store.fs.find(f"{store.url}/{folder}") if "_staging" not in path and path[-1] != "/"]
     return {path.split("/", 2)[2]: store.fs.cat_file(path) for path in paths}
 
 
