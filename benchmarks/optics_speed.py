@@ -69,7 +69,7 @@ def contest(name: str, n: int, width: int) -> dict[str, Any]:
 
 
 def by_search(n: int, width: int, limit: int, data: str) -> dict[str, Any]:
-    from daskclust.optics import search
+    from daskclust.neighbours import search
 
     search.MAX_TREE_WIDTH = limit
     rows = (blobs(width) if data == "20 blobs" else Blobs(width, 1)).rows(n)[0]
@@ -101,8 +101,8 @@ def _fit(name: str, rows: np.ndarray) -> np.ndarray | None:
 def _tree(rows: np.ndarray) -> None:
     from daskclust.engine.blocks import Block
     from daskclust.engine.partitions import Partitions
-    from daskclust.optics.spanning_tree import spanning_tree
-    from daskclust.optics.tiles import default_tile_size, make_tiles
+    from daskclust.methods.density.tiling.tiles import default_tile_size, make_tiles
+    from daskclust.methods.density.tree.build import spanning_tree
 
     blocks = Partitions([[Block(half, np.ones(len(half)))] for half in np.array_split(rows, 2)], local=True)
     spanning_tree(make_tiles(blocks, len(rows), default_tile_size(*rows.shape)), K)

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from daskclust import metrics, plot
     from daskclust.errors import ClusteringWarning, InputError
-    from daskclust.kmeans.estimator import GridKMeans
-    from daskclust.kmodes.public import CoupledKModes, CoupledKPrototypes
+    from daskclust.estimators.categorical import CoupledKModes, CoupledKPrototypes
+    from daskclust.estimators.density import DPOPTICS
+    from daskclust.estimators.kmeans import GridKMeans
+    from daskclust.estimators.loading import load
     from daskclust.metrics import quantiles
-    from daskclust.models import load
-    from daskclust.optics.estimator import DPOPTICS
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,13 +28,13 @@ __all__ = [
 
 # Names resolve on first use, so that `--help` is quick and workers never import scikit-learn.
 _HOMES = {
-    "DPOPTICS": "optics.estimator",
-    "CoupledKModes": "kmodes.public",
-    "CoupledKPrototypes": "kmodes.public",
-    "GridKMeans": "kmeans.estimator",
+    "DPOPTICS": "estimators.density",
+    "CoupledKModes": "estimators.categorical",
+    "CoupledKPrototypes": "estimators.categorical",
+    "GridKMeans": "estimators.kmeans",
     "InputError": "errors",
     "ClusteringWarning": "errors",
-    "load": "models",
+    "load": "estimators.loading",
     "quantiles": "metrics",
 }
 

@@ -14,7 +14,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patheffects import withStroke
 
 from daskclust.errors import InputError, listed
-from daskclust.explain.columns import Categories
+from daskclust.explain.distributions import Categories
 from daskclust.explain.profile import Profile
 from daskclust.formatting import short, visible
 from daskclust.report import views

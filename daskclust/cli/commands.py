@@ -63,8 +63,8 @@ def update(**given: Any) -> None:
 def inspect(model: str, as_json: bool) -> None:
     """Show a model's columns and clusters."""
     from daskclust.cli.show import show
+    from daskclust.estimators.loading import load
     from daskclust.job.summary import describe_model
-    from daskclust.models import load
 
     show(describe_model(load(model)), as_json, max_clusters=None)
 

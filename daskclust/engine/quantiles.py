@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
-from daskclust.engine.rounding import steady
+from daskclust.engine.rounding import round_reproducibly
 from daskclust.errors import InputError
 
 PIVOTS = 256  # So a bracket of 64-bit keys closes in at most 8 passes, and usually in 4.
@@ -49,7 +49,7 @@ def _probe_all(blocks: Partitions[Block], pivots: np.ndarray) -> _Probe:
     if probe is None:
         raise InputError("the input has no rows")
     whole = probe.weight == np.round(probe.weight)
-    return probe._replace(weight=np.where(whole, probe.weight, steady(probe.weight)))
+    return probe._replace(weight=np.where(whole, probe.weight, round_reproducibly(probe.weight)))
 
 
 def _probe(block: Block, pivots: np.ndarray) -> _Probe:

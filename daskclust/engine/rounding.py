@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 KEPT_BITS = 32
 
 
-def steady(values: ArrayLike, scale: ArrayLike | None = None) -> np.ndarray:
+def round_reproducibly(values: ArrayLike, scale: ArrayLike | None = None) -> np.ndarray:
     """Round `values` to 2**-32 of `scale` (by default, of themselves). A scale of zero leaves them exact.
 
     A sum differs in its last bits from one partitioning to the next. On lattice data that is enough to

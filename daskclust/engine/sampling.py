@@ -4,7 +4,7 @@ from functools import partial
 
 from daskclust.engine.blocks import Block, distinct_rows, join_blocks
 from daskclust.engine.partitions import Partitions
-from daskclust.engine.rounding import steady
+from daskclust.engine.rounding import round_reproducibly
 
 MARGIN = 4
 
@@ -20,7 +20,7 @@ def sample_distinct(blocks: Partitions[Block], size: int, n_rows: int = 1) -> Bl
         sample = blocks.map(distinct_rows, size, share).reduce(partial(_merge, size), "Sampling rows")
         if share >= 1 or len(sample.rows) == size:
             break
-    return Block(sample.rows, steady(sample.weights))
+    return Block(sample.rows, round_reproducibly(sample.weights))
 
 
 def _merge(size: int, samples: list[Block]) -> Block:

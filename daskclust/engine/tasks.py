@@ -15,7 +15,7 @@ from daskclust.engine.partitions import Partitions, as_argument, shared, unbox
 
 DIRECT_SHUFFLE = 16
 
-Dealt = list[list[Any]]
+Buckets = list[list[Any]]
 """A list of pieces for each target."""
 
 
@@ -49,25 +49,25 @@ class Tasks:
         """Run the tasks and leave their results on the workers, as arguments for later tasks."""
         return list(tasks) if self.eager else scheduler.keep(tasks, title, self.local)
 
-    def shuffle(self, chunks: Partitions[Any], split: Callable[[Iterable[Any]], Dealt], count: int) -> list[Any]:
+    def shuffle(self, chunks: Partitions[Any], split: Callable[[Iterable[Any]], Buckets], count: int) -> list[Any]:
         """For each of `count` targets, lists that together hold its pieces. `split` deals out a partition."""
-        hands = chunks.collect(split, "Sorting rows") if self.eager else chunks.batched().tasks(split, "Sorting rows")
-        if min(count, len(hands)) <= DIRECT_SHUFFLE:
-            return self._deal(hands, count)
+        splits = chunks.collect(split, "Sorting rows") if self.eager else chunks.batched().tasks(split, "Sorting rows")
+        if min(count, len(splits)) <= DIRECT_SHUFFLE:
+            return self._deal(splits, count)
         # A task for every partition and target would be millions. So they are dealt in two stages.
         width, targets = isqrt(count), []
         for first in range(0, count, width):
-            shares = [self.call(getitem, hand, slice(first, first + width)) for hand in hands]
+            shares = [self.call(getitem, hand, slice(first, first + width)) for hand in splits]
             pooled = [self.call(_pool, *shares[start : start + width]) for start in range(0, len(shares), width)]
             targets += self._deal(pooled, min(width, count - first))
         return targets
 
-    def _deal(self, hands: list[Any], count: int) -> list[Any]:
-        return [[self.call(getitem, hand, target) for hand in hands] for target in range(count)]
+    def _deal(self, splits: list[Any], count: int) -> list[Any]:
+        return [[self.call(getitem, hand, target) for hand in splits] for target in range(count)]
 
 
-def _pool(*hands: Dealt) -> Dealt:
-    return [list(chain(*pieces)) for pieces in zip(*hands, strict=True)]
+def _pool(*splits: Buckets) -> Buckets:
+    return [list(chain(*pieces)) for pieces in zip(*splits, strict=True)]
 
 
 def _call(function: Callable[..., Any], *args: Any) -> Any:

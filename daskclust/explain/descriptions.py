@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from daskclust.explain.columns import MIN_ROWS, Categories, Column, Numbers
+from daskclust.explain.distributions import MIN_ROWS, Categories, Column, Numbers
 from daskclust.formatting import percent, short, visible
 
 CLUSTERED = (3, 0.2)  # The most traits to name, and the least strength of each.

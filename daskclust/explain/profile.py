@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
-from daskclust.explain.columns import Column, Groups, measurable, profile_column
 from daskclust.explain.descriptions import Description, describe_clusters
+from daskclust.explain.distributions import Column, Groups, measurable, profile_column
 from daskclust.explain.picture import Picture, project, silhouettes
 from daskclust.explain.tally import Sample, Tally
-from daskclust.geometry.placement import UNPLACED
-from daskclust.io import columns as arrow
-from daskclust.io.choice import find_coordinates
+from daskclust.features import numeric
+from daskclust.features.selection import find_coordinates
+from daskclust.io import arrow_types
+from daskclust.model.predictor import UNPLACED
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,14 +69,16 @@ class Profile:
     @cached_property
     def picture(self) -> Picture:
         kinds = [self.sample.table[name].type for name in self.clustered]
-        are_plain = not self.categorical and all(arrow.is_number(kind) and not arrow.is_list(kind) for kind in kinds)
+        are_plain = not self.categorical and all(
+            arrow_types.is_number(kind) and not arrow_types.is_list(kind) for kind in kinds
+        )
         if len(kinds) > 2 or not are_plain:
             labels, points = self._embedded
             return Picture(project(points, labels), labels, ("", ""), "projection")
         rows = self.sample.take(np.flatnonzero(self.sample.labels != UNPLACED))
         names = (self._map_columns or self.clustered[::-1])[::-1]
         values = [
-            arrow.relative(arrow.flat_values(rows.table[name], name, arrow.time_unit(rows.table[name].type)), 0)
+            numeric.relative(numeric.flat_values(rows.table[name], name, numeric.time_unit(rows.table[name].type)), 0)
             for name in names
         ]
         values = list(map(measurable, values))

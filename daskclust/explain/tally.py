@@ -9,11 +9,11 @@ import pyarrow.compute as pc
 
 from daskclust.engine.blocks import position_hashes
 from daskclust.engine.partitions import count_from, total
-from daskclust.explain.columns import MIN_ROWS
-from daskclust.geometry.placement import UNPLACED, Placement, Placer
-from daskclust.io import columns as arrow
-from daskclust.io.columns import plain_type
+from daskclust.explain.distributions import MIN_ROWS
+from daskclust.io import arrow_types
+from daskclust.io.arrow_types import plain_type
 from daskclust.io.source import INDEX, Source
+from daskclust.model.predictor import UNPLACED, Placement, Placer
 
 SAMPLE_ROWS = 24_000
 SAMPLE_VALUES = 2_000_000
@@ -133,4 +133,4 @@ class Tallier:
 
 def _is_describable(kind: pa.DataType) -> bool:
     kind = plain_type(kind)
-    return not arrow.is_list(kind) and (arrow.can_be_number(kind) or arrow.is_category(kind))
+    return not arrow_types.is_list(kind) and (arrow_types.can_be_number(kind) or arrow_types.is_category(kind))

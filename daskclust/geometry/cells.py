@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.engine.jit import kernel
-from daskclust.engine.rounding import steady
+from daskclust.engine.rounding import round_reproducibly
 
 
 class Cells(NamedTuple):
@@ -51,11 +51,13 @@ class Cells(NamedTuple):
         """The exact squared error of the cells' rows, given a centre for each cell."""
         return float(self.scatter.sum() + self.weights @ ((self.means - centres) ** 2).sum(axis=1))
 
-    def steadied(self) -> "Cells":
+    def rounded_reproducibly(self) -> "Cells":
         """The same cells whatever order their sums were taken in."""
         variance = self.variance[:, None]
-        scatter = steady(self.scatter, variance * self.weights[:, None])
-        return Cells(self.keys, steady(self.weights), steady(self.means, np.sqrt(variance)), scatter)
+        scatter = round_reproducibly(self.scatter, variance * self.weights[:, None])
+        return Cells(
+            self.keys, round_reproducibly(self.weights), round_reproducibly(self.means, np.sqrt(variance)), scatter
+        )
 
 
 def pool(keys: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> Cells:

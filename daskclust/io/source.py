@@ -14,9 +14,9 @@ from dask import is_dask_collection
 
 from daskclust.engine.partitions import Partitions, count_from
 from daskclust.errors import InputError, listed
-from daskclust.io.weights import WEIGHT
 
 INDEX = "an index"
+WEIGHT = "__weight__"  # The column in which row weights travel.
 RESULT_MARK = b"daskclust.result"
 
 RowFunction = Callable[[pa.Table], np.ndarray]
@@ -33,7 +33,7 @@ class Source(ABC):
         self.schema, self.named = schema, named
         self.structural = dict.fromkeys(keys, "a partition key") | dict.fromkeys(_indexes(schema), INDEX)
         self.weight_column: str | None = None
-        self.surveys: dict[str, Any] = {}
+        self.known_stats: dict[str, Any] = {}
         """Each column's statistics, so that no pass is made twice."""
         self.repeats: dict[str, bool] = {}
         """Likewise, whether any of a column's values repeats."""
@@ -91,7 +91,7 @@ class Source(ABC):
             view.structural = {**self.structural, weights: "the row weight"}
         else:
             view = self.attach(WEIGHT, weights)
-        view.surveys = {}
+        view.known_stats = {}
         return view
 
     def renamed(self, names: Sequence[str], named: bool) -> "Source":

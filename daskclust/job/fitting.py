@@ -5,16 +5,16 @@ from typing import Any
 
 import pyarrow as pa
 
-from daskclust.base.clusterer import Clusterer
-from daskclust.base.updatable import UpdatableClusterer
 from daskclust.errors import InputError
-from daskclust.io.choice import are_coordinates, candidates, choose_numeric, find_coordinates
-from daskclust.io.columns import is_category as is_category_type
+from daskclust.estimators.base import Clusterer
+from daskclust.estimators.loading import estimator_class
+from daskclust.estimators.updatable import UpdatableClusterer
+from daskclust.features.column_stats import column_stats
+from daskclust.features.selection import are_coordinates, candidates, choose_numeric, find_coordinates
+from daskclust.io.arrow_types import is_category as is_category_type
 from daskclust.io.parquet.source import ParquetSource
 from daskclust.io.source import Source
-from daskclust.io.survey import survey
 from daskclust.job.spec import Job
-from daskclust.models import estimator_class
 
 FLAGS = {"n_clusters": "-k", "k_range": "--k-min or --k-max"}
 
@@ -71,7 +71,7 @@ def _method_for(source: Source, parameters: dict[str, Any]) -> str:
     if columns is not None:
         return "kmodes" if all(is_category.values()) else "kprototypes"
     numbers = choose_numeric(source, None, exclude).columns
-    has_numbers = any(not is_category[name] and not survey(source, [name])[name].is_constant for name in numbers)
+    has_numbers = any(not is_category[name] and not column_stats(source, [name])[name].is_constant for name in numbers)
     return "kmeans" if has_numbers else "kmodes"
 
 

@@ -11,13 +11,13 @@ from daskclust.engine.partitions import count_from, first_rows
 from daskclust.errors import InputError, RunError
 from daskclust.explain.tally import Tallier, Tally
 from daskclust.formatting import display
-from daskclust.geometry.placement import Placement
-from daskclust.io.columns import has_dictionary
+from daskclust.io.arrow_types import has_dictionary
 from daskclust.io.parquet.logical_types import TypeKeeper
 from daskclust.io.parquet.metadata import for_output
 from daskclust.io.parquet.source import ParquetSource
 from daskclust.io.source import result_field
 from daskclust.io.storage import Storage
+from daskclust.model.predictor import Placement
 
 
 def write_labels(

@@ -6,11 +6,12 @@ import time
 import warnings
 from typing import Any
 
-from daskclust.base.clusterer import Clusterer
 from daskclust.engine.cluster import connect
 from daskclust.errors import ClusteringWarning, InputError
+from daskclust.estimators.base import Clusterer
+from daskclust.estimators.loading import load
 from daskclust.explain.tally import Tallier, Tally
-from daskclust.io.completeness import require_most_placed
+from daskclust.features.completeness import require_most_placed
 from daskclust.io.files import find_dataset
 from daskclust.io.output import Output
 from daskclust.io.parquet.source import ParquetSource, open_parquet
@@ -19,7 +20,6 @@ from daskclust.job import fitting
 from daskclust.job.labels import write_labels
 from daskclust.job.spec import Job
 from daskclust.job.summary import describe_run
-from daskclust.models import load
 from daskclust.report.page import render
 
 log = logging.getLogger(__name__)

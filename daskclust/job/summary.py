@@ -11,8 +11,8 @@ import numpy as np
 import pyarrow as pa
 
 from daskclust import __version__
-from daskclust.base.clusterer import Clusterer
-from daskclust.base.updatable import UpdatableClusterer
+from daskclust.estimators.base import Clusterer
+from daskclust.estimators.updatable import UpdatableClusterer
 from daskclust.explain.tally import Tally
 from daskclust.formatting import display
 from daskclust.io.runs import LABELS, MODEL, REPORT, SUMMARY

@@ -11,7 +11,7 @@ import pyarrow as pa
 from dask import is_dask_collection
 
 from daskclust.errors import InputError
-from daskclust.io.columns import plain_type
+from daskclust.io.arrow_types import plain_type
 from daskclust.io.inputs import open_source
 
 PREDICTED = "__label__"

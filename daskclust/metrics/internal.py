@@ -15,15 +15,15 @@ import pyarrow.compute as pc
 from daskclust.engine.blocks import position_hashes, smallest
 from daskclust.engine.partitions import Partitions, numbered, total
 from daskclust.errors import InputError
+from daskclust.features.fitting import Recipe
+from daskclust.features.pipeline import Space
+from daskclust.features.selection import choose_numeric
 from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.geometry.nearest import squared_distances
-from daskclust.io.choice import choose_numeric
-from daskclust.io.columns import plain_type
+from daskclust.geometry.validity import bwp_values, variance_ratio
+from daskclust.io.arrow_types import plain_type
 from daskclust.io.inputs import open_source
-from daskclust.io.recipe import Recipe
 from daskclust.io.source import count_rows
-from daskclust.io.space import Space
-from daskclust.metrics.formulas import bwp_values, variance_ratio
 
 LABEL = "__label__"
 
@@ -74,9 +74,9 @@ class _Labelled:
     @classmethod
     def open(cls, X: Any, labels: Any, columns: Any, scale: str | None) -> "_Labelled":
         source, stored = open_source(X), [labels] if isinstance(labels, str) else []
-        choice = choose_numeric(source, columns, stored)
-        choice.require_any("numeric")
-        space = Recipe(dict.fromkeys(choice.columns, 1.0), scale).fit(source)
+        selection = choose_numeric(source, columns, stored)
+        selection.require_any("numeric")
+        space = Recipe(dict.fromkeys(selection.columns, 1.0), scale).fit(source)
         tables = (source if stored else source.attach(LABEL, labels)).tables([*space.columns, *stored])
         label = labels if stored else LABEL
         names = tables.map(_cluster_names, label).reduce(_union, "Listing clusters")

@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike
 from daskclust.engine.blocks import Block
 from daskclust.engine.quantiles import column_quantiles
 from daskclust.errors import InputError
-from daskclust.io import columns as arrow
-from daskclust.io.choice import as_names
+from daskclust.features import numeric
+from daskclust.features.column_stats import time_units
+from daskclust.features.selection import as_names
+from daskclust.features.weights import weights_of
+from daskclust.io import arrow_types
 from daskclust.io.inputs import open_source
-from daskclust.io.survey import time_units
-from daskclust.io.weights import weights_of
 
 
 def quantiles(X: Any, q: ArrayLike, columns: Any = None, sample_weight: Any = None) -> np.ndarray:
@@ -26,7 +27,11 @@ def quantiles(X: Any, q: ArrayLike, columns: Any = None, sample_weight: Any = No
     if not ((shares >= 0) & (shares <= 1)).all():
         raise InputError(f"quantiles must be from 0 to 1, not {q!r}")
     source = open_source(X).weighted(sample_weight)
-    numeric = [field.name for field in source.schema if arrow.is_number(field.type) and not arrow.is_list(field.type)]
+    numeric = [
+        field.name
+        for field in source.schema
+        if arrow_types.is_number(field.type) and not arrow_types.is_list(field.type)
+    ]
     names = as_names(columns) or [name for name in numeric if name != source.weight_column]
     if not names:
         raise InputError("the input has no numeric column")
@@ -35,6 +40,6 @@ def quantiles(X: Any, q: ArrayLike, columns: Any = None, sample_weight: Any = No
 
 
 def _numbers(table: pa.Table, units: dict[str, str | None]) -> Block:
-    numbers = {name: arrow.relative(arrow.flat_values(table[name], name, unit), 0) for name, unit in units.items()}
-    rows = np.hstack([arrow.as_matrix(table[name], values, name, 1) for name, values in numbers.items()])
+    numbers = {name: numeric.relative(numeric.flat_values(table[name], name, unit), 0) for name, unit in units.items()}
+    rows = np.hstack([numeric.as_matrix(table[name], values, name, 1) for name, values in numbers.items()])
     return Block(rows, weights_of(table))

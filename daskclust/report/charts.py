@@ -5,10 +5,10 @@ from functools import partial
 import numpy as np
 from markupsafe import Markup
 
-from daskclust.explain.columns import Categories, Numbers
+from daskclust.explain.distributions import Categories, Numbers
 from daskclust.explain.picture import Picture
 from daskclust.formatting import number
-from daskclust.optics.profile import DensityProfile
+from daskclust.methods.density.diagnostics import DensityProfile
 from daskclust.report.palette import CLUSTERS, colour
 from daskclust.report.svg import Scale, canvas, precise, tag, x_axis, y_axis
 from daskclust.report.views import (

@@ -6,8 +6,8 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from daskclust.base.clusterer import Clusterer
-from daskclust.explain.columns import Categories
+from daskclust.estimators.base import Clusterer
+from daskclust.explain.distributions import Categories
 from daskclust.explain.profile import Profile
 from daskclust.formatting import counted, number, percent, some, visible
 from daskclust.report import charts, views

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskclust.explain.columns import MIN_ROWS
+from daskclust.explain.distributions import MIN_ROWS
 from daskclust.explain.profile import Profile
 from daskclust.formatting import counted, percent
 

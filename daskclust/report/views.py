@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from daskclust.explain.columns import MAX_MISSING, Categories, Column, Numbers
+from daskclust.explain.distributions import MAX_MISSING, Categories, Column, Numbers
 from daskclust.explain.picture import Picture, divide
 from daskclust.explain.profile import Profile
 from daskclust.formatting import percent, short, visible

@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import silhouette_samples
 
 from daskclust import GridKMeans
-from daskclust.models import estimator_class
+from daskclust.estimators.loading import estimator_class
 from tests.support import METHODS, as_frame, blobs
 
 

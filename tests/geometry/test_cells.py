@@ -19,7 +19,7 @@ def test_merged_parts_equal_the_plain_statistics(key_step):
 
 
 def test_equal_rows_keep_their_exact_value():
-    cells = pool(np.zeros(7, int), np.full((7, 1), 0.1), np.ones(7)).steadied()
+    cells = pool(np.zeros(7, int), np.full((7, 1), 0.1), np.ones(7)).rounded_reproducibly()
     assert (cells.means.item(), cells.scatter.item()) == (0.1, 0)
 
 

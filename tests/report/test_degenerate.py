@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from daskclust import DPOPTICS, GridKMeans, plot
-from daskclust.models import estimator_class
+from daskclust.estimators.loading import estimator_class
 from tests.report.runs import report, words
 from tests.support import METHODS, as_frame, blobs
 

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 
 from daskclust.engine.blocks import distinct_sorted
 from daskclust.engine.partitions import first_rows, numbered
-from daskclust.io.columns import is_list, storage_of
+from daskclust.io.arrow_types import is_list, storage_of
 from daskclust.io.ledger.hashing import value_hashes
 from daskclust.io.parquet.source import ParquetSource
 

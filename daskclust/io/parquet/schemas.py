@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from daskclust.errors import InputError
 from daskclust.formatting import display
-from daskclust.io.columns import plain_type
+from daskclust.io.arrow_types import plain_type
 from daskclust.io.parquet.footers import Footer
 from daskclust.io.parquet.metadata import common_metadata
 from daskclust.io.parquet.pandas_metadata import RangeIndex

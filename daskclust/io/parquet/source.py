@@ -76,7 +76,7 @@ class ParquetSource(Source):
         """A view, under the same schema, of some of the files or of some of their rows."""
         view = copy.copy(self)
         view.footers = footers
-        view.surveys, view.repeats, view._plans, view._held = {}, {}, {}, None
+        view.known_stats, view.repeats, view._plans, view._held = {}, {}, {}, None
         return view
 
     def hold_small_files(self) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from daskclust.engine.partitions import CHUNK_BYTES
-from daskclust.io.columns import has_dictionary
+from daskclust.io.arrow_types import has_dictionary
 from daskclust.io.parquet.decoding import leaf_columns, opened, parquet_file, read_group
 from daskclust.io.parquet.footers import Footer, check_unchanged
 from daskclust.io.parquet.schemas import conform

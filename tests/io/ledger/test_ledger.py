@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from daskclust import GridKMeans, InputError, load
-from daskclust.models import estimator_class
+from daskclust.estimators.loading import estimator_class
 from tests.support import labelled, numbered_rows, run, write_files
 
 

@@ -1,0 +1,1 @@
+"""The scikit-learn estimators: parameters in, and a fitted model held."""

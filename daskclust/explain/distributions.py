@@ -1,0 +1,211 @@
+"""How each column is distributed in each cluster, estimated from the sample. IDs are never described."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from daskclust.explain.picture import divide, within_one
+from daskclust.features import numeric
+from daskclust.features.categories import TEXT, encoded
+from daskclust.features.selection import ID_NAME
+from daskclust.formatting import number, visible
+from daskclust.io import arrow_types
+
+QUANTILES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
+MIN_ROWS = 5  # Fewer rows than this would be shown rather than summarised.
+MAX_VALUES = 60
+MAX_SLOTS = 6
+MAX_CODES = 12
+LONG_NUMBER = 1e6
+LARGEST = 1e300  # Beyond this, sums and the margins of an axis overflow. Such values stand for infinity in practice.
+MAX_MISSING = 0.5  # If more of a cluster lacks a number, the median of the rest is not the cluster's.
+ID_VALUE = re.compile(r"\S@\S|[0-9a-fA-F-]{16}|[0-9]{7}")
+
+
+class Groups(NamedTuple):
+    """The sampled rows, which come sorted by cluster, and how many rows each stands for."""
+
+    cluster: np.ndarray
+    weights: np.ndarray
+    count: int  # type: ignore[assignment]
+
+    def split(self, values: np.ndarray) -> list[np.ndarray]:
+        return np.split(values, np.searchsorted(self.cluster, np.arange(1, self.count)))
+
+
+@dataclass(frozen=True)
+class Numbers:
+    name: str
+    is_clustered: bool
+    strength: np.ndarray
+    """From 0 to 1: how well the column tells each cluster from the rest."""
+    quantiles: np.ndarray
+    """NaN for a cluster that has too few values, or mostly lacks one."""
+    missing: np.ndarray
+    """The share of each cluster that has no finite value. Zero for a cluster too small to describe."""
+    rank: np.ndarray
+    """The share of all rows that lie below each cluster's median."""
+    deviation: np.ndarray
+    """Each cluster's mean, in standard deviations from the overall one."""
+    unit: str | None = None
+    is_slot: bool = False
+
+    def spell(self, value: float, step: float = 0) -> str:
+        """With only the digits that matter beside `step`."""
+        if self.unit:
+            try:
+                with np.errstate(invalid="raise"):
+                    text, later = map(str, numeric.spell(np.array([value, value + step / 4]), self.unit))
+            except (OverflowError, FloatingPointError):  # Beyond any calendar, as a stand-in for "never" can be.
+                return f"{number(value)} {self.unit.partition('[')[2].rstrip(']')}"
+            spans_days = not self.unit.startswith(("duration", "time3", "time6")) and text[:10] != later[:10]
+            return text[:10] if spans_days else text.removesuffix(" 00:00:00")
+        if not self.is_clustered and abs(value) >= LONG_NUMBER:  # It may be one row's phone or account number.
+            step = max(step, abs(value) / 10)
+        text = number(round(value, 1 - int(np.floor(np.log10(step)))), 15) if step > 0 else number(value)
+        return text.replace(",", "") if "year" in self.name.lower() and value < 10_000 else text
+
+    def typical(self) -> list[Any]:
+        """Each cluster's median."""
+        medians = self.quantiles[:, 2]
+        return [self.spell(x) if np.isfinite(x) else None for x in medians] if self.unit else medians.tolist()
+
+
+@dataclass(frozen=True)
+class Categories:
+    name: str
+    is_clustered: bool
+    strength: np.ndarray
+    values: list[str]
+    shares: np.ndarray
+    """Clusters by values."""
+    overall: np.ndarray
+    telling: np.ndarray
+    """For each cluster, the value that sets it apart most, or its commonest if none does."""
+    top_shares: np.ndarray
+    """The share of each cluster's commonest value, even if that is not among those that may be shown."""
+
+    def typical(self) -> list[Any]:
+        """Each cluster's commonest value. A runner-up never stands in for one that may not be shown."""
+        return [
+            self.values[row.argmax()] if row.any() and row.max() == top else None
+            for row, top in zip(self.shares, self.top_shares, strict=True)
+        ]
+
+
+Column = Numbers | Categories
+
+
+def measurable(values: np.ndarray) -> np.ndarray:
+    """In double precision, with NaN for what is infinite or as good as infinite."""
+    values = values.astype(float)
+    return np.where(np.abs(values) <= LARGEST, values, np.nan)
+
+
+def profile_column(
+    name: str, column: pa.ChunkedArray, groups: Groups, is_clustered: bool, is_category: bool
+) -> Iterator[Column]:
+    if ID_NAME.search(name) and not is_clustered:
+        return
+    if is_category or arrow_types.is_category(column.type):
+        yield from _categories(name, column, groups, is_clustered)
+        return
+    unit = numeric.time_unit(column.type)
+    width = max(numeric.list_lengths(column), default=1) if arrow_types.is_list(column.type) else 1
+    matrix = numeric.as_matrix(column, numeric.relative(numeric.flat_values(column, name, unit), 0), name, width)
+    if pa.types.is_integer(column.type) and not is_clustered:
+        n_distinct = len(np.unique(matrix))
+        if n_distinct <= MAX_CODES:
+            yield from _categories(name, column, groups, is_clustered)
+        if n_distinct <= MAX_CODES or n_distinct > 0.98 * (len(column) - column.null_count):  # Or serial numbers.
+            return
+    matrix = measurable(matrix)
+    if not arrow_types.is_list(column.type):
+        yield from _numbers(name, matrix[:, 0], groups, is_clustered, unit)
+        return
+    means = np.array([np.nan_to_num(part).sum(axis=0) / max(len(part), 1) for part in groups.split(matrix)])
+    for slot in np.sort(np.argsort(-within_one(means).var(axis=0), kind="stable")[:MAX_SLOTS]):
+        yield from _numbers(f"{name}[{slot}]", matrix[:, slot], groups, is_clustered, is_slot=True)
+
+
+def _numbers(
+    name: str, values: np.ndarray, groups: Groups, is_clustered: bool, unit: str | None = None, is_slot: bool = False
+) -> Iterator[Numbers]:
+    present = ~np.isnan(values)
+    sizes = np.bincount(groups.cluster, minlength=groups.count)
+    missing = np.where(sizes >= MIN_ROWS, divide(np.bincount(groups.cluster, ~present, groups.count), sizes), 0)
+    values, groups = values[present], Groups(groups.cluster[present], groups.weights[present], groups.count)
+    if len(values) < MIN_ROWS or (values.min() == values.max() and not is_clustered):
+        return
+    parts = [np.sort(part) for part in groups.split(values)]
+    shown = np.array([len(part) >= MIN_ROWS for part in parts]) & (missing <= MAX_MISSING)
+    quantiles = np.array(
+        [
+            part[(QUANTILES * len(part)).astype(int)] if ok else QUANTILES * np.nan
+            for part, ok in zip(parts, shown, strict=True)
+        ]
+    )
+    order = np.argsort(values)
+    below = np.concatenate([[0], groups.weights[order].cumsum()]) / groups.weights.sum()
+    under, through = (below[np.searchsorted(values[order], quantiles, side=side)] for side in ("left", "right"))
+
+    own_share = np.bincount(groups.cluster, groups.weights, groups.count) / groups.weights.sum()
+    inside = np.array(
+        [
+            ((part >= row[0]) & (part <= row[-1])).sum() / max(len(part), 1)
+            for part, row in zip(parts, quantiles, strict=True)
+        ]
+    )
+    others_inside = (through[:, -1] - under[:, 0] - own_share * inside) / np.maximum(1 - own_share, 1e-12)
+    strength = np.where(shown & (own_share < 1 - 1e-9), np.clip(inside - others_inside, 0, 1), 0)
+
+    scaled = (values - values.min()) / (np.ptp(values) or 1)
+    centred = scaled - np.average(scaled, weights=groups.weights)
+    means = np.bincount(groups.cluster, centred, groups.count) / np.maximum(list(map(len, parts)), 1)
+    deviation = np.where(shown, means / (np.sqrt(np.average(centred**2, weights=groups.weights)) or 1), np.nan)
+    rank = (under[:, 2] + through[:, 2]) / 2
+    yield Numbers(name, is_clustered, strength, quantiles, missing, rank, deviation, unit, is_slot)
+
+
+def _categories(name: str, column: pa.ChunkedArray, groups: Groups, is_clustered: bool) -> Iterator[Categories]:
+    if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
+        return
+    ((values, places),) = encoded(pa.chunked_array([column.combine_chunks()]), name)
+    n_values = len(values) + 1
+    totals = np.bincount(places, groups.weights, n_values)
+    common = np.flatnonzero(np.bincount(places, minlength=n_values) >= MIN_ROWS)
+    common = common[np.argsort(-totals[common], kind="stable")][: 5 * MAX_VALUES]
+    if totals[common[common < len(values)][:MAX_VALUES]].sum() < 0.3 * totals[:-1].sum():
+        return  # So many values are IDs or free text.
+    texts = pa.concat_arrays([values.cast(TEXT), pa.nulls(1, TEXT)]).take(common).to_pylist()
+    is_safe = np.array([not ID_VALUE.search(text or "") for text in texts], bool)
+    common, texts = common[is_safe], [visible(text) for text, ok in zip(texts, is_safe, strict=True) if ok]
+    if not len(common) or totals.max() == totals.sum():
+        return
+
+    slots = np.full(n_values, len(common))
+    slots[common] = np.arange(len(common))
+    cells = groups.cluster * (len(common) + 1) + slots[places]
+    counts = np.bincount(cells, minlength=groups.count * (len(common) + 1)).reshape(groups.count, -1)
+    n_sampled = counts.sum(axis=1)
+    shares = divide(counts[:, :-1], n_sampled[:, None])
+    sizes = np.bincount(groups.cluster, groups.weights, groups.count)[:, None]
+    n_others = sizes.sum() - sizes
+    other_shares = divide(totals[common] - shares * sizes, n_others)
+    shares[n_sampled < MIN_ROWS] = 0
+    excess = np.where(n_others > 0, shares - other_shares, 0)
+    top_counts = np.array([np.unique(part, return_counts=True)[1].max(initial=0) for part in groups.split(places)])
+    yield Categories(
+        name,
+        is_clustered,
+        excess.max(axis=1).clip(0, 1),
+        texts,
+        shares,
+        totals[common] / totals.sum(),
+        np.where(excess.max(axis=1) > 0, excess.argmax(axis=1), shares.argmax(axis=1)),
+        divide(top_counts, n_sampled),
+    )

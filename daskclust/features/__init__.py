@@ -1,0 +1,1 @@
+"""Columns as features: their statistics, their selection, and the pipeline that encodes them."""

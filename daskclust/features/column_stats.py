@@ -1,0 +1,139 @@
+"""The range, mean and variance of numeric columns, as one reduction."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from daskclust.errors import InputError
+from daskclust.features import numeric
+from daskclust.features.weights import weights_of
+from daskclust.io import arrow_types
+from daskclust.io.source import Source
+
+
+class ColumnStats(NamedTuple):
+    """One column's finite values, measured from `origin`. Arrays have one entry for each slot of a list."""
+
+    n_rows: int
+    n_present: int
+    weight: float
+    widths: frozenset[int]
+    origin: numeric.Origin
+    low: np.ndarray
+    high: np.ndarray
+    mean: np.ndarray
+    scatter: np.ndarray
+
+    @property
+    def is_constant(self) -> bool:
+        return bool((self.low >= self.high).all())
+
+
+TableStats = dict[str, ColumnStats]
+
+
+def column_stats(source: Source, columns: Sequence[str]) -> TableStats:
+    """The moments of each column over its own present values."""
+    if new := [name for name in columns if name not in source.known_stats]:
+        source.known_stats.update(_reduce(source, new, complete_only=False))
+    return {name: source.known_stats[name] for name in columns}
+
+
+def complete_row_stats(source: Source, columns: Sequence[str]) -> TableStats:
+    """The moments over the rows that have all of the columns."""
+    found = column_stats(source, columns)
+    if all(moments.n_present == moments.n_rows for moments in found.values()):
+        return found
+    return _reduce(source, columns, complete_only=True)
+
+
+def counted_rows(source: Source, columns: Sequence[str]) -> int:
+    """The rows whose weight is above zero."""
+    return column_stats(source, columns)[columns[0]].n_rows
+
+
+def time_units(schema: pa.Schema, columns: Sequence[str]) -> dict[str, str | None]:
+    return {name: numeric.time_unit(schema.field(name).type) for name in columns}
+
+
+def chunk_stats(table: pa.Table, units: Mapping[str, str | None], complete_only: bool) -> TableStats:
+    weights = weights_of(table)
+    if not weights.all():
+        table, weights = table.filter(weights > 0), weights[weights > 0]
+    n_rows = len(table)
+    if complete_only:
+        complete = np.all([_finite(_numbers(table, name, unit)[2]) for name, unit in units.items()], axis=0)
+        table, weights = table.filter(complete), weights[complete]
+    row_weights = None if (weights == 1).all() else weights
+    return {name: _moments(n_rows, *_numbers(table, name, unit), row_weights) for name, unit in units.items()}
+
+
+def merge_stats(known_stats: list[TableStats]) -> TableStats:
+    return {name: _merge([found[name] for found in known_stats]) for name in known_stats[0]}
+
+
+def _reduce(source: Source, columns: Sequence[str], complete_only: bool) -> TableStats:
+    tables = source.tables(columns)
+    found = tables.map(chunk_stats, time_units(source.schema, columns), complete_only)
+    if (
+        result := found.reduce(merge_stats, "Measuring complete rows" if complete_only else "Measuring columns")
+    ) is None:
+        raise InputError("the input has no rows")
+    return result
+
+
+def _numbers(table: pa.Table, name: str, unit: str | None) -> tuple[frozenset[int], numeric.Origin, np.ndarray]:
+    column = table[name]
+    if arrow_types.is_list(column.type):
+        widths = numeric.list_lengths(column)
+    else:
+        widths = frozenset([1] if column.null_count < len(column) else [])
+    if len(widths) != 1:
+        return widths, 0, np.full((len(column), 1), np.nan)
+    values = numeric.flat_values(column, name, unit)
+    origin = numeric.choose_origin(values)
+    return widths, origin, numeric.as_matrix(column, numeric.relative(values, origin), name, *widths)
+
+
+def _finite(matrix: np.ndarray) -> np.ndarray:
+    return np.isfinite(matrix).all(axis=1)
+
+
+def _moments(
+    n_rows: int, widths: frozenset[int], origin: numeric.Origin, matrix: np.ndarray, weights: np.ndarray | None
+) -> ColumnStats:
+    low, high = matrix.min(axis=0, initial=np.inf), matrix.max(axis=0, initial=-np.inf)
+    if not (np.isfinite(low).all() and np.isfinite(high).all()):
+        present = _finite(matrix)
+        if not present.any():
+            return ColumnStats(n_rows, 0, 0.0, widths, 0, *np.zeros((4, 1)))
+        return _moments(n_rows, widths, origin, matrix[present], None if weights is None else weights[present])
+    weight = float(len(matrix) if weights is None else weights.sum())
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean = matrix.mean(axis=0, dtype=np.float64) if weights is None else weights @ matrix / weight
+        squares = np.subtract(matrix, mean)
+        squares *= squares
+        scatter = squares.sum(axis=0) if weights is None else weights @ squares
+    return ColumnStats(
+        n_rows, len(matrix), weight, widths, origin, low.astype(float), high.astype(float), mean, scatter
+    )
+
+
+def _merge(parts: list[ColumnStats]) -> ColumnStats:
+    n_rows = sum(part.n_rows for part in parts)
+    widths = frozenset().union(*(part.widths for part in parts))
+    parts = [part for part in parts if part.n_present]
+    if len(widths) != 1 or not parts:
+        return ColumnStats(n_rows, 0, 0.0, widths, 0, *np.zeros((4, 1)))
+    origins = [part.origin for part in parts]
+    origin = numeric.nearest_to_zero(min(origins), max(origins))
+    shifts = np.array([[float(local - origin)] for local in origins])
+    weights = np.array([part.weight for part in parts])
+    lows, highs, means = np.array([(part.low, part.high, part.mean) for part in parts]).swapaxes(0, 1) + shifts
+    with np.errstate(over="ignore", invalid="ignore"):
+        mean = weights @ means / weights.sum()
+        scatter = sum(part.scatter for part in parts) + weights @ (means - mean) ** 2
+    n_present = sum(part.n_present for part in parts)
+    return ColumnStats(n_rows, n_present, weights.sum(), widths, origin, lows.min(0), highs.max(0), mean, scatter)

@@ -1,0 +1,43 @@
+"""What kind of values an Arrow type holds."""
+
+import pyarrow as pa
+from pyarrow import types
+
+
+def plain_type(kind: pa.DataType) -> pa.DataType:
+    """The type of the values, without dictionary encoding."""
+    return kind.value_type if types.is_dictionary(kind) else kind
+
+
+def has_dictionary(kind: pa.DataType) -> bool:
+    return "dictionary<" in str(kind)
+
+
+def is_list(kind: pa.DataType) -> bool:
+    """A tensor counts, as the list of its values."""
+    checks = types.is_list, types.is_large_list, types.is_fixed_size_list, types.is_list_view, types.is_large_list_view
+    return any(check(kind) for check in checks) or isinstance(kind, pa.FixedShapeTensorType)
+
+
+def storage_of(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """An extension type's values as Arrow stores them, which is how its functions want them."""
+    if not isinstance(column.type, pa.BaseExtensionType):
+        return column
+    return pa.chunked_array([chunk.storage for chunk in column.chunks], column.type.storage_type)
+
+
+def is_number(kind: pa.DataType) -> bool:
+    """Whether a column is a numeric feature without being named."""
+    kind = kind.value_type if is_list(kind) else kind
+    checks = types.is_integer, types.is_floating, types.is_decimal, types.is_boolean, types.is_duration
+    return any(check(kind) for check in checks)
+
+
+def can_be_number(kind: pa.DataType) -> bool:
+    return is_number(plain_type(kind)) or types.is_temporal(kind)
+
+
+def is_category(kind: pa.DataType) -> bool:
+    """Whether a column is a categorical feature without being named."""
+    checks = types.is_string, types.is_large_string, types.is_string_view, types.is_dictionary, types.is_boolean
+    return any(check(kind) for check in checks)

@@ -1,0 +1,94 @@
+"""Choosing k, by how well each clustering of the summary describes it as a mixture of latent classes."""
+
+import numpy as np
+from scipy import sparse
+
+from daskclust.engine.blocks import Block
+from daskclust.geometry.division import divide_or_zero
+from daskclust.methods.categorical.centres import CostModel, Totals, means_of
+from daskclust.methods.categorical.seeding import (
+    MAX_AXES,
+    SMALLEST_SAMPLE,
+    as_points,
+    favouring_large,
+    principal_axes,
+    search_and_refine,
+)
+from daskclust.model.k_choice import KChoice
+
+DEFAULT_MAX_K = 32
+EM_STEPS = 5
+PATIENCE = 6
+MIN_GAIN = 0.05
+PENALTY = 1.5  # That of AIC3. BIC's finds too few classes when columns have many values.
+
+
+def choose_k(cost_model: CostModel, summary: Block, low: int, high: int) -> tuple[int, KChoice]:
+    """The score is the gain in penalised log-likelihood over a single class, for each row."""
+    points = as_points(cost_model, summary)
+    axes = principal_axes(points, summary.weights, min(high + 2, MAX_AXES))
+    cost_model = favouring_large(cost_model, points, summary.weights)
+    mixture = Mixture(cost_model, summary)
+    alone = mixture.score(cost_model.tally(summary, np.zeros(len(points), int), 1))
+    scores: dict[int, float] = {}
+    for k in range(low, min(high, len(points)) + 1):
+        totals = search_and_refine(cost_model, summary, axes[:, : k + 2], k, breath=2).assigned
+        scores[k] = float((mixture.score(totals) - alone) / mixture.weights.sum())
+        if k - max(scores, key=scores.__getitem__) >= PATIENCE:
+            break
+    structured = max(scores.values(), default=0) > 0
+    return _knee(scores) if structured else low, KChoice(scores, low, high, structured)
+
+
+def _knee(scores: dict[int, float]) -> int:
+    """Real columns are never quite independent within a class, so more classes always gain a little."""
+    per_cluster = MIN_GAIN * max(scores.values())
+    return max(scores, key=lambda k: scores[k] - per_cluster * np.log(k))
+
+
+class Mixture:
+    """Within a class, columns are independent and numbers are normal."""
+
+    def __init__(self, cost_model: CostModel, summary: Block) -> None:
+        n, n_codes, n_values = len(summary.rows), len(cost_model.distances), len(cost_model.counts)
+        codes = summary.rows[:, :n_codes].astype(int).ravel()
+        self.cost_model = cost_model
+        self.values = sparse.csr_array((np.ones(len(codes)), codes, np.arange(n + 1) * n_codes), (n, n_values + 1))[
+            :, :-1
+        ]
+        numbers = summary.rows[:, n_codes:].astype(float)
+        present, numbers = ~np.isnan(numbers), np.nan_to_num(numbers)
+        self.powers = np.stack([present, numbers, numbers**2], axis=2).reshape(n, -1)
+        # A sample holds only as much evidence as it has rows, however many they stand for.
+        self.unit = summary.weights.min() if n >= SMALLEST_SAMPLE else min(summary.weights.min(), 1)
+        self.weights = summary.weights / self.unit
+
+    def score(self, totals: Totals) -> float:
+        """The log-likelihood, less a penalty for each parameter, after a few steps of EM from these clusters."""
+        totals = totals.take(totals.sizes > 0).times(1 / self.unit)
+        for _ in range(EM_STEPS):
+            logs = self._log_densities(totals)
+            top = logs.max(axis=1, keepdims=True)
+            memberships = np.exp(logs - top)
+            likelihoods = memberships.sum(axis=1, keepdims=True)
+            memberships *= self.weights[:, None] / likelihoods
+            moments = (memberships.T @ self.powers).reshape(totals.moments.shape)
+            totals = Totals(memberships.sum(axis=0), (self.values.T @ memberships).T, moments)
+        each = self.values.shape[1] - len(self.cost_model.distances) + 2 * self.cost_model.n_numbers + 1
+        return float(self.weights @ (np.log(likelihoods) + top)[:, 0] - len(totals.sizes) * each * PENALTY)
+
+    def _log_densities(self, totals: Totals) -> np.ndarray:
+        shares = self.cost_model.shares(totals.frequencies + self.cost_model.shares(self.cost_model.counts))
+        means, (weight, first, second) = means_of(totals), totals.moments.sum(axis=0).T
+        # One variance for all classes, as in the clustering itself, and never so small that ties earn a class.
+        within = divide_or_zero(second - (totals.moments[..., 1] * means).sum(axis=0), weight)
+        overall = divide_or_zero(second - divide_or_zero(first**2, weight), weight)
+        variance = np.maximum(within, 0.01 * overall)
+        variance[variance <= 0] = 1  # A constant number favours no class, whatever variance it is given.
+        terms = (
+            np.stack(np.broadcast_arrays(means**2 + variance * np.log(variance), -2 * means, 1), axis=2)
+            / variance[:, None]
+        )
+        numeric = -0.5 * self.powers @ terms.reshape(len(means), -1).T
+        with np.errstate(divide="ignore"):  # A class that has lost all its rows has a log-density of minus infinity.
+            return self.values @ np.log(shares).T + numeric + np.log(totals.sizes / totals.sizes.sum())

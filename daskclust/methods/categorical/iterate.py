@@ -1,0 +1,61 @@
+"""Alternating between assigning rows and remaking centres, on the summary or on all rows."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from daskclust.engine.blocks import Block
+from daskclust.engine.rounding import round_reproducibly
+from daskclust.methods.categorical.centres import Centres, CostModel, Totals, add_totals, stack_totals
+
+TOLERANCE = 1e-6
+
+
+class Outcome(NamedTuple):
+    basis: Totals
+    """What the last centres were made from."""
+    assigned: Totals
+    """What those centres then took."""
+    costs: list[float]
+
+
+def iterate(
+    cost_model: CostModel,
+    basis: Totals,
+    assign: Callable[[Centres], Totals],
+    summary: Block,
+    max_iter: int,
+    past: Totals | None = None,
+    tolerance: float = TOLERANCE,
+) -> Outcome:
+    """Stop when the totals, or all but `tolerance` of the cost, stay the same. `past` rows keep their clusters."""
+    costs: list[float] = []
+    while True:
+        centres = cost_model.centres(basis)
+        assigned = assign(centres)
+        assigned = Totals(*map(round_reproducibly, add_totals([past, assigned]) if past else assigned))
+        costs.append(centres.cost(assigned))
+        following = assigned if past else _refilled(cost_model, assigned, centres, summary)
+        is_settled = (
+            len(costs) > 1 and abs(costs[-2] - costs[-1]) <= tolerance * abs(costs[-1]) and following is assigned
+        )
+        if is_settled or following.same_as(basis) or len(costs) >= max_iter:
+            return Outcome(basis, assigned, costs)
+        basis = following
+
+
+def on_summary(cost_model: CostModel, summary: Block, start: Totals) -> Outcome:
+    return iterate(cost_model, start, lambda centres: centres.totals(summary), summary, max_iter=50, tolerance=1e-5)
+
+
+def _refilled(cost_model: CostModel, totals: Totals, centres: Centres, summary: Block) -> Totals:
+    """Restart each empty cluster from one of the costliest patterns."""
+    if totals.sizes.all():
+        return totals
+    costs = centres.assign(summary.rows)[1]
+    worst = np.argsort(-costs * summary.weights, kind="stable")[: (totals.sizes == 0).sum()]
+    worst = worst[costs[worst] > 0]
+    return stack_totals(
+        [totals.take(totals.sizes > 0), cost_model.tally(summary.take(worst), np.arange(len(worst)), len(worst))]
+    )

@@ -1,0 +1,52 @@
+"""A weighted summary of row patterns: all the frequent ones, and a sample of the rest."""
+
+from functools import partial
+
+import numpy as np
+
+from daskclust.engine.blocks import Block, distinct_rows, find_hashes, join_blocks, row_hashes
+from daskclust.engine.partitions import Partitions
+from daskclust.engine.rounding import round_reproducibly
+from daskclust.engine.sampling import sample_distinct
+from daskclust.features.value_counts import trimmed
+
+SKETCH_FACTOR = 4
+
+
+def summarise(blocks: Partitions[Block], size: int, total_weight: float) -> Block:
+    sample = sample_distinct(blocks, size + 1)
+    if len(sample.rows) <= size:
+        return sample
+    capacity, threshold = SKETCH_FACTOR * size, total_weight / size
+    hashes, weights = blocks.map(_sketch, capacity).reduce(partial(_merge, capacity), "Finding frequent patterns")
+    frequent = sample.take(np.arange(0))
+    if len(candidates := hashes[weights >= threshold - total_weight / capacity]):
+        frequent = blocks.map(_matching, candidates).reduce(partial(_join, capacity), "Counting frequent patterns")
+        frequent = frequent._replace(weights=round_reproducibly(frequent.weights))
+        frequent = frequent.take(frequent.weights >= threshold)
+    rare = sample.take(sample.weights < threshold)
+    factor = round_reproducibly(max(total_weight - frequent.weights.sum(), 0) / (rare.weights.sum() or 1))
+    return join_blocks([frequent, Block(rare.rows, rare.weights * factor)]).counted()
+
+
+def _sketch(block: Block, capacity: int) -> tuple[np.ndarray, np.ndarray]:
+    return _merge(capacity, [(row_hashes(block.rows), block.weights)])
+
+
+def _merge(capacity: int, parts: list[tuple[np.ndarray, np.ndarray]]) -> tuple[np.ndarray, np.ndarray]:
+    hashes, weights = map(np.concatenate, zip(*parts, strict=True))
+    if (weights == 1).all():
+        hashes, weights = np.unique(hashes, return_counts=True)
+    else:
+        hashes, places = np.unique(hashes, return_inverse=True)
+        weights = np.bincount(places, weights)
+    weights = trimmed(weights, capacity)
+    return hashes[weights > 0], weights[weights > 0]
+
+
+def _matching(block: Block, sorted_hashes: np.ndarray) -> Block:
+    return distinct_rows(block.take(find_hashes(sorted_hashes, row_hashes(block.rows)) >= 0), len(sorted_hashes))
+
+
+def _join(capacity: int, blocks: list[Block]) -> Block:
+    return distinct_rows(join_blocks(blocks), capacity)

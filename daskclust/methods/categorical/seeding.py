@@ -1,0 +1,73 @@
+"""The default start. Under the learnt distances the patterns are points, so k-means' search applies."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from daskclust.engine.blocks import Block
+from daskclust.geometry.breathing import search
+from daskclust.geometry.cells import pool
+from daskclust.geometry.division import divide_or_zero
+from daskclust.geometry.seeding import select
+from daskclust.methods.categorical.centres import CostModel, Totals
+from daskclust.methods.categorical.coupling import embed
+from daskclust.methods.categorical.iterate import Outcome, on_summary
+
+SMALLEST_SAMPLE = 4096
+MAX_AXES = 64
+SIZE_PRIOR = 1.5  # Times the variance along one direction.
+
+
+def as_points(cost_model: CostModel, summary: Block) -> np.ndarray:
+    """Coordinates whose squared distances are the learnt ones. An absent value sits at its column's mean."""
+    n_codes, shares, parts, start = len(cost_model.distances), cost_model.shares(cost_model.counts), [], 0
+    for distances, codes in zip(cost_model.distances, summary.rows.T, strict=False):
+        points = embed(distances)
+        points = np.vstack([points - shares[start : start + len(points)] @ points, np.zeros(len(points))])
+        parts.append(points.astype(np.float32)[np.minimum(codes.astype(int) - start, len(distances))])
+        start += len(distances)
+    numbers = summary.rows[:, n_codes:].astype(float)
+    weights = summary.weights[:, None] * ~np.isnan(numbers)
+    means = divide_or_zero((np.nan_to_num(numbers) * weights).sum(axis=0), weights.sum(axis=0))
+    return np.hstack([*parts, np.nan_to_num(numbers - means).astype(np.float32)])
+
+
+def principal_axes(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """The points on their leading axes. K clusters' means span only k - 1, so the rest is mostly noise."""
+    weighted = points * np.sqrt(weights / weights.max(), dtype=np.float32)[:, None]
+    basis = weighted.T @ np.random.default_rng(0).standard_normal((len(points), count + 10), np.float32)
+    for _ in range(4):
+        basis = weighted.T @ (weighted @ np.linalg.qr(basis)[0])
+    basis = np.linalg.qr(basis)[0]
+    projected = (weighted @ basis).astype(float)
+    return points @ (basis @ np.linalg.eigh(projected.T @ projected)[1][:, ::-1][:, :count])
+
+
+def searched_start(cost_model: CostModel, summary: Block, k: int) -> Totals:
+    """Search on few, more and many of the leading axes, refine each result on the summary, and keep the best."""
+    points = as_points(cost_model, summary)
+    axes = principal_axes(points, summary.weights, min(2 * k + 8, MAX_AXES))
+    cost_model = favouring_large(cost_model, points, summary.weights)
+    widths = sorted({min(width, axes.shape[1]) for width in (max(k - 1, 1), k + 2, 2 * k + 8)})
+    outcomes = [search_and_refine(cost_model, summary, axes[:, :width], k) for width in widths]
+    return min(outcomes, key=lambda outcome: outcome.costs[-1]).basis
+
+
+def favouring_large(cost_model: CostModel, points: np.ndarray, weights: np.ndarray) -> CostModel:
+    """Cost alone would sooner halve a large cluster than keep a small one. A prior on sizes prevents that."""
+    shares = cost_model.shares(cost_model.counts)
+    freedom = (1 / cost_model.by_column(shares**2) - 1) @ shares + cost_model.n_numbers
+    variance = weights @ np.einsum("ij,ij->i", points, points) / weights.sum()
+    return replace(cost_model, size_prior=SIZE_PRIOR * variance / max(freedom, 1))
+
+
+def search_and_refine(
+    cost_model: CostModel, summary: Block, axes: np.ndarray, k: int, breath: int | None = None
+) -> Outcome:
+    cells = pool(np.arange(len(axes)), np.ascontiguousarray(axes), summary.weights)
+    labels = search(cells, select(cells, np.ones(cells.count), 0, k), breath).labels
+    return on_summary(cost_model, summary, cost_model.tally(summary, labels, k))
+
+
+def summary_size(k: int) -> int:
+    return max(SMALLEST_SAMPLE, 24 * k)

@@ -1,0 +1,1 @@
+"""From the spanning tree to clusters, and to the exemplars that predict them."""

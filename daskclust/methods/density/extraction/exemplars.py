@@ -1,0 +1,64 @@
+"""The bounded model: labelled points, each of which lends its label to the rows within its reach."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from daskclust.engine.blocks import find_hashes, row_hashes
+from daskclust.model.predictor import NOISE
+from daskclust.neighbours.kdtree import Tree
+from daskclust.neighbours.search import index_points, searcher
+
+
+@dataclass(frozen=True)
+class Exemplars:
+    points: np.ndarray
+    labels: np.ndarray
+    core: np.ndarray
+    reach: np.ndarray
+    """How far from each point a row may lie and still take its label."""
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _index(self) -> tuple[Tree, np.ndarray]:
+        return index_points(self.points)
+
+    def neighbours(self, rows: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+        tree, order = self._index
+        # Neighbouring queries take the same branches, which the processor then predicts.
+        turn = np.argsort(_coarse_cells(rows, *tree.boxes[0]), kind="stable")
+        search, distances, nearest = searcher(rows.shape[1]), np.empty(len(rows)), np.empty(len(rows), int)
+        squared, indexes = search.find_neighbours(tree, rows.take(turn, axis=0), np.full(len(rows), np.inf), k)
+        distances[turn], nearest[turn] = np.sqrt(squared[:, -1]), order[indexes[:, -1]]
+        return distances, nearest
+
+    def classify(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The rows' labels, and their reachability from the nearest exemplar: an estimate of their K-dist."""
+        distances, nearest = self.neighbours(rows, 1)
+        labels = np.where(distances <= self.reach[nearest], self.labels[nearest], NOISE)
+        return labels, np.maximum(distances, self.core[nearest])
+
+
+def _coarse_cells(rows: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    """A 16-bit key from the first two columns, since NumPy sorts those in linear time."""
+    keys = np.zeros(len(rows), np.uint16)
+    for column, least, most in zip(rows.T[:2], low, high, strict=False):
+        shares = (column.clip(least, most) - least) / (most - least or 1)
+        keys = keys << 8 | (255 * shares).astype(np.uint16)
+    return keys
+
+
+class Exceptions(NamedTuple):
+    """The fitted points that the exemplars mislabel, by sorted hash."""
+
+    hashes: np.ndarray
+    labels: np.ndarray
+
+    def correct(self, rows: np.ndarray, labels: np.ndarray) -> None:
+        if len(self.hashes):
+            places = find_hashes(self.hashes, row_hashes(rows))
+            labels[places >= 0] = self.labels[places[places >= 0]]

@@ -1,0 +1,1 @@
+"""Sorting rows into spatial tiles."""

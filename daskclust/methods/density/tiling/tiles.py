@@ -1,0 +1,183 @@
+"""Sorting rows into spatial tiles. Tiles, and the order of the points in them, depend on the values alone."""
+
+from collections.abc import Callable, Iterable
+from functools import partial
+from types import ModuleType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from daskclust.engine.blocks import Block, join_blocks, row_hashes
+from daskclust.engine.partitions import Partitions
+from daskclust.engine.sampling import sample_distinct
+from daskclust.engine.tasks import Tasks
+from daskclust.errors import InputError
+from daskclust.neighbours.kdtree import Tree
+from daskclust.neighbours.search import index_points, searcher
+
+MAX_ROWS = 2**53  # Weights are summed as floats, which count exactly up to here.
+
+
+class Tile(NamedTuple):
+    """Distinct points in a k-d tree, and how many rows each stands for."""
+
+    tree: Tree
+    counts: np.ndarray
+    walls: np.ndarray
+    """The lowest and highest coordinates of the tile's region. No other tile has a point inside them."""
+
+    def points(self, index: Any = slice(None)) -> np.ndarray:
+        return np.ascontiguousarray(self.tree.columns[:, index].T)
+
+    @property
+    def search(self) -> ModuleType:
+        return searcher(len(self.tree.columns))
+
+    def may_be_within(self, points: np.ndarray, bounds: np.ndarray) -> np.ndarray:
+        """Whether the tile's box is within each point's squared bound, erring towards yes."""
+        return ((points - points.clip(*self.tree.boxes[0])) ** 2).sum(axis=1) * (1 - 1e-9) <= bounds
+
+    def to_walls(self) -> np.ndarray:
+        """A floor under each point's squared distance to any point of another tile."""
+        gaps = np.full(self.tree.size, np.inf)
+        for column, low, high in zip(self.tree.columns, *self.walls, strict=True):
+            if low > -np.inf or high < np.inf:
+                np.minimum(gaps, np.minimum(column - low, high - column), out=gaps)
+        return gaps * gaps
+
+
+class Tiling(NamedTuple):
+    """What the driver knows of the tiles. A point's id is its place in the tiles laid end to end."""
+
+    tasks: Tasks
+    tiles: list[Any]
+    starts: np.ndarray
+    boxes: np.ndarray
+    n_rows: int
+
+    @property
+    def n_points(self) -> int:
+        return int(self.starts[-1])
+
+    def gaps(self) -> np.ndarray:
+        """Squared distances between the tiles' boxes, a little low so that rounding hides no neighbour."""
+        low, high = self.boxes[:, 0], self.boxes[:, 1]
+        gaps = [(np.maximum(np.maximum(low - top, bottom - high), 0) ** 2).sum(axis=1) for bottom, top in self.boxes]
+        return np.array(gaps) * (1 - 1e-9)
+
+    def ask_around(
+        self, queries: list[Any], reach: Callable[[Any], float], answer: Callable[..., Any], extras: list[Any]
+    ) -> list[list[Any]]:
+        """For each tile's queries, ``answer(other, extra, queries)`` of each other tile within their squared reach."""
+        tasks = self.tasks
+        reaches = tasks.get([tasks.call(reach, own) for own in queries], "Finding neighbouring tiles")
+        near = (self.gaps() <= np.array(reaches)[:, None]) & ~np.eye(len(self.tiles), dtype=bool)
+        return [
+            [tasks.call(answer, self.tiles[other], extras[other], own) for other in np.flatnonzero(others)]
+            for own, others in zip(queries, near, strict=True)
+        ]
+
+    def split(self, values: np.ndarray) -> list[np.ndarray]:
+        return np.split(values, self.starts[1:-1])
+
+    def share(self, labels: np.ndarray) -> list[Any]:
+        """Each tile's labels, in as few bytes as hold them, as an argument for its tasks."""
+        kind = np.min_scalar_type(-int(labels.max()) - 2)
+        return [self.tasks.share(own.astype(kind)) for own in self.split(labels)]
+
+
+class _Cut(NamedTuple):
+    column: int
+    value: float
+    below: "_Cut | None"
+    above: "_Cut | None"
+
+
+def default_tile_size(n_rows: int, width: int) -> int:
+    """Several tiles to keep workers busy, but none too large for one task. It must not depend on the cluster."""
+    return int(
+        min(max(n_rows / (8 if width <= 3 else 4), 2**15 if width <= 16 else 2**12), max(2**22 // max(width, 4), 2**15))
+    )
+
+
+def make_tiles(blocks: Partitions[Block], n_rows: int, tile_size: int) -> Tiling:
+    n_tiles = -(-n_rows // tile_size)
+    tasks = Tasks(blocks.local, eager=blocks.local and n_tiles == len(blocks) == 1)
+    sample = sample_distinct(blocks, min(1024 * n_tiles, 2**18), n_rows).rows
+    if not len(sample):
+        raise InputError("no row can be placed: each is too large to square or, under the cosine metric, all zeros")
+    regions: list[np.ndarray] = []
+    cuts = _plan_cuts(sample, n_tiles, np.repeat([[-np.inf], [np.inf]], sample.shape[1], axis=1), regions)
+    pieces = tasks.shuffle(blocks, partial(_sort_into_tiles, cuts, len(regions)), len(regions))
+    tiles = tasks.keep(
+        [tasks.call(_make_tile, walls, *own) for walls, own in zip(regions, pieces, strict=True)], "Building tiles"
+    )
+    sizes, boxes, counts = zip(
+        *tasks.get([tasks.call(_outline, tile) for tile in tiles], "Measuring tiles"), strict=True
+    )
+    _check_total(sum(counts))
+    return Tiling(tasks, tiles, np.cumsum([0, *sizes]), np.array(boxes), sum(counts))
+
+
+def _check_total(weight: float) -> None:
+    if weight > MAX_ROWS:
+        raise InputError(f"density counts rows, so row weights must add up to at most {MAX_ROWS:.0e}. Scale them down")
+
+
+def _plan_cuts(sample: np.ndarray, n_tiles: int, walls: np.ndarray, regions: list[np.ndarray]) -> _Cut | None:
+    """Cut the widest column so as to share out the sample evenly, and list each tile's region."""
+    if n_tiles == 1 or len(sample) == 1:
+        regions.append(walls)
+        return None
+    column = int(np.ptp(sample, axis=0).argmax())
+    values = np.sort(sample[:, column])
+    value = min(values[len(values) * (n_tiles // 2) // n_tiles], values[values < values[-1]][-1])
+    is_below, below, above = sample[:, column] <= value, walls.copy(), walls.copy()
+    below[1, column] = above[0, column] = value
+    share = int(np.clip(round(n_tiles * is_below.mean()), 1, n_tiles - 1))
+    left = _plan_cuts(sample[is_below], share, below, regions)
+    return _Cut(column, value, left, _plan_cuts(sample[~is_below], n_tiles - share, above, regions))
+
+
+def _sort_into_tiles(cuts: _Cut | None, n_tiles: int, blocks: Iterable[Block]) -> list[list[Block]]:
+    pieces: list[list[Block]] = [[] for _ in range(n_tiles)]
+    for block in blocks:
+        if (block.weights != block.weights.round()).any():
+            raise InputError("density counts rows, so row weights must be whole numbers")
+        _check_total(block.weights.max(initial=0))  # Before any sum of them can overflow.
+        for own, members in zip(pieces, _descend(cuts, block.rows, np.arange(len(block.rows))), strict=True):
+            piece = Block(block.rows.take(members, axis=0), block.weights[members])
+            own.append(_distinct(piece) if _has_many_copies(piece.rows) else piece)
+    return pieces
+
+
+def _descend(cut: _Cut | None, rows: np.ndarray, members: np.ndarray) -> list[np.ndarray]:
+    if cut is None:
+        return [members]
+    is_below = rows[members, cut.column] <= cut.value
+    below, above = members.compress(is_below), members.compress(~is_below)
+    return _descend(cut.below, rows, below) + _descend(cut.above, rows, above)
+
+
+def _has_many_copies(rows: np.ndarray) -> bool:
+    """Copies of one row all go to one tile, and would swamp it unless they were counted first."""
+    probe = row_hashes(rows[:: max(len(rows) // 256, 1)])
+    return len(np.unique(probe)) < 0.95 * len(probe)
+
+
+def _distinct(block: Block) -> Block:
+    hashes = row_hashes(block.rows)
+    order = np.argsort(hashes)
+    firsts = np.flatnonzero(np.diff(hashes[order], prepend=~hashes[order[:1]]))
+    return Block(block.rows.take(order[firsts], axis=0), np.add.reduceat(block.weights[order], firsts))
+
+
+def _make_tile(walls: np.ndarray, *pieces: list[Block]) -> Tile:
+    points, counts = _distinct(join_blocks(block for own in pieces for block in own))
+    _check_total(counts.sum())
+    tree, order = index_points(points)
+    return Tile(tree, counts[order].astype(np.int64), walls)
+
+
+def _outline(tile: Tile) -> tuple[int, np.ndarray, int]:
+    return tile.tree.size, tile.tree.boxes[0], int(tile.counts.sum())

@@ -1,0 +1,1 @@
+"""The exact minimum spanning tree under mutual reachability."""

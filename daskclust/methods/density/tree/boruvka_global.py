@@ -1,0 +1,121 @@
+"""Borůvka rounds across tiles, which join the tiles' fragments into one tree. The driver sees only edges."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from daskclust.methods.density.tiling.tiles import Tile, Tiling
+from daskclust.methods.density.tree.boruvka_local import LocalTree, exposure
+from daskclust.methods.density.tree.union_find import Edges, components, join_edges
+from daskclust.neighbours.edges import Lightest, PointComponents
+
+SENDERS_PER_TASK = 8
+
+
+class _Links(NamedTuple):
+    """Edges, with what is at their two ends: fragments at first, and then components."""
+
+    edges: Edges
+    ends: np.ndarray
+
+    def take(self, index: np.ndarray) -> "_Links":
+        return _Links(self.edges.take(index), self.ends[index])
+
+
+class _Queries(NamedTuple):
+    points: np.ndarray
+    ids: np.ndarray
+    colours: PointComponents
+    slots: np.ndarray
+    bounds: np.ndarray
+    """For each slot, the weight of the lightest edge that its component is known to have."""
+
+
+def join_fragments(tiling: Tiling, trees: list[Any]) -> Edges:
+    """The edges of the spanning tree that are not certain within a tile."""
+    tasks, tiles, gaps = tiling.tasks, tiling.tiles, tiling.gaps()
+    outlines = tasks.get(
+        [tasks.call(_outline, *pair) for pair in zip(trees, tiling.starts[:-1].tolist(), strict=True)],
+        "Collecting fragments",
+    )
+    firsts = np.cumsum([0, *(len(links.ends) + 1 for links, _ in outlines)]).tolist()
+    known = _join(
+        [links._replace(ends=links.ends + first) for (links, _), first in zip(outlines, firsts, strict=False)]
+    )
+    gaps = gaps * np.array([least_shrink for _, least_shrink in outlines])[:, None] + np.diag(
+        np.full(len(tiles), np.inf)
+    )
+    del outlines
+    component, accepted = np.arange(firsts[-1], dtype=np.int32), [known.edges.take(np.arange(0))]
+    while (count := int(component.max()) + 1) > 1:
+        bounds = np.full(count, np.inf)
+        np.minimum.at(bounds, known.ends, known.edges.weight[:, None])
+        resting = np.bincount(component).argmax()
+        bounds[resting] = -1
+        by_tile = np.split(component, firsts[1:-1])
+        wanted = _pairs_to_search(gaps, by_tile, bounds)
+        sent = {tile: tasks.share(by_tile[tile]) for tile in np.flatnonzero(wanted.any(axis=0) | wanted.any(axis=1))}
+        queries = {
+            a: tasks.call(_ask, tiles[a], trees[a], tiling.starts[a], sent[a], bounds[by_tile[a]])
+            for a in np.flatnonzero(wanted.any(axis=1))
+        }
+        answers = [
+            tasks.call(_answer, tiles[b], trees[b], tiling.starts[b], sent[b], *(queries[a] for a in senders))
+            for b in np.flatnonzero(wanted.any(axis=0))
+            for senders in np.array_split(np.flatnonzero(wanted[:, b]), -(-wanted[:, b].sum() // SENDERS_PER_TASK))
+        ]
+        known = _join([known, *tasks.get(answers, f"Joining {count:,} fragments")])
+        known = known.take(known.edges.ranked())
+
+        # A component with no bound asked just one tile. What it found there is only a bound for next time.
+        lightest = np.full(count, len(known.ends))
+        np.minimum.at(lightest, known.ends, np.arange(len(known.ends))[:, None])
+        chosen = known.take(np.unique(lightest[(bounds >= 0) & (bounds < np.inf)]))
+        merged = components(count, *chosen.ends.T.copy())[0]
+        accepted.append(chosen.edges)
+        component, known = merged[component], known._replace(ends=merged[known.ends])
+        known = known.take(known.ends[:, 0] != known.ends[:, 1])
+    return join_edges(accepted)
+
+
+def _pairs_to_search(gaps: np.ndarray, by_tile: list[np.ndarray], bounds: np.ndarray) -> np.ndarray:
+    """Whether each tile must ask each other: it is within a bound, and not wholly of the same component."""
+    sole = np.array([own[0] if (own == own[0]).all() else -1 - tile for tile, own in enumerate(by_tile)])
+    gaps = np.where(sole[:, None] == sole, np.inf, gaps)
+    reach = np.array([bounds[own].max() for own in by_tile])
+    wanted = gaps <= np.where(reach < np.inf, reach, -1)[:, None]
+    for unbounded in np.unique(sole[reach == np.inf]):
+        rows = np.flatnonzero(sole == unbounded)
+        row, column = np.unravel_index(gaps[rows].argmin(), gaps[rows].shape)
+        wanted[rows[row], column] = True
+    return wanted
+
+
+def _join(parts: list[_Links]) -> _Links:
+    return _Links(join_edges([part.edges for part in parts]), np.concatenate([part.ends for part in parts]))
+
+
+def _outline(tree: LocalTree, first_id: int) -> tuple[_Links, float]:
+    source, target, weight, distance = tree.doubtful
+    ends = np.column_stack([tree.fragment[source], tree.fragment[target]])
+    return _Links(Edges(source + first_id, target + first_id, weight, distance), ends), tree.density.shrink.min()
+
+
+def _ask(tile: Tile, tree: LocalTree, first_id: int, component: np.ndarray, bounds: np.ndarray) -> _Queries:
+    asking = np.flatnonzero(exposure(tile, tree.density) <= bounds[tree.fragment])
+    _, first, slot = np.unique(component, return_index=True, return_inverse=True)
+    fragments = tree.fragment[asking]
+    colours = PointComponents(component[fragments], tree.density.core[asking], tree.density.shrink[asking])
+    return _Queries(tile.points(asking), asking + first_id, colours, slot.astype(np.int32)[fragments], bounds[first])
+
+
+def _answer(tile: Tile, tree: LocalTree, first_id: int, component: np.ndarray, *inbox: _Queries) -> _Links:
+    colours = PointComponents(component[tree.fragment], tree.density.core, tree.density.shrink)
+    links = []
+    for queries in inbox:
+        best = Lightest.within(queries.bounds)
+        tile.search.find_lightest(tile.tree, int(first_id), colours, *queries[:4], best)
+        edges = Edges(best.source, best.target, best.weight, best.distance).take(best.target >= 0)
+        askers = queries.colours.component[np.searchsorted(queries.ids, edges.source)]
+        links.append(_Links(edges, np.column_stack([askers, colours.component[edges.target - first_id]])))
+    return _join(links)

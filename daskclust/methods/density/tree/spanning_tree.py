@@ -1,0 +1,81 @@
+"""The finished spanning tree, as the driver holds it."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from daskclust.methods.density.tree.union_find import Edges, components
+
+STEP = 1 << 18
+LENGTHS_COMPARED = 200  # Enough to see a lattice, and so few that other lengths seldom tie by chance.
+SAME_LENGTH = 1e-4  # Relative. Steps between single-precision values differ by about this much.
+
+
+class SpanningTree(NamedTuple):
+    """All that extraction needs of the distinct points. Distances are no longer squared."""
+
+    edges: Edges
+    """By rising weight, and then distance."""
+    core: np.ndarray
+    copies: np.ndarray
+    """How many rows each point stands for."""
+    counts: np.ndarray
+    """How many of them count towards density: all in the exact tree, and up to the cap where copies are spread."""
+    inverse_dimension: np.ndarray
+
+    @property
+    def n_points(self) -> int:
+        return len(self.core)
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.copies.sum())
+
+    def uncapped(self) -> "SpanningTree":
+        """The same tree, with every copy counted."""
+        return self._replace(counts=self.copies)
+
+    def is_lattice(self) -> bool:
+        """Whether most edges are as long as some other, as they are between rounded values."""
+        lengths = np.sort(self.edges.distance[:: self.n_points // LENGTHS_COMPARED + 1])
+        is_tie = np.diff(lengths) <= SAME_LENGTH * lengths[1:]
+        return bool(2 * is_tie.sum() > len(is_tie))
+
+    def slices(self) -> Iterator[slice]:
+        """Points a few at a time, so that temporaries stay small beside the tree."""
+        return (slice(start, start + STEP) for start in range(0, self.n_points, STEP))
+
+    def log_core(self, part: Any) -> np.ndarray:
+        """Rows with many copies have a K-dist of zero. They count as a little denser than any other."""
+        return self._log(self.core[part])
+
+    def log_weight(self, edges: Any) -> np.ndarray:
+        """An edge weighs zero if its length is too small to square. It counts as a K-dist of zero does."""
+        return self._log(self.edges.weight[edges])
+
+    def _log(self, distances: np.ndarray) -> np.ndarray:
+        weights = self.edges.weight
+        lightest = weights[min(int(np.searchsorted(weights, 0, side="right")), len(weights) - 1)] if len(weights) else 0
+        return np.log(np.where(distances > 0, distances, lightest / 2 or 1))
+
+    def sums(self, groups: np.ndarray, n_groups: int, value: Callable[[slice], Any]) -> np.ndarray:
+        """The sum over each group's rows of a value of their points."""
+        sums = np.zeros(n_groups)
+        for part in self.slices():
+            sums += np.bincount(groups[part], self.counts[part] * np.asarray(value(part), float), n_groups)
+        return sums
+
+    def sizes(self, groups: np.ndarray) -> np.ndarray:
+        return self.sums(groups, groups.max() + 1, lambda _: 1)
+
+    def stretch(self, groups: np.ndarray, n_groups: int, dimension: int) -> np.ndarray:
+        """Spreading copies out shortens distances. This is how much farther apart each group's real rows are."""
+        rows, points = (self.sums(groups, n_groups, each) for each in (lambda _: 1, lambda part: 1 / self.counts[part]))
+        return (np.maximum(rows, 1) / np.maximum(points, 1)) ** (1 / dimension)
+
+    def cut(self, edges: Any) -> np.ndarray:
+        """Number the pieces that are left when `edges` are removed."""
+        kept = np.ones(self.n_points - 1, bool)
+        kept[edges] = False
+        return components(self.n_points, *self.edges[:2], kept)[0]

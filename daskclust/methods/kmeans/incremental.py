@@ -1,0 +1,96 @@
+"""Updates (GDIk-means): the model keeps a bounded summary of all rows seen, and its clusters' numbers."""
+
+import numpy as np
+
+from daskclust.geometry.breathing import assign, lloyd
+from daskclust.geometry.cells import Cells
+from daskclust.geometry.nearest import nearest, squared_distances
+from daskclust.geometry.seeding import dense_part, farthest_first
+from daskclust.methods.kmeans.choose_k import Chosen
+from daskclust.methods.kmeans.groups import MIN_ROWS, add_separate_groups, without_far_cells
+from daskclust.methods.kmeans.initializer import SPARSE_SHARE, Initializer
+from daskclust.model.numbering import inherit_numbers
+
+SEARCH_GAIN = 0.01
+KEPT_SHARE = 0.993
+NEW_K_GAIN = 1.25
+
+
+def fade(cells: Cells, kept_share: float) -> Cells:
+    faded = cells.scaled(kept_share)
+    return faded.take(faded.weights > 1e-100)
+
+
+def follow(cells: Cells, centres: np.ndarray, k: int, initializer: Initializer) -> np.ndarray:
+    """Run Lloyd from the old centres. A search may rearrange them, but only for a clear gain."""
+    if initializer.outlier_fraction:
+        cells = dense_part(cells, k, initializer.outlier_fraction, k)
+    centres = farthest_first(cells.means, centres, k)
+    if cells.count < len(centres):
+        return _settle(cells, centres)
+    warm = lloyd(cells, centres)
+    searched = initializer.improve(cells, warm.centres)
+    fixed = cells.scatter.sum()
+    return (searched if searched.cost + fixed < (1 - SEARCH_GAIN) * (warm.cost + fixed) else warm).centres
+
+
+def follow_and_grow(cells: Cells, centres: np.ndarray, radius: float, afresh: Chosen) -> np.ndarray:
+    """The same for automatic k, which may rise but never falls, so that no number is used twice.
+
+    The cells' weights count rows. `radius` is that of the clusters so far, and `afresh` is what a first fit would
+    make of the cells.
+    """
+    choice = afresh.choice
+    centres = add_separate_groups(cells, centres, radius, choice.high)
+    if len(centres) < min(choice.low, len(afresh.centres)):
+        return afresh.centres
+    # Scores leave out small groups, of which the fresh fit may have found some that these clusters lack.
+    n_small = min(choice.n_small, int((_sizes(cells, centres) < SPARSE_SHARE * cells.weights.sum()).sum()))
+    score_as_is = choice.scores.get(len(centres) - n_small, 0)
+    is_clearly_better = choice.structured and max(choice.scores.values(), default=0) > NEW_K_GAIN * score_as_is
+    # Among few rows, a centre for two or three outliers raises the score as much as a real group would.
+    fresh = afresh.centres[_sizes(cells, afresh.centres) >= MIN_ROWS]
+    if is_clearly_better and len(fresh) > len(centres):
+        centres = fresh
+    return _settle(without_far_cells(cells, centres)[0], centres)
+
+
+def _sizes(cells: Cells, centres: np.ndarray) -> np.ndarray:
+    return np.bincount(nearest(cells.means, centres).labels, cells.weights, len(centres))
+
+
+def _settle(cells: Cells, centres: np.ndarray) -> np.ndarray:
+    """Run Lloyd, but leave a centre that has no rows where it is, keeping its number for its own group."""
+    used = np.unique(nearest(cells.means, centres).labels)
+    centres = centres.copy()
+    centres[used] = lloyd(cells, centres[used]).centres
+    return centres
+
+
+def keep_numbers(cells: Cells, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """The order of the new centres that lets the most weight keep its number. Distance settles ties."""
+    shared = np.zeros((len(old), len(new)))
+    np.add.at(shared, (nearest(cells.means, old).labels, nearest(cells.means, new).labels), cells.weights)
+    distances = squared_distances(old, new)
+    closeness = 2 - distances / (distances.max() or 1)
+    return np.argsort(inherit_numbers(shared + closeness * cells.weights.min() / (4 * len(new))))
+
+
+def restrained(cells: Cells, earlier: Cells, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """Go only part of the way to the new centres, if that keeps the earlier rows' numbers and costs little."""
+    before, fixed = nearest(earlier.means, old).labels, cells.scatter.sum()
+    affordable = (1 + SEARCH_GAIN / 2) * (assign(cells, new).cost + fixed)
+    for share in (1, 0.75, 0.5, 0.25):
+        centres = np.vstack([new[: len(old)] - (1 - share) * (new[: len(old)] - old), new[len(old) :]])
+        if assign(cells, centres).cost + fixed > affordable:
+            break
+        if np.average(nearest(earlier.means, centres).labels == before, weights=earlier.weights) >= KEPT_SHARE:
+            return centres
+    return new
+
+
+def moves(old: np.ndarray, new: np.ndarray, clusters: Cells) -> np.ndarray:
+    """How far each old centre moved, in its cluster's own radius."""
+    steps, radii = np.linalg.norm(new[: len(old)] - old, axis=1), np.zeros(len(new))
+    radii[clusters.keys] = np.sqrt(clusters.variance)
+    return np.divide(steps, radii[: len(old)], out=np.sign(steps), where=radii[: len(old)] > 0)

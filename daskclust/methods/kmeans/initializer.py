@@ -1,0 +1,42 @@
+"""The centres that the passes start from, for a given k, found on the summary."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from daskclust.geometry.breathing import Solution, lloyd, search
+from daskclust.geometry.cells import Cells
+from daskclust.geometry.seeding import densest, density, density_seeds
+from daskclust.methods.kmeans.network import network_seeds
+
+SPARSE_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Initializer:
+    init: str | np.ndarray = "grid"
+    similarity: str = "inverse-distance"
+    search: bool = True
+    outlier_fraction: float = 0
+
+    def centres(self, cells: Cells, k: int) -> np.ndarray:
+        if cells.count <= k:
+            return cells.means
+        if not isinstance(self.init, str) and not self.search:
+            return self.init
+        scores = density(cells, k)
+        kept = densest(cells, scores, self.outlier_fraction, k)
+        solutions = [self.improve(cells.take(kept), seeds) for seeds in self._seeds(cells, scores, kept, k)]
+        return min(solutions, key=lambda solution: solution.cost).centres
+
+    def improve(self, cells: Cells, centres: np.ndarray, breath: int | None = None) -> Solution:
+        return search(cells, centres, breath) if self.search else lloyd(cells, centres)
+
+    def _seeds(self, cells: Cells, scores: np.ndarray, kept: np.ndarray, k: int) -> list[np.ndarray]:
+        if not isinstance(self.init, str):
+            return [self.init]
+        if self.init == "network":
+            return [network_seeds(cells.take(kept), k, self.similarity)]
+        # Outliers mislead a start that sees all cells, and small clusters escape one that sees only dense ones.
+        masks = [kept, densest(cells, scores, SPARSE_SHARE, k)] if self.outlier_fraction < SPARSE_SHARE else [kept]
+        return [density_seeds(cells.take(mask), scores[mask], k) for mask in masks]

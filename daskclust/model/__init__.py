@@ -1,0 +1,1 @@
+"""The fitted model: what it holds, how it labels rows and numbers clusters, and its file."""

@@ -1,0 +1,1 @@
+"""Exact neighbour searches, behind one protocol."""
