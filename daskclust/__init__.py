@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from daskclust.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from daskclust import metrics, plot
     from daskclust.errors import ClusteringWarning, InputError
@@ -12,7 +14,6 @@ if TYPE_CHECKING:
     from daskclust.estimators.loading import load
     from daskclust.metrics import quantiles
 
-__version__ = "0.1.0"
 __all__ = [
     "DPOPTICS",
     "ClusteringWarning",

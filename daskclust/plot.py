@@ -4,7 +4,7 @@
 """
 
 from functools import cache
-from typing import Any
+from typing import Any, TypeVar
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -14,7 +14,9 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.patheffects import withStroke
 
 from daskclust.errors import InputError, listed
+from daskclust.estimators.base import Clusterer
 from daskclust.explain.distributions import Categories
+from daskclust.explain.method_charts import MethodCharts
 from daskclust.explain.profile import Profile
 from daskclust.formatting import short, visible
 from daskclust.report import views
@@ -22,11 +24,13 @@ from daskclust.report.palette import CLUSTERS, colour, diverging
 
 __all__ = ["clusters", "distribution", "heatmap", "k_distances", "k_scores", "nmi", "reachability", "sizes"]
 
+T = TypeVar("T")
+
 HEAT = LinearSegmentedColormap.from_list("daskclust", [diverging(value) for value in (-1, 0, 1)])
 CJK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "WenQuanYi Zen Hei")
 
 
-def sizes(model: Any, data: Any, ax: Axes | None = None) -> Axes:
+def sizes(model: Clusterer, data: Any, ax: Axes | None = None) -> Axes:
     """Each cluster's rows, beside its short description."""
     profile, ax = _profile(model, data), _axes(ax)
     ax.barh(range(len(profile.ids)), profile.sizes, color=list(map(colour, profile.ids)))
@@ -35,7 +39,7 @@ def sizes(model: Any, data: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def clusters(model: Any, data: Any, ax: Axes | None = None) -> Axes:
+def clusters(model: Clusterer, data: Any, ax: Axes | None = None) -> Axes:
     """A sample of the rows on a plane, or on a map for coordinates."""
     (picture, low, high), ax = views.framed(_profile(model, data).picture), _axes(ax)
     size = np.clip(30_000 / max(len(picture.labels), 1), 2, 25)
@@ -53,7 +57,7 @@ def clusters(model: Any, data: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def heatmap(model: Any, data: Any, ax: Axes | None = None) -> Axes:
+def heatmap(model: Clusterer, data: Any, ax: Axes | None = None) -> Axes:
     """Clusters by column: orange above the whole dataset, and blue below."""
     profile, ax = _profile(model, data), _axes(ax)
     if not (columns := views.heat_columns(profile)):
@@ -67,7 +71,7 @@ def heatmap(model: Any, data: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def distribution(model: Any, data: Any, column: str, ax: Axes | None = None) -> Axes:
+def distribution(model: Clusterer, data: Any, column: str, ax: Axes | None = None) -> Axes:
     """One column by cluster: a number's middle half and 80%, or the shares of a category's values."""
     profile = _profile(model, data)
     by_name = {found.name: found for found in profile.columns}
@@ -101,29 +105,29 @@ def distribution(model: Any, data: Any, column: str, ax: Axes | None = None) -> 
     return ax
 
 
-def k_scores(model: Any, ax: Axes | None = None) -> Axes:
+def k_scores(model: Clusterer, ax: Axes | None = None) -> Axes:
     """The score of every k that was tried."""
-    if not getattr(model, "k_scores_", None):
+    if not ((choice := model.model_.diagnostics.k_choice) and choice.scores):
         raise InputError("this model has no scores, since it did not choose its own k")
     ax = _axes(ax)
-    ax.plot(list(model.k_scores_), list(model.k_scores_.values()), ".-", color=CLUSTERS[0])
-    ax.axvline(views.chosen_k(model), color=CLUSTERS[5], linestyle="--")
+    ax.plot(list(choice.scores), list(choice.scores.values()), ".-", color=CLUSTERS[0])
+    ax.axvline(views.chosen_k(choice, model.model_.clusters), color=CLUSTERS[5], linestyle="--")
     ax.set(xlabel="k", ylabel="score")
     return ax
 
 
-def k_distances(model: Any, ax: Axes | None = None) -> Axes:
+def k_distances(model: Clusterer, ax: Axes | None = None) -> Axes:
     """A DPOPTICS model's sorted K-dists, and the borders of its density levels."""
-    density, ax = _needed(model, "density_profile", "DPOPTICS")(), _axes(ax)
+    density, ax = _needed(model, _charts(model).density, "DPOPTICS"), _axes(ax)
     ax.plot(np.linspace(0, 1, len(density.k_dists)), density.k_dists, color=CLUSTERS[0])
     ax.hlines(density.borders, 0, 1, CLUSTERS[5], "dashed")
     ax.set(xlabel="share of rows", ylabel="K-dist", yscale="log" if density.k_dists[0] > 0 else "linear")
     return ax
 
 
-def reachability(model: Any, ax: Axes | None = None) -> Axes:
+def reachability(model: Clusterer, ax: Axes | None = None) -> Axes:
     """A DPOPTICS model's reachability plot, of all distinct rows or a sample of 4,000."""
-    density, ax = _needed(model, "density_profile", "DPOPTICS")(), _axes(ax)
+    density, ax = _needed(model, _charts(model).density, "DPOPTICS"), _axes(ax)
     ax.vlines(
         np.arange(1, len(density.labels)), 0, density.reachability[1:], list(map(colour, density.labels[1:].tolist()))
     )
@@ -131,9 +135,9 @@ def reachability(model: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def nmi(model: Any, ax: Axes | None = None) -> Axes:
+def nmi(model: Clusterer, ax: Axes | None = None) -> Axes:
     """The normalised mutual information of a coupled model's categorical columns."""
-    table, ax = _needed(model, "nmi_", "coupled"), _axes(ax)
+    table, ax = _needed(model, _charts(model).nmi, "coupled"), _axes(ax)
     names = list(map(visible, table.columns))
     if not names:
         raise InputError("this model has no categorical columns")
@@ -143,14 +147,18 @@ def nmi(model: Any, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def _profile(model: Any, data: Any) -> Profile:
+def _profile(model: Clusterer, data: Any) -> Profile:
     return data if isinstance(data, Profile) else model.profile(data)
 
 
-def _needed(model: Any, name: str, kind: str) -> Any:
-    if not hasattr(type(model), name):
+def _charts(model: Clusterer) -> MethodCharts:
+    return model.method.algorithm.charts(model.model_)
+
+
+def _needed(model: Clusterer, chart: T | None, kind: str) -> T:
+    if chart is None:
         raise InputError(f"this chart is of a {kind} model, not of a {type(model).__name__}")
-    return getattr(model, name)
+    return chart
 
 
 def _axes(ax: Axes | None) -> Axes:

@@ -9,11 +9,12 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from daskclust import __version__
 from daskclust.cli import options
 from daskclust.cli.console import progress, set_up_logging
 from daskclust.cli.job_file import read_job_file
 from daskclust.errors import InputError
+from daskclust.options import Action
+from daskclust.version import __version__
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
@@ -63,10 +64,10 @@ def update(**given: Any) -> None:
 def inspect(model: str, as_json: bool) -> None:
     """Show a model's columns and clusters."""
     from daskclust.cli.show import show
-    from daskclust.estimators.loading import load
     from daskclust.job.summary import describe_model
+    from daskclust.methods.operations import load_model
 
-    show(describe_model(load(model)), as_json, max_clusters=None)
+    show(describe_model(load_model(model)), as_json, max_clusters=None)
 
 
 @daskclust.command()
@@ -104,7 +105,7 @@ def run_job(context: click.Context, job_file: str, day: datetime | None, **flags
     _run(action, defaults | in_file | {name: value for name, value in flags.items() if is_set[name]}, run_date)
 
 
-def _run(action: str, given: dict[str, Any], scheduled_for: date | None = None) -> None:
+def _run(action: Action, given: dict[str, Any], scheduled_for: date | None = None) -> None:
     as_json = given.pop("as_json")
     with progress(given.pop("quiet"), given.pop("log_format")):
         from daskclust.cli.show import show

@@ -6,20 +6,21 @@ import tomllib
 from collections.abc import Mapping
 from datetime import date, timedelta
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import click
 
 from daskclust.cli import options
 from daskclust.errors import InputError
+from daskclust.options import Action
 
-ACTIONS = ("fit", "predict", "update")
+ACTIONS = get_args(Action)
 PATHS = ("inputs", "out", "model", "keep_numbers")
 SPELLINGS = {"k": "n_clusters", "json": "as_json", "input": "inputs"}
 DAYS = {"date": timedelta(0), "yesterday": timedelta(-1)}
 
 
-def read_job_file(path: str, commands: Mapping[str, click.Command], day: date) -> tuple[str, dict[str, Any]]:
+def read_job_file(path: str, commands: Mapping[str, click.Command], day: date) -> tuple[Action, dict[str, Any]]:
     """The action, and the options that the file sets, checked and converted as on the command line."""
     try:
         table = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
@@ -45,11 +46,11 @@ def read_job_file(path: str, commands: Mapping[str, click.Command], day: date) -
             if name in given:
                 raise InputError("sets an option that another key has set")
             given[name] = _convert(known[name], value, day)
-        except (InputError, click.BadParameter) as error:
-            raise InputError(
-                f"{path}: the key {key!r} {'is wrong: ' * isinstance(error, click.BadParameter)}{error}"
-            ) from error
-    for name in ("inputs", "out", *["model"] * (action == "predict")):
+        except InputError as error:
+            raise InputError(f"{path}: the key {key!r} {error}") from error
+        except click.BadParameter as error:
+            raise InputError(f"{path}: the key {key!r} is wrong: {error}") from error
+    for name in ("inputs", "out", "model") if action == "predict" else ("inputs", "out"):
         if not given.get(name):
             raise InputError(f"{path}: the key {name!r} is missing or empty")
     return action, given

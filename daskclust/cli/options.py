@@ -1,10 +1,16 @@
 """The commands' options. A job file takes the same ones."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, get_args
 
 import click
 from click import Choice, FloatRange, IntRange, option
+
+from daskclust.methods.method import Flag
+from daskclust.methods.registry import METHODS
+from daskclust.options import Missing
+
+Decorator = Callable[[Any], Any]
 
 
 class Names(click.ParamType):
@@ -48,7 +54,26 @@ class Distances(click.ParamType):
         return distances[0] if len(distances) == 1 else distances
 
 
-def _all(*decorators: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def _method_options() -> list[Decorator]:
+    """The methods' own flags. One that several have takes the values of them all."""
+    types = {"count": IntRange(1), "number": FloatRange(0), "distances": Distances(), "names": Names()}
+    owners: dict[str, dict[Flag, list[str]]] = {}
+    for method in METHODS.values():
+        for flag in method.flags:
+            owners.setdefault(flag.parameter, {}).setdefault(flag, []).append(method.name)
+    options = []
+    for parameter, flags in owners.items():
+        name, values = parameter.replace("_", "-"), next(iter(flags)).values
+        text = " ".join(f"{', '.join(methods)}: {flag.help}" for flag, methods in flags.items())
+        if values == "switch":
+            options.append(option(f"--{name}/--no-{name}", default=None, help=text))
+        else:
+            kind = types[values] if isinstance(values, str) else Choice([own for flag in flags for own in flag.values])
+            options.append(option(f"--{name}", type=kind, help=text))
+    return options
+
+
+def _all(*decorators: Decorator) -> Decorator:
     def decorate(command: Any) -> Any:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -84,7 +109,7 @@ running = _all(
 fitting = _all(
     option(
         "--method",
-        type=Choice(["auto", "kmeans", "optics", "kmodes", "kprototypes"]),
+        type=Choice(["auto", *METHODS]),
         default="auto",
         help="auto follows the columns' types.",
     ),
@@ -96,35 +121,14 @@ fitting = _all(
     option("--scale", type=Choice(["standard", "robust", "none"]), help="[default: standard]"),
     option(
         "--missing",
-        type=Choice(["skip", "impute", "error", "ignore"]),
+        type=Choice(get_args(Missing)),
         help="For nulls.  [default: skip; with categories, ignore]",
     ),
     option("--column-weights", type=Weights(), help="How much each column counts.  [default: 1]"),
     weight_column,
     option("--keep-numbers", metavar="MODEL", help="Number the clusters after those of an earlier model."),
     option("--metric", type=Choice(["euclidean", "cosine", "haversine"]), help="[default: euclidean]"),
-    option("--criterion", type=Choice(["balanced", "bwp"]), help="kmeans: how automatic k is scored."),
-    option(
-        "--init",
-        type=Choice(["grid", "network", "search", "density-peaks"]),
-        help="Seeding: the first two for kmeans, the others for kmodes.",
-    ),
-    option("--similarity", type=Choice(["inverse-distance", "cosine"]), help="kmeans: links, for --init network."),
-    option("--grid", type=Choice(["nested", "product"]), help="kmeans: product is the published grid."),
-    option("--search/--no-search", default=None, help="kmeans: improve the seeds on the summary."),
-    option("--strategy", type=Choice(["passes", "one-pass"]), help="kmeans: one-pass reads once to fit."),
-    option("--outlier-fraction", type=FloatRange(0, 0.5, max_open=True), help="kmeans: the share to label -1."),
-    option("--min-samples", type=IntRange(1), help="optics: rows in a core row's neighbourhood, itself included."),
-    option("--min-cluster-size", type=IntRange(1), help="optics: the fewest rows in a cluster."),
-    option("--extraction", type=Choice(["stability", "levels"]), help="optics: levels is the published rule."),
-    option("--eps", type=Distances(), help="optics: one distance for DBSCAN, or one for each density level."),
-    option("--assign-noise", is_flag=True, default=None, help="optics: give noise to the nearest cluster."),
-    option("--tile-size", type=IntRange(1), help="optics: rows in a tile."),
-    option("--categorical", type=Names(), help="kprototypes: numeric columns to treat as categories."),
-    option("--gamma", type=FloatRange(0, min_open=True), help="kprototypes: a category's weight beside a number."),
-    option("--max-categories", type=IntRange(2), help="kmodes, kprototypes: the most values kept of a column."),
-    option("--dissimilarity", type=Choice(["coupled", "cado"]), help="kmodes: cado is the published one."),
-    option("--centers", type=Choice(["distribution", "mode"]), help="kmodes: mode is the published centre."),
+    *_method_options(),
     option("--max-iter", type=IntRange(1), help="The most passes over all rows."),
     forgetting,
 )

@@ -10,6 +10,7 @@ from rich.text import Text
 
 from daskclust.cli.console import printable
 from daskclust.formatting import counted, number, percent, short, some, visible
+from daskclust.methods.registry import METHODS, default_method
 from daskclust.report.verdict import title
 
 MAX_COLUMNS = 8
@@ -43,7 +44,7 @@ def _heading(summary: dict[str, Any]) -> list[str]:
     if summary["left_out"] and summary.get("action", "fit") == "fit":
         lines.append("Left out: " + "; ".join(f"{visible(name)} is {why}" for name, why in summary["left_out"].items()))
         has_categories = "categorical" in summary["left_out"].values()
-        hint = ", or --method kprototypes to use categories too" if has_categories else ""
+        hint = f", or --method {default_method('both').name} to use categories too" if has_categories else ""
         lines.append(f"Choose other columns with --columns or --exclude{hint}.")
     if summary.get("scaled"):
         lines.append(
@@ -124,7 +125,7 @@ def _closing(summary: dict[str, Any]) -> list[str]:
         verb = "is" if n_noise == 1 else "are"
         lines.append(f"{counted(n_noise, 'row')} {verb} noise, and {verb} labelled -1.")
     if summary.get("inertia") is not None and summary.get("action", "fit") == "fit":
-        name = "SSE" if summary["method"] == "kmeans" else "Cost"
+        name = METHODS[summary["method"]].cost_name
         bound = "at most " if summary.get("inertia_is_upper_bound") else ""
         lines.append(f"{name}: {bound}{summary['inertia']:,.7g}")
     if changes := summary.get("changes"):

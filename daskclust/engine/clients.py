@@ -18,9 +18,9 @@ from dask.system import CPU_COUNT
 from distributed import Client, Future, KilledWorker, LocalCluster, Security, Worker, WorkerPlugin
 from distributed.comm import CommClosedError
 
-from daskclust import __version__
 from daskclust.errors import InputError, RunError
 from daskclust.formatting import counted, display
+from daskclust.version import __version__
 
 LOCAL_SETTINGS = {
     "distributed.worker.profile.enabled": False,

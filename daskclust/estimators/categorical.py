@@ -1,21 +1,42 @@
-"""The two public estimators, for categorical and for mixed tables: their parameters, and the columns they take."""
+"""CoupledKModes and CoupledKPrototypes."""
 
-from dataclasses import replace
-from typing import Any
+import pandas as pd
 
-import numpy as np
-from sklearn.utils import Tags
-
-from daskclust.features.category_selection import choose_categorical, choose_mixed
-from daskclust.features.layout import Layout
-from daskclust.features.selection import ColumnSelection
-from daskclust.io.source import Source
-from daskclust.methods.categorical.algorithm import CoupledClusterer
-from daskclust.methods.categorical.centres import CostModel
-from daskclust.methods.checks import check_choice, check_number
+from daskclust.estimators.updatable import UpdatableClusterer
+from daskclust.methods.categorical import frames
+from daskclust.methods.categorical.parameters import KMODES, KPROTOTYPES, KModesParameters, KPrototypesParameters
 
 
-class CoupledKModes(CoupledClusterer):
+class CoupledClusterer(UpdatableClusterer):
+    @property
+    def modes_(self) -> pd.DataFrame:
+        """Each cluster's commonest value in each category, and its mean in each number."""
+        values = frames.centre_values(self.model_.pipeline, self.model_.state.cost_model, self.model_.predictor.totals)
+        return pd.DataFrame(values, pd.Index(self.cluster_ids_, name="cluster"), dtype=object).infer_objects()
+
+    @property
+    def value_shares_(self) -> pd.DataFrame:
+        """Each value's share of each cluster, under columns of (column, value)."""
+        model, clusters = self.model_, pd.Index(self.cluster_ids_, name="cluster")
+        return frames.value_shares(model.pipeline, model.state.cost_model, model.predictor.totals, clusters)
+
+    @property
+    def nmi_(self) -> pd.DataFrame:
+        """The normalised mutual information of each pair of categorical columns."""
+        return frames.nmi_table(self.model_.pipeline, self.model_.state.coupling.nmi)
+
+    @property
+    def value_distances_(self) -> dict[str, pd.DataFrame]:
+        """For each categorical column, the learnt distances between its values, before any column weight."""
+        return frames.distance_tables(self.model_.pipeline, self.model_.state.coupling.distances)
+
+    cluster_centers_ = property(lambda self: self.modes_.to_numpy())
+    cost_history_ = property(lambda self: list(self.model_.state.costs))
+    inertia_ = property(lambda self: self.cost_history_[-1])
+    n_iter_ = property(lambda self: len(self.cost_history_))
+
+
+class CoupledKModes(KModesParameters, CoupledClusterer):
     """Clusters of categorical rows, under distances between values that are learnt from the other columns.
 
     Parameters
@@ -46,58 +67,16 @@ class CoupledKModes(CoupledClusterer):
     modes_, value_shares_, nmi_ : DataFrame
     value_distances_ : dict of DataFrame
     inertia_ : float
+        The total cost, which is the SSE in the space of the learnt distances.
     cost_history_ : list of float
         The cost after each pass.
     labels_, cluster_centers_, n_clusters_, sizes_, n_iter_, columns_, left_out_, notes_, k_scores_, changes_
     """
 
-    method = "kmodes"
-
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        *,
-        columns: Any = None,
-        exclude: Any = None,
-        column_weights: Any = None,
-        max_categories: int = 256,
-        missing: str = "ignore",
-        k_range: Any = None,
-        dissimilarity: str = "coupled",
-        centers: str = "distribution",
-        init: str = "search",
-        forgetting: float = 0.0,
-        max_iter: int = 100,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.columns = columns
-        self.exclude = exclude
-        self.column_weights = column_weights
-        self.max_categories = max_categories
-        self.missing = missing
-        self.k_range = k_range
-        self.dissimilarity = dissimilarity
-        self.centers = centers
-        self.init = init
-        self.forgetting = forgetting
-        self.max_iter = max_iter
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.categorical = True
-        return tags
-
-    def _choose(self, source: Source) -> tuple[ColumnSelection, list[str]]:
-        return choose_categorical(source, self.columns, self.exclude), []
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_choice("dissimilarity", self.dissimilarity, ("coupled", "cado"))
-        check_choice("centers", self.centers, ("distribution", "mode"))
-        check_choice("init", self.init, ("search", "density-peaks"))
+    method = KMODES
 
 
-class CoupledKPrototypes(CoupledClusterer):
+class CoupledKPrototypes(KPrototypesParameters, CoupledClusterer):
     """Clusters of mixed rows: the squared distance between numbers, plus `CoupledKModes`' cost of categories.
 
     Parameters
@@ -115,47 +94,4 @@ class CoupledKPrototypes(CoupledClusterer):
         As for `CoupledKModes`, as are the attributes.
     """
 
-    method = "kprototypes"
-
-    def __init__(
-        self,
-        n_clusters: int | str = "auto",
-        *,
-        columns: Any = None,
-        exclude: Any = None,
-        categorical: Any = None,
-        gamma: float = 1.0,
-        scale: str | None = "standard",
-        column_weights: Any = None,
-        max_categories: int = 256,
-        missing: str = "ignore",
-        k_range: Any = None,
-        forgetting: float = 0.0,
-        max_iter: int = 100,
-    ) -> None:
-        self.n_clusters = n_clusters
-        self.columns = columns
-        self.exclude = exclude
-        self.categorical = categorical
-        self.gamma = gamma
-        self.scale = scale
-        self.column_weights = column_weights
-        self.max_categories = max_categories
-        self.missing = missing
-        self.k_range = k_range
-        self.forgetting = forgetting
-        self.max_iter = max_iter
-
-    def _choose(self, source: Source) -> tuple[ColumnSelection, list[str]]:
-        return choose_mixed(source, self.columns, self.exclude, self.categorical)
-
-    def _weigh(self, layout: Layout) -> CostModel:
-        cost_model = super()._weigh(layout)
-        shares = cost_model.shares(cost_model.counts)
-        pairs = zip(self._coupling.distances, layout.vocabulary.spans, strict=True)
-        variance = sum(shares[span] @ table @ shares[span] / 2 for table, span in pairs) / max(layout.n_codes, 1)
-        return replace(cost_model, distances=[table * self.gamma / (variance or 1) for table in cost_model.distances])
-
-    def _check_parameters(self) -> None:
-        super()._check_parameters()
-        check_number("gamma", self.gamma, lambda gamma: 0 < gamma < np.inf, "above zero")
+    method = KPROTOTYPES

@@ -1,31 +1,18 @@
-"""The methods by name, and loading a model of any of them."""
+"""Opening a model file as its method's estimator."""
 
-from typing import TYPE_CHECKING
-
-import daskclust
-from daskclust.errors import InputError
-from daskclust.formatting import display
+from daskclust.estimators.base import Clusterer
+from daskclust.estimators.categorical import CoupledKModes, CoupledKPrototypes
+from daskclust.estimators.density import DPOPTICS
+from daskclust.estimators.kmeans import GridKMeans
 from daskclust.io.storage import PathLike
-from daskclust.model.model_file import read_model
+from daskclust.methods.operations import load_model
 
-if TYPE_CHECKING:
-    from daskclust.estimators.base import Clusterer
-
-ESTIMATORS = {
-    "kmeans": "GridKMeans",
-    "optics": "DPOPTICS",
-    "kmodes": "CoupledKModes",
-    "kprototypes": "CoupledKPrototypes",
+ESTIMATORS: dict[str, type[Clusterer]] = {
+    estimator.method.name: estimator for estimator in (GridKMeans, DPOPTICS, CoupledKModes, CoupledKPrototypes)
 }
 
 
-def estimator_class(method: str) -> "type[Clusterer]":
-    return getattr(daskclust, ESTIMATORS[method])
-
-
-def load(path: PathLike) -> "Clusterer":
+def load(path: PathLike) -> Clusterer:
     """Open a model file, or the model in a finished run's folder. No cluster needs to be running."""
-    saved = read_model(path)
-    if saved.get("method") not in ESTIMATORS:
-        raise InputError(f"{display(path)} holds a method that this release lacks. Upgrade daskclust")
-    return estimator_class(saved["method"]).from_saved(saved)
+    model = load_model(path)
+    return ESTIMATORS[model.method].from_model(model)

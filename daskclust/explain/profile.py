@@ -1,26 +1,27 @@
 """All that is known of a labelled dataset. The report, the plots and `describe` all draw on this."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 
 from daskclust.explain.descriptions import Description, describe_clusters
 from daskclust.explain.distributions import Column, Groups, measurable, profile_column
 from daskclust.explain.picture import Picture, project, silhouettes
-from daskclust.explain.tally import Sample, Tally
+from daskclust.explain.tally import LEAST_QUOTA, Sample, Tally
 from daskclust.features import numeric
+from daskclust.features.pipeline import FeaturePipeline
 from daskclust.features.selection import find_coordinates
+from daskclust.features.steps import Sphere
 from daskclust.io import arrow_types
 from daskclust.model.predictor import UNPLACED
 
 if TYPE_CHECKING:
     import pandas as pd
 
-PROJECTED_ROWS = 8000
+PROJECTED_ROWS = 8000  # More dots than this only cover each other.
 
 
 @dataclass(frozen=True)
@@ -30,11 +31,13 @@ class Profile:
     tally: Tally
     sample: Sample
     ids: np.ndarray
-    clustered: list[str]
-    categorical: Collection[str]
-    embed: Callable[[pa.Table], np.ndarray]
-    """Gives rows that can be placed their coordinates in the space that was clustered."""
-    coordinates: list[str] | None = None
+    pipeline: FeaturePipeline
+    as_points: Callable[[np.ndarray], np.ndarray]
+    """Gives encoded rows their coordinates in the space that was clustered."""
+
+    @property
+    def clustered(self) -> list[str]:
+        return self.pipeline.columns
 
     @property
     def sizes(self) -> np.ndarray:
@@ -42,7 +45,7 @@ class Profile:
 
     @property
     def shares(self) -> np.ndarray:
-        return self.sizes / self.tally.counts.sum()
+        return self.sizes / self.tally.n_rows
 
     @cached_property
     def columns(self) -> list[Column]:
@@ -53,13 +56,14 @@ class Profile:
         groups = Groups(cluster, weights[cluster], len(self.ids))
         found: list[Column] = []
         for name in dict.fromkeys([*self.clustered, *rows.table.column_names]) if len(cluster) else ():
-            found += profile_column(name, rows.table[name], groups, name in self.clustered, name in self.categorical)
+            found += profile_column(
+                name, rows.table[name], groups, name in self.clustered, name in self.pipeline.categories
+            )
         return sorted(found, key=lambda column: -2 if column.is_clustered else -column.strength.mean())
 
     @cached_property
     def descriptions(self) -> list[Description]:
-        n_rows = int(self.tally.counts.sum())
-        return describe_clusters(self.columns, self.sizes.tolist(), n_rows, bool(self._map_columns))
+        return describe_clusters(self.columns, self.sizes.tolist(), self.tally.n_rows, bool(self._map_columns))
 
     @cached_property
     def separation(self) -> np.ndarray:
@@ -69,7 +73,7 @@ class Profile:
     @cached_property
     def picture(self) -> Picture:
         kinds = [self.sample.table[name].type for name in self.clustered]
-        are_plain = not self.categorical and all(
+        are_plain = not self.pipeline.categories and all(
             arrow_types.is_number(kind) and not arrow_types.is_list(kind) for kind in kinds
         )
         if len(kinds) > 2 or not are_plain:
@@ -77,11 +81,8 @@ class Profile:
             return Picture(project(points, labels), labels, ("", ""), "projection")
         rows = self.sample.take(np.flatnonzero(self.sample.labels != UNPLACED))
         names = (self._map_columns or self.clustered[::-1])[::-1]
-        values = [
-            numeric.relative(numeric.flat_values(rows.table[name], name, numeric.time_unit(rows.table[name].type)), 0)
-            for name in names
-        ]
-        values = list(map(measurable, values))
+        units = {column.name: column.unit for column in self.pipeline.numbers}
+        values = [measurable(numeric.read_matrix(rows.table[name], name, units[name])[:, 0]) for name in names]
         if len(names) == 1:
             return Picture(
                 np.column_stack([values[0], rows.hashes % 1000 / 1000]), rows.labels, (names[0], ""), "strip"
@@ -109,7 +110,9 @@ class Profile:
 
     @property
     def _map_columns(self) -> list[str] | None:
-        return self.coordinates or (find_coordinates(self.clustered) if len(self.clustered) == 2 else None)
+        if self.pipeline.has_step(Sphere):
+            return self.clustered
+        return find_coordinates(self.clustered) if len(self.clustered) == 2 else None
 
     @cached_property
     def _embedded(self) -> tuple[np.ndarray, np.ndarray]:
@@ -118,8 +121,8 @@ class Profile:
         weights = np.sqrt(self.tally.counts[labels - UNPLACED] / self.tally.counts.sum())
         quota = PROJECTED_ROWS * weights / np.sqrt(self.tally.counts / self.tally.counts.sum()).sum()
         ranks = np.arange(len(labels)) - np.searchsorted(labels, labels)
-        rows = self.sample.take(np.flatnonzero((labels != UNPLACED) & (ranks < np.maximum(quota, 20))))
+        rows = self.sample.take(np.flatnonzero((labels != UNPLACED) & (ranks < np.maximum(quota, LEAST_QUOTA))))
         with np.errstate(over="ignore", invalid="ignore"):  # A row too far out for its floats is left out.
-            points = self.embed(rows.table)
+            points = self.as_points(self.pipeline.encode(rows.table).rows)
         is_finite = np.isfinite(points).all(axis=1)
         return rows.labels[is_finite], points[is_finite]

@@ -1,6 +1,6 @@
 """One reduction over labelled rows: exact counts and distances, and a bounded sample of each cluster."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -13,11 +13,14 @@ from daskclust.explain.distributions import MIN_ROWS
 from daskclust.io import arrow_types
 from daskclust.io.arrow_types import plain_type
 from daskclust.io.source import INDEX, Source
-from daskclust.model.predictor import UNPLACED, Placement, Placer
+from daskclust.model.labeller import Labeller
+from daskclust.model.levels import Baseline
+from daskclust.model.predictor import NOISE, UNPLACED, Prediction
 
-SAMPLE_ROWS = 24_000
-SAMPLE_VALUES = 2_000_000
-MAX_TEXT = 120
+SAMPLE_ROWS, SAMPLE_VALUES = 24_000, 2_000_000  # The second holds a wide sample to 16 MB.
+LEAST_QUOTA, MOST_QUOTA = 20, 6000  # Rows of a cluster: enough for quartiles, and enough for shares within 1%.
+MAX_LEAST_ROWS = 20_000  # With more clusters than these rows allow, each gets the fewest that may be shown.
+MAX_TEXT = 120  # Characters. No page shows more of a value.
 
 
 class Sample(NamedTuple):
@@ -33,7 +36,8 @@ class Sample(NamedTuple):
         return self.take(np.lexsort((self.hashes, self.labels)))
 
 
-class Tally(NamedTuple):
+@dataclass(frozen=True)
+class Tally:
     """Arrays have a slot for each label, from -2 upwards."""
 
     counts: np.ndarray
@@ -41,6 +45,10 @@ class Tally(NamedTuple):
     """The sum of the rows' distances."""
     gaps: dict[str, int]
     sample: Sample | None
+
+    n_rows = property(lambda self: int(self.counts.sum()))
+    n_unplaced = property(lambda self: int(self.counts[0]))
+    n_noise = property(lambda self: int(self.counts[NOISE - UNPLACED]))
 
     @property
     def sizes(self) -> np.ndarray:
@@ -50,13 +58,13 @@ class Tally(NamedTuple):
     def mean_distances(self) -> np.ndarray:
         return self.distances[-UNPLACED:] / np.maximum(self.sizes, 1)
 
-    def baseline(self, ids: np.ndarray) -> dict[str, list[float]]:
-        return {"ids": ids.tolist(), "sizes": self.sizes[ids].tolist(), "distances": self.mean_distances[ids].tolist()}
+    def baseline(self, ids: np.ndarray) -> Baseline:
+        return Baseline(ids.tolist(), self.sizes[ids].tolist(), self.mean_distances[ids].tolist())
 
 
 @dataclass(frozen=True)
 class Tallier:
-    placer: Placer
+    labeller: Labeller
     n_labels: int
     sampled: list[str]
     """The columns to sample. With none, no sample is taken."""
@@ -64,27 +72,29 @@ class Tallier:
     """Sampled rows for each label."""
 
     @classmethod
-    def plan(cls, placer: Placer, ids: np.ndarray, source: Source, sampling: bool = True) -> "Tallier":
+    def plan(cls, labeller: Labeller, source: Source, sampling: bool = True) -> "Tallier":
         """Sample the features and every other column that can be described."""
-        features, is_index = set(placer.encoder.columns), lambda name: source.structural.get(name) == INDEX
+        features, is_index = set(labeller.pipeline.columns), lambda name: source.structural.get(name) == INDEX
         sampled = [
             f.name for f in source.schema if f.name in features or (_is_describable(f.type) and not is_index(f.name))
         ]
-        n_rows = min(SAMPLE_ROWS, SAMPLE_VALUES // (len(sampled) + placer.encoder.width))
-        least = 20 if len(ids) <= 1000 else MIN_ROWS
-        quota = int(np.clip(n_rows // (len(ids) + 1), least, 6000))
-        return cls(placer, int(ids.max(initial=-1)) + 1, sampled if sampling else [], quota)
+        n_rows = min(SAMPLE_ROWS, SAMPLE_VALUES // (len(sampled) + labeller.pipeline.width))
+        ids = labeller.ids
+        least = LEAST_QUOTA if len(ids) * LEAST_QUOTA <= MAX_LEAST_ROWS else MIN_ROWS
+        quota = int(np.clip(n_rows // (len(ids) + 1), least, MOST_QUOTA))
+        return cls(labeller, int(ids.max(initial=-1)) + 1, sampled if sampling else [], quota)
 
-    def place_and_tally(self, numbered: tuple[int, pa.Table]) -> Tally:
-        return self.tally(*numbered, self.placer.place(numbered[1]))
+    def label_and_tally(self, numbered: tuple[int, pa.Table]) -> Tally:
+        start, table = numbered
+        return self.tally(start, table, self.labeller.predict(table))
 
-    def tally(self, start: int, table: pa.Table, placement: Placement) -> Tally:
+    def tally(self, start: int, table: pa.Table, prediction: Prediction) -> Tally:
         """Tally a table whose first row is number `start` in the whole dataset."""
-        labels, distances = placement
+        labels, distances = prediction
         slots = labels - UNPLACED
         counts = np.bincount(slots, minlength=self.n_labels - UNPLACED)
         sums = np.bincount(slots, np.nan_to_num(distances) if counts[0] else distances, len(counts))
-        gaps = self.placer.encoder.gaps(table) if counts[0] else {}
+        gaps = self.labeller.pipeline.gaps(table) if counts[0] else {}
         if not self.sampled:
             return Tally(counts, sums, gaps, None)
         hashes = position_hashes(start, len(table))
@@ -96,18 +106,19 @@ class Tallier:
         return Tally(counts, sums, gaps, Sample(rows, labels[chosen], hashes[chosen]))
 
     def merge(self, tallies: list[Tally]) -> Tally:
-        gaps = {name: sum(tally.gaps.get(name, 0) for tally in tallies) for name in self.placer.encoder.columns}
+        gaps = {name: sum(tally.gaps.get(name, 0) for tally in tallies) for name in self.labeller.pipeline.columns}
         merged = Tally(total([t.counts for t in tallies]), total([t.distances for t in tallies]), gaps, None)
         if any(tally.sample is None for tally in tallies):
             return merged
         tables, *arrays = zip(*(tally.sample for tally in tallies), strict=True)
         sample = Sample(pa.concat_tables(tables, promote_options="permissive"), *map(np.concatenate, arrays))
         slots = sample.labels - UNPLACED
-        return merged._replace(sample=sample.take(self._lowest(slots, np.bincount(slots), sample.hashes)))
+        return replace(merged, sample=sample.take(self._lowest(slots, np.bincount(slots), sample.hashes)))
 
     def _lowest(self, slots: np.ndarray, counts: np.ndarray, hashes: np.ndarray) -> np.ndarray:
         """Each label's `quota` rows of smallest hash. A threshold first spares sorting all rows."""
-        share = (self.quota + 6 * self.quota**0.5 + 12) / np.maximum(counts, 1)
+        expected = self.quota + 6 * self.quota**0.5 + 12  # So that too few rows pass less than once in a billion.
+        share = expected / np.maximum(counts, 1)
         low = np.flatnonzero(hashes <= (share * 2.0**64)[slots])
         low = low[np.argsort(hashes[low])]
         low = low[np.argsort(slots[low].astype(np.min_scalar_type(len(counts))), kind="stable")]
@@ -118,7 +129,7 @@ class Tallier:
         """Chunk by chunk, since their dictionaries may not unite. Dictionaries are decoded, and long text cut."""
         kind = plain_type(column.type)
         kind = pa.large_string() if pa.types.is_string_view(kind) else kind
-        is_cut = kind in (pa.string(), pa.large_string()) and name not in self.placer.encoder.columns
+        is_cut = kind in (pa.string(), pa.large_string()) and name not in self.labeller.pipeline.columns
         pieces = []
         for start, chunk in count_from(column.chunks, 0):
             own = rows[slice(*np.searchsorted(rows, [start, start + len(chunk)]))] - start

@@ -1,7 +1,6 @@
 """Which columns are categories and which are numbers, and what is kept of each."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import pyarrow as pa
 
@@ -12,9 +11,10 @@ from daskclust.features.value_counts import Counts
 from daskclust.features.vocabulary import Category, check_budget, is_flag, kept_values
 from daskclust.io import arrow_types
 from daskclust.io.source import Source
+from daskclust.options import Columns
 
 
-def choose_categorical(source: Source, columns: Any, exclude: Any) -> ColumnSelection:
+def choose_categorical(source: Source, columns: Columns, exclude: Columns) -> ColumnSelection:
     """Named columns of any type; else the text, dictionary and boolean ones; else the integer ones."""
     selection = candidates(source, columns, exclude)
     if columns is None and source.named:
@@ -24,7 +24,9 @@ def choose_categorical(source: Source, columns: Any, exclude: Any) -> ColumnSele
     return selection
 
 
-def choose_mixed(source: Source, columns: Any, exclude: Any, categorical: Any) -> tuple[ColumnSelection, list[str]]:
+def choose_mixed(
+    source: Source, columns: Columns, exclude: Columns, categorical: Columns
+) -> tuple[ColumnSelection, list[str]]:
     """The columns, and those of them that are numbers."""
     selection, named = candidates(source, columns, exclude), as_names(categorical)
     source.require(named)

@@ -27,6 +27,11 @@ class ColumnStats(NamedTuple):
     scatter: np.ndarray
 
     @property
+    def reach(self) -> float:
+        """The farthest that any value lies from the origin."""
+        return max(-self.low.min(), self.high.max())
+
+    @property
     def is_constant(self) -> bool:
         return bool((self.low >= self.high).all())
 
@@ -35,16 +40,16 @@ TableStats = dict[str, ColumnStats]
 
 
 def column_stats(source: Source, columns: Sequence[str]) -> TableStats:
-    """The moments of each column over its own present values."""
+    """The stats of each column over its own present values."""
     if new := [name for name in columns if name not in source.known_stats]:
         source.known_stats.update(_reduce(source, new, complete_only=False))
     return {name: source.known_stats[name] for name in columns}
 
 
 def complete_row_stats(source: Source, columns: Sequence[str]) -> TableStats:
-    """The moments over the rows that have all of the columns."""
+    """The stats over the rows that have all of the columns."""
     found = column_stats(source, columns)
-    if all(moments.n_present == moments.n_rows for moments in found.values()):
+    if all(stats.n_present == stats.n_rows for stats in found.values()):
         return found
     return _reduce(source, columns, complete_only=True)
 
@@ -67,11 +72,11 @@ def chunk_stats(table: pa.Table, units: Mapping[str, str | None], complete_only:
         complete = np.all([_finite(_numbers(table, name, unit)[2]) for name, unit in units.items()], axis=0)
         table, weights = table.filter(complete), weights[complete]
     row_weights = None if (weights == 1).all() else weights
-    return {name: _moments(n_rows, *_numbers(table, name, unit), row_weights) for name, unit in units.items()}
+    return {name: _measure(n_rows, *_numbers(table, name, unit), row_weights) for name, unit in units.items()}
 
 
-def merge_stats(known_stats: list[TableStats]) -> TableStats:
-    return {name: _merge([found[name] for found in known_stats]) for name in known_stats[0]}
+def merge_stats(parts: list[TableStats]) -> TableStats:
+    return {name: _merge([found[name] for found in parts]) for name in parts[0]}
 
 
 def _reduce(source: Source, columns: Sequence[str], complete_only: bool) -> TableStats:
@@ -101,7 +106,7 @@ def _finite(matrix: np.ndarray) -> np.ndarray:
     return np.isfinite(matrix).all(axis=1)
 
 
-def _moments(
+def _measure(
     n_rows: int, widths: frozenset[int], origin: numeric.Origin, matrix: np.ndarray, weights: np.ndarray | None
 ) -> ColumnStats:
     low, high = matrix.min(axis=0, initial=np.inf), matrix.max(axis=0, initial=-np.inf)
@@ -109,7 +114,7 @@ def _moments(
         present = _finite(matrix)
         if not present.any():
             return ColumnStats(n_rows, 0, 0.0, widths, 0, *np.zeros((4, 1)))
-        return _moments(n_rows, widths, origin, matrix[present], None if weights is None else weights[present])
+        return _measure(n_rows, widths, origin, matrix[present], None if weights is None else weights[present])
     weight = float(len(matrix) if weights is None else weights.sum())
     with np.errstate(over="ignore", invalid="ignore"):
         mean = matrix.mean(axis=0, dtype=np.float64) if weights is None else weights @ matrix / weight

@@ -7,33 +7,35 @@ import pyarrow as pa
 from daskclust.engine.partitions import total
 from daskclust.errors import InputError, listed
 from daskclust.features.column_stats import TableStats, column_stats, complete_row_stats, counted_rows
-from daskclust.features.pipeline import Space
-from daskclust.features.weights import block_of
+from daskclust.features.pipeline import FeaturePipeline
+from daskclust.features.steps import UnitLength
 from daskclust.io.source import Source
 
 NO_DIRECTION = "Under the cosine metric, a row of zeros has no direction"
 
 
 def complete_rows(source: Source, columns: list[str]) -> TableStats:
-    """Survey the rows that have every column, which must be most of them."""
+    """The statistics of the rows that have every column, which must be most of them."""
     complete = complete_row_stats(source, columns)
     require_most_complete(complete[columns[0]].n_present, column_stats(source, columns))
     return complete
 
 
 def require_most_complete(n_complete: int, found: TableStats) -> None:
-    n_rows = max(moments.n_rows for moments in found.values())
+    n_rows = max(stats.n_rows for stats in found.values())
     require_most_placed(n_rows - n_complete, n_rows, {name: n_rows - m.n_present for name, m in found.items()})
 
 
-def check_directions(source: Source, space: Space, n_placed: int | None = None) -> None:
+def check_directions(source: Source, pipeline: FeaturePipeline, n_placed: int | None = None) -> None:
     """Stop if rows of zeros leave most rows unplaced under the cosine metric. Without `n_placed`, that costs a pass."""
     if n_placed is None:
-        n_placed = source.tables(space.columns).map(_count_placed, space).reduce(total, "Counting rows of zeros")
-    n_rows = counted_rows(source, space.columns)
+        n_placed = source.tables(pipeline.columns).map(_count_placed, pipeline).reduce(total, "Counting rows of zeros")
+    n_rows = counted_rows(source, pipeline.columns)
     if 2 * n_placed < n_rows:
-        is_skipping = space.missing == "skip"
-        n_complete = complete_row_stats(source, space.columns)[space.columns[0]].n_present if is_skipping else n_rows
+        is_skipping = pipeline.missing == "skip"
+        n_complete = (
+            complete_row_stats(source, pipeline.columns)[pipeline.columns[0]].n_present if is_skipping else n_rows
+        )
         require_most_directed(n_placed, n_complete, n_rows)
 
 
@@ -45,6 +47,11 @@ def require_most_directed(n_placed: int, n_complete: int, n_rows: int) -> None:
             f"{n_rows - n_placed:,} of {n_rows:,} rows cannot be placed: there are only zeros in "
             f"{n_complete - n_placed:,}{gaps}. {NO_DIRECTION}. Leave those rows out, or use the Euclidean metric"
         )
+
+
+def no_rows_error(pipeline: FeaturePipeline) -> InputError:
+    reason = f". {NO_DIRECTION}" if pipeline.has_step(UnitLength) else ""
+    return InputError(f"no row of {listed(pipeline.columns)} can be placed{reason}")
 
 
 def require_most_placed(n_unplaced: int, n_rows: int, gaps: Mapping[str, int]) -> None:
@@ -63,5 +70,5 @@ def require_most_placed(n_unplaced: int, n_rows: int, gaps: Mapping[str, int]) -
         )
 
 
-def _count_placed(table: pa.Table, space: Space) -> int:
-    return len(block_of(table, space.encode).rows)
+def _count_placed(table: pa.Table, pipeline: FeaturePipeline) -> int:
+    return len(pipeline.block(table).rows)

@@ -3,7 +3,6 @@
 import math
 from datetime import timedelta
 from decimal import Decimal
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -28,7 +27,7 @@ def time_unit(kind: pa.DataType) -> str | None:
     return str(pa.timestamp(kind.unit) if types.is_timestamp(kind) else kind)
 
 
-def spell(values: np.ndarray, unit: str | None) -> list[Any]:
+def spell(values: np.ndarray, unit: str | None) -> list[float] | list[str]:
     """Numbers as they are, or counts of a `time_unit` as text to the second."""
     if unit is None:
         return values.tolist()
@@ -103,6 +102,10 @@ def relative(values: pa.ChunkedArray, origin: Origin) -> np.ndarray:
     integers = values.fill_null(0).to_numpy()
     numbers = ((integers >> 32) - float(whole >> 32)) * 2**32 + ((integers % 2**32) - float(whole % 2**32))
     return np.where(values.is_null(), np.nan, numbers) if values.null_count else numbers
+
+
+def read_matrix(column: pa.ChunkedArray, name: str, unit: str | None, origin: Origin = 0, width: int = 1) -> np.ndarray:
+    return as_matrix(column, relative(flat_values(column, name, unit), origin), name, width)
 
 
 def as_matrix(column: pa.ChunkedArray, numbers: np.ndarray, name: str, width: int) -> np.ndarray:

@@ -1,130 +1,186 @@
-"""The space that numeric methods cluster in: columns shifted, scaled, weighted and joined as a matrix."""
+"""The one path from a table's columns to the rows that a method clusters."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from typing import Any, Self
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import accumulate, pairwise
+from typing import Literal, NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
-from daskclust.errors import InputError, listed
+from daskclust.errors import InputError
 from daskclust.features import numeric
-from daskclust.features.weights import block_of
+from daskclust.features.steps import Step
+from daskclust.features.vocabulary import Vocabulary
+from daskclust.features.weights import weights_of
 from daskclust.io.source import Source
+from daskclust.options import Missing
 
 SLICE_ROWS = 8192  # Columns are interleaved a slice at a time, so that the slice stays in cache.
 
 
+class Encoded(NamedTuple):
+    rows: np.ndarray
+    """Those that can be placed."""
+    is_placed: np.ndarray
+    """For each row of the table."""
+
+    def for_all_rows(self, values: np.ndarray, filler: float) -> np.ndarray:
+        """Values of the placed rows, with `filler` for each of the others."""
+        if len(values) == len(self.is_placed):
+            return values
+        full = np.full((len(self.is_placed), *values.shape[1:]), filler, values.dtype)
+        full[self.is_placed] = values
+        return full
+
+
 @dataclass(frozen=True)
-class Feature:
-    """A column maps to ``(value - origin) * factor``."""
+class NumberColumn:
+    """A selected column of numbers, or of lists of them, and the steps that act on it alone."""
 
     name: str
     is_list: bool
+    width: int
     unit: str | None
+    """That of a time."""
     origin: numeric.Origin
-    factor: float
-    fill: list[float]
-    """What stands in for a missing value, measured from the origin: one number for each slot."""
+    """Subtracted while the values are still exact, so that a large offset loses no accuracy."""
+    steps: list[Step] = field(default_factory=list)
+    """Each keeps the width."""
 
     def read(self, table: pa.Table) -> np.ndarray:
-        column = table[self.name]
-        numbers = numeric.relative(numeric.flat_values(column, self.name, self.unit), self.origin)
-        return numeric.as_matrix(column, numbers, self.name, len(self.fill))
+        """Before any step."""
+        return numeric.read_matrix(table[self.name], self.name, self.unit, self.origin, self.width)
+
+    def apply(self, values: np.ndarray) -> np.ndarray:
+        for step in self.steps:
+            values = step.apply(values)
+        return values
 
 
 @dataclass(frozen=True)
-class Space:
-    features: list[Feature]
-    missing: str
-    unit_length: bool
-    dtype: str
+class FeaturePipeline:
+    """A row is the codes of its categories, and then its numbers: each column after its steps, then `row_steps`."""
+
+    columns: list[str]
+    """In the user's order."""
+    numbers: list[NumberColumn]
+    missing: Missing
+    dtype: Literal["float32", "float64"] = "float64"
+    row_steps: list[Step] = field(default_factory=list)
+    vocabulary: Vocabulary = field(default_factory=lambda: Vocabulary([]))
+    needs_all_numbers: bool = True
+    """Whether the method does. If not, a number that a row lacks is NaN, and a category that it lacks has a code."""
 
     @property
-    def columns(self) -> list[str]:
-        return [feature.name for feature in self.features]
+    def categories(self) -> list[str]:
+        return self.vocabulary.columns
 
     @property
     def axes(self) -> list[str]:
-        """A name for each dimension."""
-        return [f"{f.name}[{slot}]" if f.is_list else f.name for f in self.features for slot in range(len(f.fill))]
+        """A name for each number that is read."""
+        return [f"{c.name}[{slot}]" if c.is_list else c.name for c in self.numbers for slot in range(c.width)]
+
+    @cached_property
+    def n_numbers(self) -> int:
+        """In an encoded row."""
+        return self._after_row_steps(np.empty((0, len(self.axes)))).shape[1]
 
     @property
     def width(self) -> int:
-        return sum(len(feature.fill) for feature in self.features)
+        return len(self.categories) + self.n_numbers
 
-    def matrix(self, table: pa.Table) -> np.ndarray:
-        """All rows, whether or not they can be placed."""
-        matrices = [self._treat_missing(feature, feature.read(table)) for feature in self.features]
-        rows = np.empty((len(table), sum(matrix.shape[1] for matrix in matrices)), self.dtype)
-        ends = np.cumsum([matrix.shape[1] for matrix in matrices]).tolist()
-        with np.errstate(over="ignore", invalid="ignore"):
-            for start in range(0, len(rows), SLICE_ROWS):
-                part = slice(start, start + SLICE_ROWS)
-                for feature, matrix, end in zip(self.features, matrices, ends, strict=True):
-                    np.multiply(matrix[part], feature.factor, out=rows[part, end - matrix.shape[1] : end])
-                rows[part] += 0  # Turns -0.0 into 0.0, so that equal rows have equal bits.
-        return rows
+    def has_step(self, kind: type[Step]) -> bool:
+        return any(isinstance(step, kind) for step in self.row_steps)
 
-    def encode(self, table: pa.Table) -> tuple[np.ndarray, np.ndarray]:
-        """The rows that can be placed, as a matrix, and a mask of which rows those are."""
-        rows = self.matrix(table)
-        with np.errstate(over="ignore", invalid="ignore"):
-            squares = np.einsum("ij,ij->i", rows, rows)
-        usable = np.isfinite(squares) & (squares > 0) if self.unit_length else np.isfinite(squares)
-        if not usable.all():
-            rows, squares = rows[usable], squares[usable]
-        if self.unit_length:
-            rows /= np.sqrt(squares)[:, None]
-        return rows, usable
+    def encode(self, table: pa.Table) -> Encoded:
+        with np.errstate(over="ignore", invalid="ignore"):  # A row that overflows is not placed.
+            rows = self._after_row_steps(self._join_numbers(table))
+            if self.needs_all_numbers:
+                is_placed = np.isfinite(np.einsum("ij,ij->i", rows, rows))
+            else:
+                rows, is_placed = self._with_categories(table, rows)
+        return Encoded(rows if is_placed.all() else rows[is_placed], is_placed)
 
-    def gaps(self, table: pa.Table) -> dict[str, int]:
-        return {f.name: int((~np.isfinite(f.read(table)).all(axis=1)).sum()) for f in self.features}
+    def block(self, table: pa.Table) -> Block:
+        """The rows that count in a fit: those that can be placed, and weigh something."""
+        rows, is_placed = self.encode(table)
+        return Block(rows, weights_of(table)[is_placed]).counted()
 
     def blocks(self, source: Source) -> Partitions[Block]:
-        return source.tables(self.columns).map(block_of, self.encode)
+        return source.tables(self.columns).map(self.block)
+
+    def gaps(self, table: pa.Table) -> dict[str, int]:
+        """How many of each column's values cannot be used."""
+        absent = (self.vocabulary.encode(table) >= self.vocabulary.size).sum(axis=0).tolist()
+        gaps = dict(zip(self.categories, absent, strict=True))
+        return gaps | {c.name: int((~np.isfinite(c.read(table)).all(axis=1)).sum()) for c in self.numbers}
+
+    def encode_points(self, points: np.ndarray) -> np.ndarray:
+        """Numbers that are given as a matrix in the columns' own units, rather than as a table."""
+        parts = [column.apply(points[:, span] - float(column.origin)) for column, span in self._spans()]
+        return self._after_row_steps(np.hstack(parts))
 
     def decode(self, points: np.ndarray) -> np.ndarray:
-        """Points in the columns' own units."""
-        return points / self.factors + np.concatenate([[float(f.origin)] * len(f.fill) for f in self.features])
+        """Encoded numbers in the columns' own units, or NaN where a step cannot be undone."""
+        points = _undo(self.row_steps, points, len(self.axes))
+        parts = [
+            _undo(column.steps, points[:, span], column.width) + float(column.origin) for column, span in self._spans()
+        ]
+        return np.hstack([np.empty((len(points), 0)), *parts])
 
-    def readable(self, points: np.ndarray) -> dict[str, list[Any]]:
-        """Decoded points by axis, with times and durations spelled out."""
-        units = [feature.unit for feature in self.features for _ in feature.fill]
-        return {
-            axis: numeric.spell(values, unit) for axis, values, unit in zip(self.axes, points.T, units, strict=True)
-        }
+    def readable(self, decoded: np.ndarray) -> dict[str, list[float] | list[str]]:
+        """By axis, with times and durations spelled out."""
+        units = [column.unit for column in self.numbers for _ in range(column.width)]
+        return {axis: numeric.spell(own, unit) for axis, own, unit in zip(self.axes, decoded.T, units, strict=True)}
 
-    def is_scaled(self, scale: str | None) -> bool:
-        return scale is not None and not all(feature.is_list for feature in self.features)
+    def _spans(self) -> list[tuple[NumberColumn, slice]]:
+        ends = pairwise(accumulate((column.width for column in self.numbers), initial=0))
+        return [(column, slice(*own)) for column, own in zip(self.numbers, ends, strict=True)]
 
-    def no_rows_error(self) -> InputError:
-        reason = ". Under the cosine metric, a row of zeros has no direction" if self.unit_length else ""
-        return InputError(f"no row of {listed(self.columns)} can be placed{reason}")
+    def _join_numbers(self, table: pa.Table) -> np.ndarray:
+        columns = [(column, span, column.read(table)) for column, span in self._spans()]
+        rows = np.empty((len(table), sum(column.width for column in self.numbers)), self.dtype)
+        for start in range(0, len(rows), SLICE_ROWS):
+            part = slice(start, start + SLICE_ROWS)
+            for column, span, values in columns:
+                rows[part, span] = column.apply(values[part])
+            rows[part] += 0  # Turns -0.0 into 0.0, so that equal rows have equal bits.
+        return rows
 
-    def project(self, points: np.ndarray) -> np.ndarray:
-        """The inverse of `decode`."""
-        return (points - self.decode(np.zeros(self.width))) * self.factors
+    def _after_row_steps(self, rows: np.ndarray) -> np.ndarray:
+        for step in self.row_steps:
+            rows = step.apply(rows)
+        return rows
 
-    @property
-    def factors(self) -> np.ndarray:
-        return np.concatenate([[feature.factor] * len(feature.fill) for feature in self.features])
-
-    def to_state(self) -> dict[str, Any]:
-        return asdict(self)
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        return cls(**{**state, "features": [Feature(**feature) for feature in state["features"]]})
-
-    def _treat_missing(self, feature: Feature, matrix: np.ndarray) -> np.ndarray:
-        if self.missing == "skip" or (finite := np.isfinite(matrix)).all():
-            return matrix
-        if self.missing == "error":
-            raise InputError(
-                f"column {feature.name!r} has a null, NaN or infinite value. "
-                "Set missing to 'skip' or 'impute', or clean the column"
+    def _with_categories(self, table: pa.Table, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """All rows, and which can be placed: those with any usable value, or under `skip` with no null."""
+        vocabulary = self.vocabulary
+        codes, absent = vocabulary.encode(table), vocabulary.size
+        has_value, has_null = np.full(len(table), bool(vocabulary.categories)), np.zeros(len(table), bool)
+        if codes.max(initial=0) >= absent:
+            is_null = codes > absent
+            if self.missing == "error" and is_null.any():
+                name = vocabulary.columns[is_null.any(axis=0).argmax()]
+                raise InputError(f"column {name!r} has a null. Set missing to 'ignore', or clean the column")
+            # A vocabulary that imputes keeps each column's commonest value first.
+            codes = np.where(is_null, vocabulary.starts[:-1] if self.missing == "impute" else absent, codes).astype(
+                np.uint16
             )
-        return np.where(finite, matrix, np.array(feature.fill if self.missing == "impute" else np.nan, matrix.dtype))
+            has_value, has_null = np.any(codes < absent, axis=1), np.any(is_null, axis=1)
+        if self.numbers:
+            is_known = np.isfinite(numbers * numbers)
+            numbers[~is_known] = np.nan
+            has_value, has_null = has_value | np.any(is_known, axis=1), has_null | ~is_known.all(axis=1)
+        rows = np.hstack([codes, numbers]) if self.numbers else codes
+        return rows, has_value & ~has_null if self.missing == "skip" else has_value
+
+
+def _undo(steps: list[Step], points: np.ndarray, width: int) -> np.ndarray:
+    for step in reversed(steps):
+        if (before := step.invert(points)) is None:
+            return np.full((len(points), width), np.nan)
+        points = before
+    return points

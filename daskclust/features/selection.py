@@ -1,10 +1,9 @@
 """Which columns to cluster, when the user names none."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,11 +13,14 @@ from daskclust.errors import InputError, listed
 from daskclust.features.column_stats import ColumnStats, column_stats
 from daskclust.io import arrow_types
 from daskclust.io.source import Source, is_result
+from daskclust.options import Columns
 
 ID_NAME = re.compile(r"(?i:(^|[_\s.-])(id|uuid|guid))$|[a-z](Id|ID)$")
 LATITUDE = re.compile(r"(?i:(?<![a-z])lat(itude)?)(?![a-z])|Lat(itude)?$")
 LONGITUDE = re.compile(r"(?i:(?<![a-z])(lon|lng|long|longitude))(?![a-z])|(Lon|Lng|Long|Longitude)$")
-ID_SAMPLE = 1024
+ID_SAMPLE = 1024  # Values. If a column has any repeats to speak of, so many show one.
+EXPECTED_REPEATS = 10  # Random values would repeat this often, so that none doing so is no accident.
+MAX_ID_SPACING = 50  # Among sparser values, even the sample would not show that many.
 
 
 @dataclass
@@ -31,18 +33,34 @@ class ColumnSelection:
         self.left_out.update(reasons)
         self.columns = [name for name in self.columns if name not in reasons]
 
+    def weigh(self, weights: Mapping[str, float] | Sequence[float] | None, source: Source) -> dict[str, float]:
+        """Each column's weight, from a mapping or a list. A column of weight zero is left out."""
+        if weights is not None and not isinstance(weights, Mapping):
+            if len(weights) != len(self.columns):
+                raise InputError(f"column_weights needs one weight for each of {listed(self.columns)}")
+            weights = dict(zip(self.columns, weights, strict=True))
+        by_name = {name: float(weight) for name, weight in (weights or {}).items()}
+        if stray := [
+            name for name, own in by_name.items() if name not in (self.columns if own else source.schema.names)
+        ]:
+            raise InputError(f"column_weights names {listed(stray)}, but the columns are {listed(self.columns)}")
+        if bad := [name for name, weight in by_name.items() if not 0 <= weight < np.inf]:
+            raise InputError(f"the weight of column {listed(bad)} must be a finite number, zero or more")
+        self.drop({name: "weighted zero" for name, weight in by_name.items() if weight == 0})
+        return {name: by_name.get(name, 1.0) for name in self.columns}
+
     def require_any(self, kind: str) -> None:
         if not self.columns:
             reasons = "; ".join(f"{name!r} is {why}" for name, why in list(self.left_out.items())[:30])
             raise InputError(f"there is no {kind} column to cluster ({reasons}). Name the columns to use")
 
 
-def as_names(columns: Any) -> list[str]:
+def as_names(columns: Columns) -> list[str]:
     """Column names, from one name or several. An array's columns go by their numbers."""
     return [] if columns is None else [columns] if isinstance(columns, str) else [str(name) for name in columns]
 
 
-def named_like_coordinates(names: Sequence[str]) -> list[str] | None:
+def _named_like_coordinates(names: Sequence[str]) -> list[str] | None:
     """Latitude and longitude, if one column is named like each."""
     latitudes, longitudes = (list(filter(pattern.search, names)) for pattern in (LATITUDE, LONGITUDE))
     return latitudes + longitudes if len(latitudes) == len(longitudes) == 1 and latitudes != longitudes else None
@@ -50,7 +68,7 @@ def named_like_coordinates(names: Sequence[str]) -> list[str] | None:
 
 def find_coordinates(names: Sequence[str]) -> list[str] | None:
     """The same where nobody said that there are any. Then the names must match: not `p99_lat` and `long_calls`."""
-    pair = named_like_coordinates(names)
+    pair = _named_like_coordinates(names)
     return pair if pair and LATITUDE.sub("", pair[0]).lower() == LONGITUDE.sub("", pair[1]).lower() else None
 
 
@@ -60,11 +78,24 @@ def are_coordinates(source: Source, columns: Sequence[str]) -> bool:
     if pair is None or not all(arrow_types.is_number(source.schema.field(name).type) for name in pair):
         return False
     found = column_stats(source, pair).values()
-    ranges = [np.abs(np.array([moments.low, moments.high]) + float(moments.origin)).max() for moments in found]
+    ranges = [np.abs(np.array([stats.low, stats.high]) + float(stats.origin)).max() for stats in found]
     return ranges[0] <= 90 and ranges[1] <= 360
 
 
-def candidates(source: Source, columns: Any, exclude: Any) -> ColumnSelection:
+def keep_coordinates(selection: ColumnSelection, is_named: bool) -> None:
+    """Leave just latitude and longitude, in that order: by their names, or else as given."""
+    names = selection.columns
+    if len(pair := _named_like_coordinates(names) or names) != 2:
+        raise InputError(
+            f"haversine needs two columns, latitude and longitude in degrees. Name them, out of {listed(names)}"
+        )
+    if is_named and len(names) != 2:
+        raise InputError(f"haversine takes just latitude and longitude, not {listed(names)}")
+    selection.drop({name: "not a coordinate" for name in names if name not in pair})
+    selection.columns = pair
+
+
+def candidates(source: Source, columns: Columns, exclude: Columns) -> ColumnSelection:
     """The named columns, or else all that are data rather than structure, less the excluded ones."""
     names, excluded = as_names(columns), as_names(exclude)
     source.require([*names, *excluded])
@@ -79,7 +110,7 @@ def candidates(source: Source, columns: Any, exclude: Any) -> ColumnSelection:
     return selection
 
 
-def choose_numeric(source: Source, columns: Any, exclude: Any) -> ColumnSelection:
+def choose_numeric(source: Source, columns: Columns, exclude: Columns) -> ColumnSelection:
     selection = candidates(source, columns, exclude)
     if columns is None and source.named:
         kinds = {name: source.schema.field(name).type for name in selection.columns}
@@ -103,41 +134,24 @@ def unfit_numbers(source: Source, columns: Sequence[str]) -> dict[str, str]:
     integers = [name for name in columns if pa.types.is_integer(source.schema.field(name).type)]
     ids = {name for name in integers if ID_NAME.search(name)}
     ids |= _never_repeating(source, [name for name in integers if name not in ids and _is_crowded(found[name])])
-    reasons = {name: _why_unfit(moments, name in ids) for name, moments in found.items()}
+    reasons = {name: _why_unfit(stats, name in ids) for name, stats in found.items()}
     return {name: why for name, why in reasons.items() if why}
 
 
-def weights_by_column(weights: Any, selection: ColumnSelection, known: Collection[str]) -> dict[str, float]:
-    """Each chosen column's weight, from a mapping or a list. A column of weight zero is left out."""
-    if weights is None:
-        weights = {}
-    elif not hasattr(weights, "items"):
-        if len(weights) != len(selection.columns):
-            raise InputError(f"column_weights needs one weight for each of {listed(selection.columns)}")
-        weights = dict(zip(selection.columns, weights, strict=True))
-    by_name = {str(name): float(weight) for name, weight in weights.items()}
-    if stray := [name for name, w in by_name.items() if name not in (selection.columns if w else known)]:
-        raise InputError(f"column_weights names {listed(stray)}, but the columns are {listed(selection.columns)}")
-    if bad := [name for name, weight in by_name.items() if not 0 <= weight < np.inf]:
-        raise InputError(f"the weight of column {listed(bad)} must be a finite number, zero or more")
-    selection.drop({name: "weighted zero" for name, weight in by_name.items() if weight == 0})
-    return {name: by_name.get(name, 1.0) for name in selection.columns}
-
-
-def _why_unfit(moments: ColumnStats, is_id: bool) -> str | None:
-    if len(moments.widths) > 1:
+def _why_unfit(stats: ColumnStats, is_id: bool) -> str | None:
+    if len(stats.widths) > 1:
         return "a list of varying length"
-    if 2 * moments.n_present < moments.n_rows:
+    if 2 * stats.n_present < stats.n_rows:
         return "mostly null"
-    if moments.is_constant:
+    if stats.is_constant:
         return "constant"
     return "ID-like" if is_id else None
 
 
-def _is_crowded(moments: ColumnStats) -> bool:
+def _is_crowded(stats: ColumnStats) -> bool:
     """Whether so many integers share so short a range that, unless they are IDs, some must repeat."""
-    count, span = moments.n_present, float((moments.high - moments.low).max()) + 1
-    return count <= span <= count * min(count / 20, 50)
+    count, span = stats.n_present, float((stats.high - stats.low).max()) + 1
+    return count <= span <= count * min(count / (2 * EXPECTED_REPEATS), MAX_ID_SPACING)
 
 
 def _never_repeating(source: Source, columns: Sequence[str]) -> set[str]:

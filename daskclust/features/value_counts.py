@@ -84,7 +84,7 @@ def _merge(parts: list[Counts]) -> Counts:
     if len(values) > CAPACITY:
         weights = trimmed(weights, CAPACITY)
         values, weights, is_complete = values.filter(weights > 0), weights[weights > 0], False
-    present, null, n_rows = np.sum([part[2:5] for part in parts], axis=0).tolist()
+    present, null, n_rows = np.sum([(part.present, part.null, part.n_rows) for part in parts], axis=0).tolist()
     return Counts(values, weights, present, null, int(n_rows), is_complete)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
@@ -13,8 +13,7 @@ from daskclust.engine.blocks import row_hashes
 from daskclust.errors import InputError
 from daskclust.features.categories import encoded, positions_in
 from daskclust.features.value_counts import Counts
-
-MAX_VALUES = 4096  # Over all columns: the table of co-occurrences has the square of this.
+from daskclust.options import MAX_CATEGORY_VALUES
 
 
 class Category(NamedTuple):
@@ -82,7 +81,7 @@ class Vocabulary:
 
     def extended(self, counts: Mapping[str, Counts], limit: int) -> tuple[Self, np.ndarray]:
         """With a batch's new values, as far as there is room. Also gives the new position of each old value."""
-        categories, room = [], MAX_VALUES - self.size
+        categories, room = [], MAX_CATEGORY_VALUES - self.size
         for category in self.categories:
             found = counts[category.name]
             is_new = positions_in(found.values, category.values) < 0
@@ -114,18 +113,6 @@ class Vocabulary:
             positions[span] = span.start + np.argsort(ranks)
         return replace(self, categories=categories), positions
 
-    def to_state(self) -> list[dict[str, Any]]:
-        return [
-            {"name": c.name, "type": str(c.values.type), "values": c.values.to_pylist(), "weight": c.weight}
-            for c in self.categories
-        ]
-
-    @classmethod
-    def from_state(cls, state: list[dict[str, Any]]) -> Self:
-        return cls(
-            [Category(c["name"], pa.array(c["values"], pa.type_for_alias(c["type"])), c["weight"]) for c in state]
-        )
-
 
 def kept_values(counts: Counts, limit: int) -> pa.Array:
     """The commonest values. Those tied at the limit all go, since only their spelling could tell them apart."""
@@ -144,9 +131,10 @@ def is_flag(counts: Counts) -> bool:
 
 
 def check_budget(categories: list[Category]) -> None:
-    if (size := sum(len(category.values) for category in categories)) > MAX_VALUES:
+    if (size := sum(len(category.values) for category in categories)) > MAX_CATEGORY_VALUES:
         largest = sorted(categories, key=lambda category: -len(category.values))[:10]
+        names = ", ".join(f"{category.name!r} ({len(category.values)})" for category in largest)
         raise InputError(
-            f"the {len(categories)} categorical columns have {size:,} values in all, and the limit is {MAX_VALUES:,}. "
-            f"Lower max_categories, or leave out some of: {', '.join(f'{c.name!r} ({len(c.values)})' for c in largest)}"
+            f"the {len(categories)} categorical columns have {size:,} values in all, and the limit is "
+            f"{MAX_CATEGORY_VALUES:,}. Lower max_categories, or leave out some of: {names}"
         )

@@ -1,21 +1,12 @@
 """Row weights, which travel as one more column of each table."""
 
-from collections.abc import Callable
-
 import numpy as np
 import pyarrow as pa
 
-from daskclust.engine.blocks import Block
 from daskclust.errors import InputError
 from daskclust.io.source import WEIGHT
 
 LARGEST_WEIGHT = 1e18  # With the largest feature squared, and any number of rows, sums stay finite.
-
-
-def block_of(table: pa.Table, encode: Callable[[pa.Table], tuple[np.ndarray, np.ndarray]]) -> Block:
-    """The rows that count. `encode` gives the rows that can be placed, and a mask of which those are."""
-    rows, usable = encode(table)
-    return Block(rows, weights_of(table)[usable]).counted()
 
 
 def weights_of(table: pa.Table) -> np.ndarray:

@@ -8,6 +8,7 @@ import logging
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import Any
 from uuid import uuid4
 
@@ -15,13 +16,25 @@ from daskclust.errors import InputError, RunError, listed
 from daskclust.formatting import display
 from daskclust.io.files import expand
 from daskclust.io.runs import ENTRIES, LABELS, MODEL, SUCCESS, SUMMARY
-from daskclust.io.storage import LOCAL, PathLike, locate, stamp
+from daskclust.io.storage import LOCAL, PathLike, Storage, locate, stamp
 
 log = logging.getLogger(__name__)
 
 STAGING = "_staging-"
 MOVING = "moving"  # In a staging folder, this says that the entries beside that folder are its own unfinished work.
 REPLACED = "replaced"
+
+
+@dataclass(frozen=True)
+class StagedRun:
+    storage: Storage
+    folder: str
+    manifest: set[str] = field(default_factory=set)
+    """The run's files, as paths from its folder. Just these are published."""
+
+    def write(self, name: str, content: bytes) -> None:
+        self.storage.write(f"{self.folder}/{name}", content)
+        self.manifest.add(name)
 
 
 class Output:
@@ -63,14 +76,16 @@ class Output:
             )
 
     @contextmanager
-    def staged(self) -> Iterator[str]:
-        """Give a folder to write the run in, and publish it if the block succeeds."""
+    def staged(self) -> Iterator[StagedRun]:
+        """Give a place to write the run, and publish it if the block succeeds."""
         self.check()
         existed, before = self.storage.fs.exists(self.path), self._version()
         staging = f"{self.path}/{STAGING}{uuid4().hex[:12]}"
         try:
             self._create(staging)
-            yield staging
+            yield (run := StagedRun(self.storage, staging))
+            if wrong := self._run_files(staging) ^ run.manifest:
+                raise RunError(f"{display(staging)} does not hold just what was written: see {listed(sorted(wrong))}")
             if self._version() != before:
                 raise RunError(f"another run wrote {self.url} meanwhile. Its result was left in place")
             self.storage.write(f"{staging}/{MOVING}", b"")
@@ -80,7 +95,7 @@ class Output:
         if self.storage.has_folders:
             self._publish_by_renaming(staging)
         else:
-            self._publish_by_copying(staging)
+            self._publish_by_copying(staging, run.manifest)
         for name in self._stagings():
             if not self._discard(f"{self.path}/{name}"):
                 log.warning("The run is finished, but %s/%s could not be removed. Delete it", self.url, name)
@@ -121,10 +136,10 @@ class Output:
                 self._discard(staging)
             raise
 
-    def _publish_by_copying(self, staging: str) -> None:
+    def _publish_by_copying(self, staging: str, new: set[str]) -> None:
         aside = f"{staging}/{REPLACED}"
         try:
-            old, new = self._run_files(self.path), self._run_files(staging)
+            old = self._run_files(self.path)
             was_finished = SUCCESS in self._names(self.path)
             self._copy(old, self.path, aside)
             if was_finished:

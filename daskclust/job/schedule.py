@@ -9,8 +9,7 @@ from uuid import uuid4
 from daskclust.errors import RunError
 from daskclust.io.output import Output
 from daskclust.io.runs import LATEST, MODEL, SUCCESS, last_finished, model_in, read_latest
-from daskclust.job.fitting import NothingNew
-from daskclust.job.run import run
+from daskclust.job.run import NothingNew, run
 from daskclust.job.spec import Job
 
 log = logging.getLogger(__name__)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from daskclust.engine.cluster import ClusterOptions
+from daskclust.options import Action
 
 
 @dataclass(frozen=True)
 class Job:
-    action: str
-    """One of fit, predict and update."""
+    action: Action
     inputs: Sequence[str]
     out: str
     model: str | None = None
@@ -32,7 +32,7 @@ class Job:
     """What the summary must say of how this job came about."""
 
     @classmethod
-    def from_options(cls, action: str, command: str, options: dict[str, Any]) -> "Job":
+    def from_options(cls, action: Action, command: str, options: dict[str, Any]) -> "Job":
         """Sort the command line's options into the job's own, the cluster's and the estimator's."""
         rest = {name: value for name, value in options.items() if value is not None}
         own, cluster = (

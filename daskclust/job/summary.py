@@ -10,47 +10,49 @@ import numba
 import numpy as np
 import pyarrow as pa
 
-from daskclust import __version__
-from daskclust.estimators.base import Clusterer
-from daskclust.estimators.updatable import UpdatableClusterer
 from daskclust.explain.tally import Tally
 from daskclust.formatting import display
 from daskclust.io.runs import LABELS, MODEL, REPORT, SUMMARY
 from daskclust.job.spec import Job
+from daskclust.methods.registry import METHODS
+from daskclust.model.model import Model
+from daskclust.version import __version__
 
 OF_THE_FIT = "About the fit, not these rows:"
 
 
-def describe_model(model: Clusterer) -> dict[str, Any]:
+def describe_model(model: Model) -> dict[str, Any]:
+    algorithm, pipeline = METHODS[model.method].algorithm, model.pipeline
     summary = {
         "method": model.method,
-        "columns": model.columns_,
-        "left_out": model.left_out_,
-        "n_clusters": model.n_clusters_,
-        "cluster_ids": model.cluster_ids_.tolist(),
-        "sizes": model.sizes_.tolist(),
-        "centres": model.describe_centres(),
-        **model.evidence(),
-        "structured": model.has_structure(),
-        "notes": list(model.notes_),
-        "parameters": model.plain_parameters(),
+        "columns": pipeline.columns,
+        "left_out": model.inputs.left_out,
+        "n_clusters": len(model.clusters.ids),
+        "cluster_ids": model.clusters.ids.tolist(),
+        "sizes": model.clusters.sizes.tolist(),
+        "centres": algorithm.typical_values(model),
+        "scaled": bool(model.parameters.get("scale")) and not all(column.is_list for column in pipeline.numbers),
+        **algorithm.diagnostics(model),
+        "structured": algorithm.is_structured(model),
+        "notes": model.diagnostics.notes,
+        "parameters": model.parameters,
     }
-    if isinstance(model, UpdatableClusterer) and (choice := model.k_choice_):
+    if choice := model.diagnostics.k_choice:
         summary["k_scores"] = {str(k): score for k, score in choice.scores.items()}
         summary["k_choice"] = {"range": [choice.low, choice.high], "n_small": choice.n_small}
     return _finite(summary)
 
 
-def describe_run(job: Job, model: Clusterer, tally: Tally, seconds: float) -> dict[str, Any]:
+def describe_run(job: Job, model: Model, tally: Tally, seconds: float) -> dict[str, Any]:
     """The model, with the counts of the rows that this run labelled."""
     summary: dict[str, Any] = describe_model(model) | {
         "action": job.action,
-        "n_rows": int(tally.counts.sum()),
-        "n_incomplete": int(tally.counts[0]),
+        "n_rows": tally.n_rows,
+        "n_incomplete": tally.n_unplaced,
         "incomplete_by_column": {name: count for name, count in tally.gaps.items() if count},
-        "n_noise": int(tally.counts[1]),
-        "sizes": tally.sizes[model.cluster_ids_].tolist(),
-        "mean_distances": tally.mean_distances[model.cluster_ids_].tolist(),
+        "n_noise": tally.n_noise,
+        "sizes": tally.sizes[model.clusters.ids].tolist(),
+        "mean_distances": tally.mean_distances[model.clusters.ids].tolist(),
         "inputs": list(map(display, job.inputs)),
         "out": display(job.out),
         "files": [f"{LABELS}/", MODEL, SUMMARY],
@@ -65,8 +67,8 @@ def describe_run(job: Job, model: Clusterer, tally: Tally, seconds: float) -> di
         summary["files"].append(REPORT)
     if job.action == "predict":
         summary["notes"] = [f"{OF_THE_FIT} {note}" for note in summary["notes"]]
-    if job.action == "update" and isinstance(model, UpdatableClusterer):
-        summary["changes"] = model.changes_
+    if job.action == "update":
+        summary["changes"] = model.diagnostics.changes
     return _finite(summary)
 
 

@@ -40,6 +40,5 @@ def quantiles(X: Any, q: ArrayLike, columns: Any = None, sample_weight: Any = No
 
 
 def _numbers(table: pa.Table, units: dict[str, str | None]) -> Block:
-    numbers = {name: numeric.relative(numeric.flat_values(table[name], name, unit), 0) for name, unit in units.items()}
-    rows = np.hstack([numeric.as_matrix(table[name], values, name, 1) for name, values in numbers.items()])
+    rows = np.hstack([numeric.read_matrix(table[name], name, unit) for name, unit in units.items()])
     return Block(rows, weights_of(table))

@@ -6,9 +6,9 @@ import numpy as np
 from markupsafe import Markup
 
 from daskclust.explain.distributions import Categories, Numbers
+from daskclust.explain.method_charts import DensityProfile
 from daskclust.explain.picture import Picture
 from daskclust.formatting import number
-from daskclust.methods.density.diagnostics import DensityProfile
 from daskclust.report.palette import CLUSTERS, colour
 from daskclust.report.svg import Scale, canvas, precise, tag, x_axis, y_axis
 from daskclust.report.views import (

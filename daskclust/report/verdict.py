@@ -1,22 +1,27 @@
 """Whether to trust a result, and how far new rows have drifted from the fit."""
 
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from daskclust.explain.distributions import MIN_ROWS
 from daskclust.explain.profile import Profile
 from daskclust.formatting import counted, percent
+from daskclust.methods.registry import METHODS
+from daskclust.model.levels import Baseline
 
-SHARE_DRIFT = 0.05
-DISTANCE_DRIFT = 1.25
+# Drift is notable if it is beyond chance, and also large enough that an analyst would want to know.
+CHANCE_DEVIATIONS, MIN_DRIFT_ROWS = 3, 30
+SHARE_DRIFT, RELATIVE_SHARE_DRIFT, DISTANCE_DRIFT = 0.05, 0.5, 1.25
+WELL_SEPARATED, MODERATELY_SEPARATED = 0.5, 0.25  # Kaufman and Rousseeuw's bands of the silhouette.
 DOMINANT = 0.8  # Four times all the other clusters together.
 DENSE = "Sparser ground lies between them. A low silhouette is no fault here, as it assumes round clusters."
 
+Grade = Literal["good", "fair", "poor"]
+
 
 class Verdict(NamedTuple):
-    level: str
-    """good, fair or poor."""
+    level: Grade
     headline: str
     detail: str
     silhouette: float
@@ -51,7 +56,7 @@ def judge(profile: Profile, summary: dict[str, Any]) -> Verdict:
     return Verdict(*judge_rows(summary, score), score)
 
 
-def _judge_fit(summary: dict[str, Any], score: float) -> tuple[str, str, str]:
+def _judge_fit(summary: dict[str, Any], score: float) -> tuple[Grade, str, str]:
     if summary["structured"] is False:
         detail = "Chance would group the rows as well. Read any clusters as slices of one population."
         return "poor", "No real cluster structure.", detail
@@ -59,7 +64,7 @@ def _judge_fit(summary: dict[str, Any], score: float) -> tuple[str, str, str]:
         return "poor", "Fewer than two clusters.", "There is no separation to measure."
     if np.isnan(score):
         return "poor", "Separation was not measured.", "There are too few rows to measure it on."
-    if summary["method"] != "optics":
+    if not METHODS[summary["method"]].finds_dense_regions:
         level, words, detail = _separation(score)
         return level, f"{words}.", detail
     if (share := max(summary["sizes"]) / sum(summary["sizes"])) > DOMINANT:
@@ -70,7 +75,7 @@ def _judge_fit(summary: dict[str, Any], score: float) -> tuple[str, str, str]:
     return "good" if summary["structured"] else "fair", "Clusters of dense rows.", DENSE
 
 
-def _judge_batch(summary: dict[str, Any], score: float) -> tuple[str, str, str]:
+def _judge_batch(summary: dict[str, Any], score: float) -> tuple[Grade, str, str]:
     """Says which findings are of the model and which of these rows: where a batch falls is no fault of the model."""
     n_clusters, n_held = summary["n_clusters"], np.count_nonzero(summary["sizes"])
     if summary["structured"] is False:
@@ -85,7 +90,7 @@ def _judge_batch(summary: dict[str, Any], score: float) -> tuple[str, str, str]:
     if n_held == 1:
         headline = f"These rows reach only one of the model's {n_clusters:,} clusters."
         return "fair", headline, "They say nothing of how well its clusters are separated."
-    if summary["method"] == "optics":
+    if METHODS[summary["method"]].finds_dense_regions:
         return "good" if summary["structured"] else "fair", "The model's clusters are of dense rows.", DENSE
     if np.isnan(score):
         return "fair", "Separation was not measured in these rows.", "There are too few rows to measure it on."
@@ -93,29 +98,24 @@ def _judge_batch(summary: dict[str, Any], score: float) -> tuple[str, str, str]:
     return level, f"{words} in these rows.", detail
 
 
-def _separation(score: float) -> tuple[str, str, str]:
-    if score >= 0.5:
+def _separation(score: float) -> tuple[Grade, str, str]:
+    if score >= WELL_SEPARATED:
         return "good", "Well separated", "Most rows are far closer to their own cluster than to any other."
-    if score >= 0.25:
+    if score >= MODERATELY_SEPARATED:
         return "fair", "Moderately separated", "The clusters touch, so rows near a border could go either way."
     return "fair", "Weakly separated", "The clusters overlap: they are tendencies rather than distinct kinds of row."
 
 
-def drift(profile: Profile, baseline: dict[str, list[float]]) -> Drift:
-    sizes, distances = (
-        np.array(
-            [dict(zip(baseline["ids"], baseline[key], strict=False)).get(i, np.nan) for i in profile.ids.tolist()],
-            float,
-        )
-        for key in ("sizes", "distances")
-    )
+def drift(profile: Profile, baseline: Baseline) -> Drift:
+    by_id = (dict(zip(baseline.ids, values, strict=False)) for values in (baseline.sizes, baseline.distances))
+    sizes, distances = (np.array([own.get(i, np.nan) for i in profile.ids.tolist()], float) for own in by_id)
     n_clustered = profile.tally.sizes.sum() or 1  # Also those in clusters that the page does not show.
-    before, now = np.nan_to_num(sizes) / (sum(baseline["sizes"]) or 1), profile.sizes / n_clustered
+    before, now = np.nan_to_num(sizes) / (sum(baseline.sizes) or 1), profile.sizes / n_clustered
     usable = (distances > 0) & np.isfinite(distances) & (profile.sizes > 0)
     with np.errstate(over="ignore"):
         ratios = np.divide(
             profile.tally.mean_distances[profile.ids], distances, out=np.full(len(now), np.nan), where=usable
         )
-    change, chance = np.abs(now - before), 3 * np.sqrt(before * (1 - before) / n_clustered)
-    is_resized = (change > chance) & ((change > SHARE_DRIFT) | (change > 0.5 * before))
-    return Drift(before, now, ratios, is_resized | ((ratios > DISTANCE_DRIFT) & (profile.sizes >= 30)))
+    change, chance = np.abs(now - before), CHANCE_DEVIATIONS * np.sqrt(before * (1 - before) / n_clustered)
+    is_resized = (change > chance) & ((change > SHARE_DRIFT) | (change > RELATIVE_SHARE_DRIFT * before))
+    return Drift(before, now, ratios, is_resized | ((ratios > DISTANCE_DRIFT) & (profile.sizes >= MIN_DRIFT_ROWS)))

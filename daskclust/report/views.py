@@ -1,6 +1,6 @@
 """What the charts show, shared by the page's SVG and by `daskclust.plot`."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,6 +8,8 @@ from daskclust.explain.distributions import MAX_MISSING, Categories, Column, Num
 from daskclust.explain.picture import Picture, divide
 from daskclust.explain.profile import Profile
 from daskclust.formatting import percent, short, visible
+from daskclust.model.diagnostics import KChoice
+from daskclust.model.levels import Level
 from daskclust.report.svg import FINEST_SHARE, SMALLEST_SPAN, precise
 
 MAX_CLUSTERED = 16
@@ -66,9 +68,9 @@ def mostly_missing(column: Numbers) -> list[int]:
     return np.flatnonzero(column.missing > MAX_MISSING).tolist()
 
 
-def chosen_k(model: Any) -> int:
+def chosen_k(k_choice: KChoice, clusters: Level) -> int:
     """The k that was chosen by its score, before the fit added small groups or an update added clusters."""
-    return len(model.baseline_["ids"]) - model.k_choice_.n_small
+    return len(clusters.baseline.ids) - k_choice.n_small
 
 
 def map_aspect(low: np.ndarray, high: np.ndarray) -> float:

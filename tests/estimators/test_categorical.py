@@ -10,6 +10,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.latent_classes import planted
 from daskclust import ClusteringWarning, CoupledKModes, CoupledKPrototypes, InputError, load
+from daskclust.job.summary import describe_model
 from daskclust.metrics import matched_accuracy_score
 from tests.methods.categorical.test_coupling import PUBLISHED
 from tests.support import flights, labels_in, public_folder, public_set, run, same_grouping, write_files
@@ -115,7 +116,7 @@ def test_a_cluster_with_no_value_in_a_column_has_no_mode_there():
     model = CoupledKModes(2).fit(
         pd.DataFrame({"a": list("xxxxxyy"), "b": list("xxxxxyy"), "c": [*"ppppq", None, None]})
     )
-    assert model.describe_centres()["c"] == ["p", None]
+    assert describe_model(model.model_)["centres"]["c"] == ["p", None]
     assert model.value_shares_["c"].to_numpy().tolist() == [[0.8, 0.2], [0, 0]]
 
 
@@ -124,7 +125,7 @@ def test_text_may_be_a_hive_key_or_differ_between_files(tmp_path):
     write_files(tmp_path / "key=q", pa.table({"s": pa.array(["y"] * 2).dictionary_encode(), "t": pa.nulls(2)}))
     write_files(tmp_path / "key=q" / "more", pa.table({"s": ["y"]}))
     model = CoupledKModes(2, columns=["key", "s", "t"]).fit(tmp_path)
-    assert model.describe_centres() == {"key": ["p", "q"], "s": ["x", "y"], "t": ["u", None]}
+    assert describe_model(model.model_)["centres"] == {"key": ["p", "q"], "s": ["x", "y"], "t": ["u", None]}
 
 
 def test_one_column():

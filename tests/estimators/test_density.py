@@ -16,6 +16,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from daskclust import DPOPTICS, ClusteringWarning, InputError, load
 from daskclust.methods.density.metric import EARTH_KM
+from daskclust.methods.density.parameters import OPTICS
 from daskclust.metrics import matched_accuracy_score
 from tests.methods.density.tree.test_build import dataset
 from tests.support import as_frame, blobs, labels_in, public_folder, public_set, run, same_grouping, write_files
@@ -66,7 +67,7 @@ def test_one_sample_without_eps_is_single_linkage(tmp_path):
     assert np.allclose(np.sort(model.reachability_)[:-1], linkage(rows, "single")[:, 2])
     model.save(tmp_path / "model.npz")
     nearest = np.sort(np.linalg.norm(rows[:, None] - rows, axis=2), axis=1)[:, 1]
-    assert np.allclose(load(tmp_path / "model.npz").density_profile().k_dists, np.sort(nearest))
+    assert np.allclose(OPTICS.algorithm.charts(load(tmp_path / "model.npz").model_).density.k_dists, np.sort(nearest))
 
 
 ODD_ROWS = {
@@ -89,7 +90,9 @@ def test_odd_rows_give_finite_results_and_no_runtime_warning(name, options, min_
     model = DPOPTICS(min_samples=min_samples, **options).fit(rows)
     assert model.labels_.max() < model.n_clusters_
     assert sorted(model.ordering_) == list(range(len(rows)))
-    assert np.isfinite([*model.eps_, *model.core_distances_, *model.density_profile().k_dists]).all()
+    assert np.isfinite(
+        [*model.eps_, *model.core_distances_, *OPTICS.algorithm.charts(model.model_).density.k_dists]
+    ).all()
 
 
 def test_a_ring_that_crosses_every_tile_is_one_cluster():
@@ -122,7 +125,7 @@ def test_forty_copies_share_a_label_and_give_finite_scores():
     assert set(model.labels_[600:]) == {truth[0]}
     assert np.isfinite(model.core_distances_).all()
     assert np.isinf(model.reachability_).sum() == 1
-    assert np.isfinite(model.placer().place(pa.table({"0": rows[:, 0], "1": rows[:, 1]})).distances).all()
+    assert np.isfinite(model.model_.labeller().predict(pa.table({"0": rows[:, 0], "1": rows[:, 1]})).distances).all()
 
 
 @pytest.mark.parametrize(("size", "spread"), [(300, 1), (3000, 1), (3000, 3), (30_000, 2)])
@@ -242,7 +245,7 @@ def test_a_bounded_model_predicts_the_fitted_labels_and_far_rows_as_noise(tmp_pa
     fitted = DPOPTICS().fit(rows)
     fitted.save(tmp_path / "model.npz")
     model = load(tmp_path / "model.npz")
-    assert len(model.placer().exemplars.points) < len(rows) / 5
+    assert len(model.model_.predictor.exemplars.points) < len(rows) / 5
     assert (model.predict(rows) == fitted.labels_).mean() == pytest.approx(model.agreement_)
     assert model.agreement_ >= 0.99
     assert model.predict(np.vstack([model.cluster_centers_, [[900, 900]]])).tolist() == [0, 1, 2, 3, 4, 5, -1]

@@ -5,7 +5,7 @@ import pytest
 from sklearn.metrics import silhouette_samples
 
 from daskclust import GridKMeans
-from daskclust.estimators.loading import estimator_class
+from daskclust.estimators.loading import ESTIMATORS
 from tests.support import METHODS, as_frame, blobs
 
 
@@ -47,7 +47,7 @@ def test_separation_is_the_silhouette():
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_describes_parquet(mixed_data, method):
-    table = estimator_class(method)(3).fit(mixed_data).describe(mixed_data)
+    table = ESTIMATORS[method](3).fit(mixed_data).describe(mixed_data)
     assert table["s"].tolist() == ["s0", "s1", "s2"]
 
 

@@ -7,6 +7,7 @@ import pyarrow as pa
 import pytest
 
 from daskclust import GridKMeans, InputError
+from daskclust.job.summary import describe_model
 from tests.support import as_frame, blobs, write_files
 
 VALUES = [1, 2, 3, None, 101, 102]
@@ -47,7 +48,7 @@ def test_times_are_compared_in_the_fitted_unit():
     seconds = pa.array(VALUES, pa.timestamp("s"))
     model = GridKMeans(2, columns=["t"]).fit(pa.table({"t": seconds}))
     assert model.predict(pa.table({"t": seconds.cast(pa.timestamp("ns"))})).tolist() == LABELS
-    assert model.describe_centres()["t"][0] == "1970-01-01 00:00:02"
+    assert describe_model(model.model_)["centres"]["t"][0] == "1970-01-01 00:00:02"
 
 
 def test_robust_scaling_divides_by_the_interquartile_range():

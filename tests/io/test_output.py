@@ -1,6 +1,5 @@
 import os
 from itertools import count
-from pathlib import Path
 
 import pytest
 
@@ -10,14 +9,13 @@ from daskclust.io.output import Output
 
 
 def write_run(out, text, overwrite=False, parts=None):
-    output = Output(out, overwrite)
-    with output.staged() as folder:
+    with Output(out, overwrite).staged() as run:
         for name in (
             *(f"labels/part-{number}.parquet" for number in parts or [ord(text[0])]),
             "model.npz",
             "summary.json",
         ):
-            output.storage.write(f"{folder}/{name}", text.encode())
+            run.write(name, text.encode())
 
 
 def contents(folder):
@@ -72,8 +70,8 @@ def test_a_failed_run_changes_nothing(tmp_path, has_earlier):
     if has_earlier:
         write_run(tmp_path / "run", "old")
     before = contents(tmp_path)
-    with pytest.raises(ZeroDivisionError), Output(tmp_path / "run", True).staged() as folder:
-        Path(folder, "model.npz").write_text(str(1 / 0))
+    with pytest.raises(ZeroDivisionError), Output(tmp_path / "run", True).staged() as run:
+        run.write("model.npz", bytes(1 // 0))
     assert contents(tmp_path) == before
     assert (tmp_path / "run").exists() == has_earlier
 

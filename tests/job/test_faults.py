@@ -51,12 +51,12 @@ def test_killed_workers_change_no_label(restarting_cluster, mixed_data, tmp_path
 
 @pytest.mark.parametrize("method", METHODS)
 def test_an_input_that_changes_between_fit_and_write_is_an_error(mixed_data, tmp_path, monkeypatch, method):
-    def fit_then_swap(*arguments, fit=job_run.fitting._fit):
+    def fit_then_swap(*arguments, fit=job_run.operations.fit):
         model = fit(*arguments)
         (mixed_data / "part.0.parquet").write_bytes((mixed_data / "part.1.parquet").read_bytes())
         return model
 
-    monkeypatch.setattr(job_run.fitting, "_fit", fit_then_swap)
+    monkeypatch.setattr(job_run.operations, "fit", fit_then_swap)
     with pytest.raises(RunError, match=r"part\.0\.parquet changed"):
         run("fit", mixed_data, "--method", method, "--out", tmp_path / "run")
     assert not (tmp_path / "run").exists()

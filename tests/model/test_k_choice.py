@@ -2,7 +2,8 @@ import numpy as np
 import pytest
 
 from daskclust import CoupledKModes, GridKMeans
-from daskclust.model.k_choice import KChoice, k_bounds
+from daskclust.methods.parameters import k_bounds
+from daskclust.model.diagnostics import KChoice
 from tests.support import blobs
 
 

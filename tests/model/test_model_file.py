@@ -7,8 +7,8 @@ import pytest
 from distributed import Client
 
 from daskclust import InputError, load
-from daskclust.estimators.loading import estimator_class
-from daskclust.model.model_file import FORMAT_VERSION, read_model, write_model
+from daskclust.estimators.loading import ESTIMATORS
+from daskclust.model.model_file import FORMAT_VERSION
 from tests.support import METHODS, labelled, run
 
 RELEASED = Path(__file__).parent / "released"
@@ -17,12 +17,12 @@ RELEASED = Path(__file__).parent / "released"
 @pytest.mark.parametrize("method", METHODS)
 def test_a_model_predicts_after_its_cluster_has_gone(cluster, mixed_data, tmp_path, method):
     with Client(cluster):
-        fitted = estimator_class(method)(exclude=np.array(["t"]) if method == "kmeans" else None).fit(mixed_data)
+        fitted = ESTIMATORS[method](exclude=np.array(["t"]) if method == "kmeans" else None).fit(mixed_data)
         labels = fitted.labels_.compute()
     fitted.save(tmp_path / "model")
     model, frame = load(tmp_path / "model"), pd.read_parquet(mixed_data)
     assert np.array_equal(model.predict(frame.iloc[:, ::-1]), labels)
-    assert model.plain_parameters() == fitted.plain_parameters()
+    assert model.model_.parameters == fitted.model_.parameters
     assert np.array_equal(model.cluster_centers_, fitted.cluster_centers_)
     with np.load(tmp_path / "model", allow_pickle=False) as archive:
         assert all(archive[name].dtype != object for name in archive)
@@ -52,7 +52,8 @@ def test_truncated_foreign_and_newer_files_are_refused(tmp_path):
         np.savez(path, **arrays)
         with pytest.raises(InputError, match="not a daskclust model file"):
             load(path)
-    write_model(path, read_model(good) | {"format_version": FORMAT_VERSION + 1})
+    newer = json.dumps({"format": "daskclust-model", "format_version": FORMAT_VERSION + 1})
+    np.savez(path, meta=np.frombuffer(newer.encode(), np.uint8))
     with pytest.raises(InputError, match="from a newer daskclust"):
         load(path)
     with pytest.raises(InputError, match="not a finished run"):

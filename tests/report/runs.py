@@ -2,6 +2,7 @@
 
 import html
 import re
+from dataclasses import replace
 
 from daskclust.job.spec import Job
 from daskclust.job.summary import describe_run
@@ -9,9 +10,9 @@ from daskclust.report.page import render
 
 
 def report(model, rows, action="predict"):
-    profile = model.profile(rows)
+    profile, model = model.profile(rows), model.model_
     if action == "fit":
-        model.baseline_ = profile.tally.baseline(model.cluster_ids_)
+        model = model.with_clusters(replace(model.clusters, baseline=profile.tally.baseline(model.clusters.ids)))
     summary = describe_run(Job(action, ["in"], "out"), model, profile.tally, 0)
     page, in_words = render(model, profile, summary)
     return summary | in_words, page

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from daskclust import DPOPTICS, GridKMeans, plot
-from daskclust.estimators.loading import estimator_class
+from daskclust.estimators.loading import ESTIMATORS
 from tests.report.runs import report, words
 from tests.support import METHODS, as_frame, blobs
 
@@ -39,7 +39,7 @@ def assert_sound(model, rows, action="predict"):
 )
 def test_a_degenerate_batch(method, rows, sizes):
     frame = table()
-    assert assert_sound(estimator_class(method)(3).fit(frame), frame.iloc[list(rows)])["sizes"] == sizes
+    assert assert_sound(ESTIMATORS[method](3).fit(frame), frame.iloc[list(rows)])["sizes"] == sizes
 
 
 @pytest.mark.parametrize("width", [1, 2, 3])
@@ -56,7 +56,7 @@ def test_the_picture_of_equal_rows_is_one_spot(width, dtype):
 def test_rows_at_the_limit_of_floats(method):
     frame = table(dtype="float64")
     far = frame.assign(a=frame["a"] * 1e152)
-    assert assert_sound(estimator_class(method)(3).fit(frame), far)["n_incomplete"] == 0
+    assert assert_sound(ESTIMATORS[method](3).fit(frame), far)["n_incomplete"] == 0
 
 
 def test_extreme_and_empty_side_columns():

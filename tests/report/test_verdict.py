@@ -48,7 +48,7 @@ def test_a_fit_without_structure_says_nothing_of_a_batch():
 
 def test_drift_counts_the_clusters_that_are_not_shown():
     model = GridKMeans(5).fit(ROWS)
-    found = drift(model.profile(ROWS).largest(2), model.baseline_)
+    found = drift(model.profile(ROWS).largest(2), model.model_.clusters.baseline)
     assert found.shares_before.tolist() == found.shares_now.tolist() == [0.2, 0.2]
 
 

@@ -13,10 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from daskclust.engine.blocks import distinct_sorted
-from daskclust.engine.partitions import first_rows, numbered
 from daskclust.io.arrow_types import is_list, storage_of
 from daskclust.io.ledger.hashing import value_hashes
-from daskclust.io.parquet.source import ParquetSource
+from daskclust.io.parquet.source import Chunk, ParquetSource
 
 BASE = 0x9E3779B97F4A7C15  # Any large odd number would do, but models depend on this one.
 WORD = 2**64
@@ -59,14 +58,11 @@ def columns_to_fingerprint(schema: pa.Schema, features: Sequence[str]) -> list[s
     return chosen
 
 
-def fingerprint_files(source: ParquetSource, columns: list[str]) -> list[Fingerprint]:
-    """One for each of the source's files that has rows."""
-    starts = np.array(first_rows([footer.n_rows for footer in source.footers if footer.n_rows]))
-    tables = numbered(source.read_values(columns), source.lengths(columns))
-    found = tables.map(_fingerprint_chunk, starts).reduce(_merge, "Fingerprinting files")
-    return [
-        whole._replace(witnesses=(whole.witnesses * N_WITNESSES)[:N_WITNESSES]) for _, whole in sorted(found.items())
-    ]
+def fingerprint_files(source: ParquetSource, columns: list[str]) -> dict[str, Fingerprint]:
+    """By path, for the files that have rows."""
+    chunks = source.with_origins(source.read_values, columns)
+    found = chunks.map(_fingerprint_chunk).reduce(_merge, "Fingerprinting files")
+    return {path: own._replace(witnesses=(own.witnesses * N_WITNESSES)[:N_WITNESSES]) for path, own in found.items()}
 
 
 def search_files(source: ParquetSource, columns: list[str], earlier: Sequence[Fingerprint]) -> list[Search]:
@@ -88,22 +84,19 @@ def _powers(count: int) -> np.ndarray:
     return np.cumprod(factors, out=factors)
 
 
-def _fingerprint_chunk(chunk: tuple[int, pa.Table], file_starts: np.ndarray) -> dict[int, Fingerprint]:
-    """The part that a chunk has in the fingerprint of each file that it overlaps."""
-    start, table = chunk
-    hashes, powers = _hashes(table), _powers(len(table))
-    first_file, last_file = np.searchsorted(file_starts, [start, start + len(table) - 1], side="right") - 1
-    parts = {}
-    for file, own in enumerate(np.split(hashes, file_starts[first_file + 1 : last_file + 1] - start), first_file):
-        offset = max(start - int(file_starts[file]), 0)
-        total = int(own @ powers[: len(own)]) * pow(BASE, offset, WORD) % WORD
+def _fingerprint_chunk(chunk: Chunk) -> dict[str, Fingerprint]:
+    """The part that a chunk has in the fingerprint of each of its files."""
+    powers, parts = _powers(len(chunk.table)), {}
+    by_file = np.split(_hashes(chunk.table), np.cumsum([origin.n_rows for origin in chunk.origins])[:-1])
+    for origin, own in zip(chunk.origins, by_file, strict=True):
+        total = int(own @ powers[: len(own)]) * pow(BASE, origin.first_row, WORD) % WORD
         smallest = np.sort(np.partition(own, min(N_WITNESSES, len(own)) - 1)[:N_WITNESSES])
-        parts[int(file)] = Fingerprint(len(own), 0 if offset else int(own[0]), total, tuple(smallest.tolist()))
+        parts[origin.path] = Fingerprint(len(own), int(own[0]), total, tuple(smallest.tolist()))
     return parts
 
 
-def _merge(chunks: list[dict[int, Fingerprint]]) -> dict[int, Fingerprint]:
-    merged: dict[int, Fingerprint] = {}
+def _merge(chunks: list[dict[str, Fingerprint]]) -> dict[str, Fingerprint]:
+    merged: dict[str, Fingerprint] = {}
     for parts in chunks:
         for file, part in parts.items():
             if known := merged.get(file):

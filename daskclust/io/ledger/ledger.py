@@ -2,9 +2,10 @@
 
 import hashlib
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Self
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from daskclust.io.ledger.fingerprints import (
 )
 from daskclust.io.parquet.footers import Footer
 from daskclust.io.parquet.source import ParquetSource
+from daskclust.io.source import Source
 
 MIN_WITNESSES = 3  # Of 8. Among distinct rows chance seldom brings back one, and a rewrite brings back most.
 
@@ -34,22 +36,34 @@ class Record(NamedTuple):
 
 
 class NewRows(NamedTuple):
-    source: ParquetSource
+    source: Source
     n_files_seen: int
     """The input's files that had no new row."""
     ledger: "Ledger"
     """The ledger once these rows are learnt."""
 
+    @property
+    def is_empty(self) -> bool:
+        return isinstance(self.source, ParquetSource) and not self.source.n_rows
+
 
 @dataclass(frozen=True)
 class Ledger:
-    digests: frozenset[int] = frozenset()
+    digests: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
     """Of every file ever learnt."""
-    records: Mapping[int, Record] = field(default_factory=dict)
-    """By digest, for the files that have not been seen to go."""
-    columns: Sequence[str] = ()
+    packed_records: np.ndarray = field(default_factory=lambda: np.empty(0, np.uint64))
+    """A row for each of those that has not been seen to go."""
+    columns: list[str] = field(default_factory=list)
     """Those that the fingerprints are of."""
-    table_versions: Mapping[str, int] = field(default_factory=dict)
+    table_versions: dict[str, int] = field(default_factory=dict)
+
+    @cached_property
+    def records(self) -> dict[int, Record]:
+        """By digest."""
+        return {
+            digest: Record(path, home, Fingerprint(n_rows, first, total, tuple(witnesses)))
+            for digest, path, home, n_rows, first, total, *witnesses in self.packed_records.tolist()
+        }
 
     def new_rows(self, source: ParquetSource, features: Sequence[str]) -> NewRows:
         is_comparable = self.columns and set(self.columns) <= set(features)  # Unnamed input may have other names.
@@ -66,33 +80,18 @@ class Ledger:
         prints = {digest: record.fingerprint for digest, record in self.records.items()}
         if unrecorded:
             found = fingerprint_files(_narrowed(source, unrecorded), columns)
-            prints.update(zip((footer.digest for footer in unrecorded), found, strict=True))
+            prints |= {footer.digest: found[footer.file.path] for footer in unrecorded}
         records = {digest: record for digest, record in self.records.items() if digest not in gone}
         records |= {f.digest: Record(_place(f.file.path), homes[f.file.path], prints[f.digest]) for f in footers}
         versions = {**self.table_versions, **{table.id: table.version for table in source.lakehouse_tables}}
-        ledger = Ledger(self.digests.union(footer.digest for footer in footers), records, columns, versions)
+        digests = np.union1d(self.digests, np.array([footer.digest for footer in footers], np.uint64))
+        packed = [
+            (digest, path, home, own.n_rows, own.first, own.total, *own.witnesses)
+            for digest, (path, home, own) in records.items()
+        ]
+        ledger = Ledger(digests, np.array(packed, np.uint64), columns, versions)
         in_order = [new[footer.file.path] for footer in footers if footer.file.path in new]
         return NewRows(_narrowed(source, in_order), len(footers) - len(in_order), ledger)
-
-    def to_state(self) -> dict[str, Any]:
-        rows = [
-            (digest, path, home, own.n_rows, own.first, own.total, *own.witnesses)
-            for digest, (path, home, own) in sorted(self.records.items())
-        ]
-        return {
-            "digests": np.array(sorted(self.digests), np.uint64),
-            "records": np.array(rows, np.uint64).reshape(-1, 6 + N_WITNESSES),
-            "columns": list(self.columns),
-            "table_versions": dict(self.table_versions),
-        }
-
-    @classmethod
-    def from_state(cls, state: Mapping[str, Any]) -> Self:
-        records = {
-            digest: Record(path, home, Fingerprint(n_rows, first, total, tuple(witnesses)))
-            for digest, path, home, n_rows, first, total, *witnesses in state["records"].tolist()
-        }
-        return cls(frozenset(state["digests"].tolist()), records, state["columns"], state["table_versions"])
 
     def _compare(
         self, source: ParquetSource, by_home: dict[int, list[Footer]], columns: list[str]
@@ -102,11 +101,11 @@ class Ledger:
         learnt_at: dict[int, dict[int, Record]] = {}
         for digest, record in self.records.items():
             learnt_at.setdefault(record.home, {})[digest] = record
-        present = {footer.digest for footer in source.footers}
+        present, learnt = {footer.digest for footer in source.footers}, set(self.digests.tolist())
         new: list[Footer] = []
         all_gone: set[int] = set()
         for home, footers in by_home.items():
-            table, unseen = tables.get(home), [footer for footer in footers if footer.digest not in self.digests]
+            table, unseen = tables.get(home), [footer for footer in footers if footer.digest not in learnt]
             gone = {digest: record for digest, record in learnt_at.get(home, {}).items() if digest not in present}
             if table is None:
                 gone = _no_longer_in_folder(gone, unseen)

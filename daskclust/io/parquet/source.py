@@ -1,17 +1,18 @@
 """Parquet datasets, planned from their row groups and read in Arrow."""
 
 import copy
-from collections.abc import Iterable, Sequence
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from math import isclose
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pyarrow as pa
 
 from daskclust.engine import scheduler
-from daskclust.engine.partitions import CHUNK_BYTES, Partitions
+from daskclust.engine.partitions import CHUNK_BYTES, Partitions, count_from, first_rows
 from daskclust.errors import InputError, listed
 from daskclust.formatting import display
 from daskclust.io.files import Dataset
@@ -26,6 +27,23 @@ from daskclust.io.tables.table import File, Table
 FILES_PER_TASK = 128
 SMALL_FILE_BYTES = 1 << 20  # Opening a smaller one costs more than decoding it.
 HELD_ROOM = 5  # Held files get a fifth of the features' room, and must fit beside them below Dask's spilling point.
+
+
+class Origin(NamedTuple):
+    """A run of rows from one file."""
+
+    path: str
+    keys: dict[str, Any]
+    first_row: int
+    """Among the rows that are read of that file."""
+    n_rows: int
+
+
+class Chunk(NamedTuple):
+    table: pa.Table
+    first_row: int
+    """Among all the rows."""
+    origins: list[Origin]
 
 
 class ParquetSource(Source):
@@ -51,6 +69,15 @@ class ParquetSource(Source):
         schema = pa.schema(map(self.schema.field, columns))
         parts = [list(chain(*plan_spans([footer], columns, threads=1))) for footer in self.footers]
         return Partitions(parts, partial(read_spans, schema), local=scheduler.active_client() is None)
+
+    def with_origins(
+        self, read: Callable[[Sequence[str]], Partitions[pa.Table]], columns: Sequence[str]
+    ) -> Partitions[Chunk]:
+        """The tables of ``read(columns)``, each with the files and keys that its rows came from."""
+        files = [Origin(own.file.path, own.file.keys, 0, own.n_rows) for own in self.footers if own.n_rows]
+        lengths = self.lengths(columns)
+        by_partition = map(partial(_take_rows, deque(files)), lengths)
+        return read(columns).zip(list(zip(first_rows(lengths), by_partition, strict=True)), _as_chunks)
 
     def lengths(self, columns: Sequence[str]) -> list[int]:
         if self._held:
@@ -152,6 +179,25 @@ def _sharing_details(footers: Iterable[Footer | None]) -> list[Footer]:
             footer = footer._replace(schema=last.schema, row_bytes=(last if is_alike else footer).row_bytes, **same)
         shared.append(footer)
     return shared
+
+
+def _take_rows(pending: deque[Origin], n_rows: int) -> list[Origin]:
+    """Remove that many rows from the front."""
+    taken = []
+    while n_rows:
+        origin = pending.popleft()
+        taken.append(origin._replace(n_rows=min(origin.n_rows, n_rows)))
+        if origin.n_rows > n_rows:
+            pending.appendleft(origin._replace(first_row=origin.first_row + n_rows, n_rows=origin.n_rows - n_rows))
+        n_rows -= taken[-1].n_rows
+    return taken
+
+
+def _as_chunks(tables: Iterable[pa.Table], place: tuple[int, list[Origin]]) -> Iterator[Chunk]:
+    first_row, origins = place
+    pending = deque(origins)
+    for start, table in count_from(tables, first_row):
+        yield Chunk(table, start, _take_rows(pending, len(table)))
 
 
 def _select(table: pa.Table, columns: list[str]) -> pa.Table:

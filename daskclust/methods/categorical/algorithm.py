@@ -1,250 +1,222 @@
-"""The method behind CoupledKModes and CoupledKPrototypes: k-means under distances learnt from co-occurrence."""
+"""Coupled k-modes and k-prototypes: k-means under distances that are learnt from co-occurrence."""
 
 from abc import abstractmethod
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
-import pyarrow as pa
-from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted
 
 from daskclust.engine.blocks import Block
-from daskclust.estimators.updatable import UpdatableClusterer
-from daskclust.features.category_selection import keep_categories
-from daskclust.features.fitting import Recipe
-from daskclust.features.layout import Layout
-from daskclust.features.selection import ColumnSelection, weights_by_column
+from daskclust.explain.method_charts import MethodCharts
+from daskclust.features.category_selection import choose_categorical, choose_mixed, keep_categories
+from daskclust.features.fit_pipeline import PipelineFitter
+from daskclust.features.pipeline import FeaturePipeline
+from daskclust.features.selection import ColumnSelection
 from daskclust.features.value_counts import Counts, count_values
-from daskclust.features.vocabulary import MAX_VALUES, Vocabulary
+from daskclust.features.vocabulary import Vocabulary
 from daskclust.io.source import Source
-from daskclust.methods.categorical import frames, growth
-from daskclust.methods.categorical.centres import CostModel, Totals, stack_totals
+from daskclust.methods.algorithm import Algorithm, Clusters
+from daskclust.methods.categorical import frames, growth, passes
+from daskclust.methods.categorical.centres import Centres, CostModel, Totals, stack_totals
 from daskclust.methods.categorical.choose_k import DEFAULT_MAX_K, choose_k
 from daskclust.methods.categorical.coupling import Coupling, are_dependent, couple, euclidean
 from daskclust.methods.categorical.iterate import Outcome, iterate
 from daskclust.methods.categorical.novelty import Earlier
-from daskclust.methods.categorical.passes import (
-    assign_all,
-    co_occurrences,
-    in_canonical_order,
-    largest_fractional_weight,
-    load_blocks,
-    ready_to_impute,
+from daskclust.methods.categorical.parameters import (
+    MAX_CLUSTERS,
+    CoupledParameters,
+    KModesParameters,
+    KPrototypesParameters,
 )
 from daskclust.methods.categorical.patterns import summarise
 from daskclust.methods.categorical.peaks import peak_start
-from daskclust.methods.categorical.predictor import CostPlacer
+from daskclust.methods.categorical.predictor import CheapestCentre
 from daskclust.methods.categorical.seeding import as_points, searched_start, summary_size
-from daskclust.methods.checks import check_choice, check_count
-from daskclust.model.k_choice import k_bounds
-from daskclust.model.numbering import by_falling_size
+from daskclust.methods.parameters import k_bounds
+from daskclust.model import version_1
+from daskclust.model.diagnostics import Note, notes_if_too_few
+from daskclust.model.model import Model
+from daskclust.options import Scaling
 
-MAX_CLUSTERS = 1000
+TRACE = 1e-9  # Of a row. This much of the past keeps a cluster with no new rows in its place, under its number.
 
 
-class CoupledClusterer(UpdatableClusterer):
-    _array_dtype = None
-    _placer: CostPlacer
+class Variant(NamedTuple):
+    """Where the two methods, and the published one, differ."""
 
-    columns: Any
-    max_categories: int
-    missing: str
-    max_iter: int
-    # Only CoupledKModes lets these be changed.
-    dissimilarity, centers, init = "coupled", "distribution", "search"
-    scale: str | None = None  # Only CoupledKPrototypes has numbers.
+    is_cado: bool = False
+    by_mode: bool = False
+    by_peaks: bool = False
+    scale: Scaling = None
+    gamma: float | None = None
+
+
+class CoupledState(NamedTuple):
+    cooccurrence: np.ndarray
+    coupling: Coupling
+    cost_model: CostModel
+    costs: list[float]
+    """After each pass."""
+
+
+CoupledModel = Model[CheapestCentre, CoupledState]
+CoupledClusters = Clusters[CheapestCentre, CoupledState]
+
+
+class Coupled(Algorithm[Any, CheapestCentre, CoupledState]):
+    records = CheapestCentre, Centres, Totals, CoupledState, Coupling, CostModel
 
     @abstractmethod
-    def _choose(self, source: Source) -> tuple[ColumnSelection, list[str]]:
+    def variant(self, parameters: Any) -> Variant: ...
+
+    @abstractmethod
+    def choose(self, source: Source, parameters: Any) -> tuple[ColumnSelection, list[str]]:
         """The columns, and those of them that are numbers."""
 
-    def _fit(self, source: Source) -> None:
-        self._check_parameters()
-        layout, counts = self._layout(source)
-        blocks, weight, n_rows = load_blocks(source, layout, counts)
-        layout, blocks, cooccurrence = in_canonical_order(layout, blocks, co_occurrences(blocks, layout))
-        self._learn(layout, cooccurrence)
-        k_range = self._k_bounds(weight, weight / n_rows)
-        summary = summarise(blocks, summary_size(self._k() or k_range[1]), weight)
-        start = self._start(summary, *k_range)
-        self._adopt(layout, iterate(self._cost_model, start, partial(assign_all, blocks), summary, self.max_iter))
-        self._renumber(
-            by_falling_size(self.sizes_, np.hstack([-self._totals.frequencies, self._placer.centres.means.T]))
-        )
-        self._explain_k()
+    def fit(self, source: Source, parameters: CoupledParameters) -> CoupledClusters:
+        variant, (selection, numbers) = self.variant(parameters), self.choose(source, parameters)
+        pipeline, counts, notes = _fit_pipeline(source, selection, numbers, parameters, variant.scale)
+        blocks, weight, n_rows = passes.load_blocks(source, pipeline, counts)
+        pipeline, blocks, cooccurrence = passes.in_canonical_order(pipeline, blocks)
+        state = _learn_distances(pipeline, cooccurrence, variant)
 
-    def _update(self, source: Source) -> np.ndarray:
-        self._check_parameters()
-        layout, kept = self._placer.layout, 1 - self.forgetting
-        counts = count_values(source, layout.vocabulary.columns)
-        vocabulary, positions = layout.vocabulary.extended(counts, self.max_categories)
-        if layout.missing == "impute":  # Earlier nulls count for the value that filled them.
-            earlier = kept * growth.widened(self._cooccurrence.diagonal(), positions, vocabulary.size)
+        k, k_choice = parameters.given_k(), None
+        low, high = _k_bounds(parameters, weight, weight / n_rows)
+        summary = summarise(blocks, summary_size(k or high), weight)
+        if k is None:
+            k, k_choice = choose_k(state.cost_model, summary, low, high)
+        start = (peak_start if variant.by_peaks else searched_start)(
+            state.cost_model, summary, min(k, len(summary.rows))
+        )
+        outcome = iterate(state.cost_model, start, partial(passes.assign_all, blocks), summary, parameters.max_iter)
+
+        found = _clusters(pipeline, state, outcome)
+        notes += notes_if_too_few(len(found.sizes), parameters.given_k(), "distinct row")
+        notes += k_choice.notes(len(found.sizes)) if k_choice else []
+        positions = np.hstack([-found.predictor.totals.frequencies, found.predictor.centres.means.T])
+        return replace(found, left_out=selection.left_out, notes=notes, k_choice=k_choice).largest_first(positions)
+
+    def update(
+        self, model: CoupledModel, source: Source, parameters: CoupledParameters
+    ) -> tuple[CoupledClusters, np.ndarray]:
+        kept, known_pairs = 1 - parameters.forgetting, model.state.cooccurrence
+        counts = count_values(source, model.pipeline.categories)
+        vocabulary, positions = model.pipeline.vocabulary.extended(counts, parameters.max_categories)
+        if model.pipeline.missing == "impute":  # Earlier nulls count for the value that filled them.
+            earlier = kept * growth.widened(known_pairs.diagonal(), positions, vocabulary.size)
             vocabulary, moved = vocabulary.commonest_first(earlier + vocabulary.weights_in(counts))
             positions = moved[positions]
-        layout = replace(layout, vocabulary=vocabulary)
+        pipeline = replace(model.pipeline, vocabulary=vocabulary)
         widen = partial(growth.widened, positions=positions, size=vocabulary.size)
-        blocks, weight, n_rows = load_blocks(source, layout, counts)
-        earlier_pairs = widen(widen(self._cooccurrence).T)
-        self._learn(layout, kept * earlier_pairs + co_occurrences(blocks, layout))
+        blocks, weight, n_rows = passes.load_blocks(source, pipeline, counts)
+        earlier_pairs = widen(widen(known_pairs).T)
+        cooccurrence = kept * earlier_pairs + passes.count_cooccurrence(blocks, vocabulary)
+        state = _learn_distances(pipeline, cooccurrence, self.variant(parameters))
 
-        # A trace of the past keeps a cluster with no new rows in its place, under its number.
-        old = self._totals._replace(frequencies=widen(self._totals.frequencies))
-        past, k = old.times(np.maximum(kept, 1e-9 / old.sizes)), self._k()
-        summary = summarise(blocks, summary_size(k) if k else growth.SUMMARY_SIZE, weight)
-        known, at_least = old, k
+        old = model.predictor.totals._replace(frequencies=widen(model.predictor.totals.frequencies))
+        past, known, at_least = old.times(np.maximum(kept, TRACE / old.sizes)), old, parameters.given_k()
+        summary = summarise(blocks, summary_size(at_least) if at_least else growth.SUMMARY_SIZE, weight)
         if at_least is None:
-            at_least, at_most = self._k_bounds(weight + past.sizes.sum(), weight / n_rows)
-            doubtful = largest_fractional_weight(blocks) if source.is_weighted else 0
+            at_least, at_most = _k_bounds(parameters, weight + past.sizes.sum(), weight / n_rows)
+            doubtful = passes.largest_fractional_weight(blocks) if source.is_weighted else 0
             batch = growth.Batch(summary, n_rows, source.is_weighted, doubtful)
             # The batch is judged against the earlier rows as they were, before any forgetting.
-            known = growth.with_new_groups(self._cost_model, Earlier(old, earlier_pairs), batch, at_most)
-        known = growth.with_owed_groups(self._cost_model, known, summary, at_least)
+            known = growth.with_new_groups(state.cost_model, Earlier(old, earlier_pairs), batch, at_most)
+        known = growth.with_owed_groups(state.cost_model, known, summary, at_least)
         added = known.take(np.arange(len(old.sizes), len(known.sizes)))
-        start, past = stack_totals([past, added]), stack_totals([past, added.times(1e-12)])
-        max_iter = max(self.max_iter, 2)  # The centres of a first pass know nothing of the batch.
-        self._adopt(layout, iterate(self._cost_model, start, partial(assign_all, blocks), summary, max_iter, past))
-        return growth.moves(self._cost_model, old, self._totals)
+        start, past = stack_totals([past, added]), stack_totals([past, added.times(TRACE / 1000)])
+        max_iter = max(parameters.max_iter, 2)  # The centres of a first pass know nothing of the batch.
+        outcome = iterate(state.cost_model, start, partial(passes.assign_all, blocks), summary, max_iter, past)
+        found = _clusters(pipeline, state, outcome)
+        return found, growth.moves(state.cost_model, old, found.predictor.totals)
 
-    @property
-    def modes_(self) -> pd.DataFrame:
-        """Each cluster's commonest value in each category, and its mean in each number."""
-        check_is_fitted(self)
-        values = frames.centre_values(self._placer.layout, self._cost_model, self._totals)
-        return pd.DataFrame(values, self._cluster_index(), dtype=object).infer_objects()
-
-    @property
-    def cluster_centers_(self) -> np.ndarray:
-        return self.modes_.to_numpy()
-
-    @property
-    def value_shares_(self) -> pd.DataFrame:
-        """Each value's share of each cluster, under columns of (column, value)."""
-        check_is_fitted(self)
-        return frames.value_shares(self._placer.layout, self._cost_model, self._totals, self._cluster_index())
-
-    @property
-    def nmi_(self) -> pd.DataFrame:
-        """The normalised mutual information of each pair of categorical columns."""
-        check_is_fitted(self)
-        return frames.nmi_table(self._placer.layout, self._coupling.nmi)
-
-    @property
-    def value_distances_(self) -> dict[str, pd.DataFrame]:
-        """For each categorical column, the learnt distances between its values, before any column weight."""
-        check_is_fitted(self)
-        return frames.distance_tables(self._placer.layout, self._coupling.distances)
-
-    @property
-    def inertia_(self) -> float:
-        """The total cost, which is the SSE in the space of the learnt distances."""
-        return self.cost_history_[-1]
-
-    def has_structure(self) -> bool | None:
+    def is_structured(self, model: CoupledModel) -> bool | None:
         """Classes show as dependence between columns. Numbers alone could still hold clusters."""
-        if self._choice:
-            return self._choice.structured
-        layout = self._placer.layout
-        if are_dependent(self._cooccurrence, layout.vocabulary.starts[:-1]):
+        if k_choice := model.diagnostics.k_choice:
+            return k_choice.structured
+        if are_dependent(model.state.cooccurrence, model.pipeline.vocabulary.starts[:-1]):
             return True
-        return None if layout.space or layout.n_codes < 2 else False
+        return None if model.pipeline.numbers or len(model.pipeline.categories) < 2 else False
 
-    def describe_centres(self) -> dict[str, list[Any]]:
-        return frames.centre_values(self._placer.layout, self._cost_model, self._totals, readable=True)
+    def typical_values(self, model: CoupledModel) -> dict[str, Any]:
+        return frames.centre_values(model.pipeline, model.state.cost_model, model.predictor.totals, readable=True)
 
-    def evidence(self) -> dict[str, Any]:
-        space = self._placer.layout.space
-        scaled = bool(space and space.is_scaled(self.scale))
-        shares = frames.mode_shares(self._placer.layout, self._totals)
-        return {"scaled": scaled, "inertia": self.inertia_, "n_iter": self.n_iter_, "mode_shares": shares}
+    def diagnostics(self, model: CoupledModel) -> dict[str, Any]:
+        costs, shares = model.state.costs, frames.mode_shares(model.pipeline, model.predictor.totals)
+        return {"inertia": costs[-1], "n_iter": len(costs), "mode_shares": shares}
 
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = True
-        return tags
+    def charts(self, model: CoupledModel) -> MethodCharts:
+        return MethodCharts(nmi=frames.nmi_table(model.pipeline, model.state.coupling.nmi))
 
-    def _categorical(self) -> list[str]:
-        return self._placer.layout.vocabulary.columns
+    def as_points(self, model: CoupledModel, rows: np.ndarray) -> np.ndarray:
+        return as_points(model.state.cost_model, Block(rows, np.ones(len(rows))))
 
-    def _embed(self, table: pa.Table) -> np.ndarray:
-        rows = self._placer.layout.encode(table)[0]
-        return as_points(self._cost_model, Block(rows, np.ones(len(rows))))
-
-    def _layout(self, source: Source) -> tuple[Layout, dict[str, Counts]]:
-        choice, numeric = self._choose(source)
-        weights = weights_by_column(self.column_weights, choice, source.schema.names)
-        counts = count_values(source, [name for name in choice.columns if name not in numeric])
-        is_named = self.columns is not None or not source.named
-        categories, notes = keep_categories(choice, counts, weights, self.max_categories, is_named)
-        choice.require_any("usable")
-        self.left_out_ = choice.left_out
-        for note in notes:
-            self._note(note)
-        numbers = {name: weights[name] for name in choice.columns if name in numeric}
-        space = Recipe(numbers, self.scale, self.missing).fit(source) if numbers else None
-        space = space and replace(space, dtype="float64")
-        layout = Layout(choice.columns, Vocabulary(categories), space, self.missing)
-        return ready_to_impute(source, layout, counts) if self.missing == "impute" else layout, counts
-
-    def _k_bounds(self, weight: float, row_weight: float) -> tuple[int, int]:
-        """Weights below one are shares rather than counts, and say nothing of how many clusters the rows can bear."""
-        return k_bounds(self.k_range, weight / min(row_weight, 1), DEFAULT_MAX_K, MAX_CLUSTERS)
-
-    def _start(self, summary: Block, low: int, high: int) -> Totals:
-        k, self._choice = (given, None) if (given := self._k()) else choose_k(self._cost_model, summary, low, high)
-        seed = peak_start if self.init == "density-peaks" else searched_start
-        return seed(self._cost_model, summary, min(k, len(summary.rows)))
-
-    def _learn(self, layout: Layout, cooccurrence: np.ndarray) -> None:
-        nmi, distances = couple(cooccurrence, layout.vocabulary.spans, published=self.dissimilarity == "cado")
-        self._coupling = Coupling(nmi, distances if self.centers == "mode" else list(map(euclidean, distances)))
-        self._cooccurrence = cooccurrence
-        self._cost_model = self._weigh(layout)
-
-    def _weigh(self, layout: Layout) -> CostModel:
-        pairs = zip(self._coupling.distances, layout.vocabulary.categories, strict=True)
-        distances = [table * category.weight for table, category in pairs]
-        return CostModel(distances, self._cooccurrence.diagonal(), layout.n_numbers, by_mode=self.centers == "mode")
-
-    def _adopt(self, layout: Layout, outcome: Outcome) -> None:
-        held = np.flatnonzero(outcome.assigned.sizes)
-        self._totals, self.cost_history_, self.n_iter_ = outcome.basis.take(held), outcome.costs, len(outcome.costs)
-        self._placer = CostPlacer(layout, self._cost_model.centres(self._totals))
-        self._set_sizes(outcome.assigned.sizes[held])
-
-    def _renumber(self, order: np.ndarray) -> None:
-        self._totals, self.sizes_ = self._totals.take(order), self.sizes_[order]
-        self._placer = replace(self._placer, centres=self._cost_model.centres(self._totals))
-
-    def _cluster_index(self) -> pd.Index:
-        return pd.Index(self.cluster_ids_, name="cluster")
-
-    def _check_parameters(self) -> None:
-        self._check_k(MAX_CLUSTERS)
-        check_count("max_categories", self.max_categories, 2, MAX_VALUES)
-        check_count("max_iter", self.max_iter)
-        check_choice("missing", self.missing, ("ignore", "skip", "impute", "error"))
-
-    def _state(self) -> dict[str, Any]:
-        return {
-            "layout": self._placer.layout.to_state(),
-            "together": self._cooccurrence,
-            "nmi": self._coupling.nmi,
-            "distances": self._coupling.distances,
-            "weighted_distances": self._cost_model.distances,
-            "by_mode": self._cost_model.by_mode,
-            "totals": self._totals._asdict(),
-            "costs": self.cost_history_,
-        }
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        layout, self._cooccurrence = Layout.from_state(state["layout"]), state["together"]
-        self._coupling, self._totals = Coupling(state["nmi"], state["distances"]), Totals(**state["totals"])
-        self._cost_model = CostModel(
-            state["weighted_distances"], self._cooccurrence.diagonal(), layout.n_numbers, state["by_mode"]
+    def read_version_1(self, saved: dict[str, Any]) -> CoupledModel:
+        own, pipeline = saved["state"], version_1.read_layout(saved["state"]["layout"])
+        cost_model = CostModel(
+            own["weighted_distances"], own["together"].diagonal(), pipeline.n_numbers, own["by_mode"]
         )
-        self._placer = CostPlacer(layout, self._cost_model.centres(self._totals))
-        self.cost_history_, self.n_iter_ = state["costs"], len(state["costs"])
+        state = CoupledState(own["together"], Coupling(own["nmi"], own["distances"]), cost_model, own["costs"])
+        totals = Totals(**own["totals"])
+        return version_1.read_model(saved, pipeline, CheapestCentre(cost_model.centres(totals), totals), state)
+
+
+class KModes(Coupled):
+    def variant(self, parameters: KModesParameters) -> Variant:
+        return Variant(
+            parameters.dissimilarity == "cado", parameters.centers == "mode", parameters.init == "density-peaks"
+        )
+
+    def choose(self, source: Source, parameters: KModesParameters) -> tuple[ColumnSelection, list[str]]:
+        return choose_categorical(source, parameters.columns, parameters.exclude), []
+
+
+class KPrototypes(Coupled):
+    def variant(self, parameters: KPrototypesParameters) -> Variant:
+        return Variant(scale=parameters.scale, gamma=parameters.gamma)
+
+    def choose(self, source: Source, parameters: KPrototypesParameters) -> tuple[ColumnSelection, list[str]]:
+        return choose_mixed(source, parameters.columns, parameters.exclude, parameters.categorical)
+
+
+def _fit_pipeline(
+    source: Source, selection: ColumnSelection, numbers: list[str], parameters: CoupledParameters, scale: Scaling
+) -> tuple[FeaturePipeline, dict[str, Counts], list[Note]]:
+    weights = selection.weigh(parameters.column_weights, source)
+    counts = count_values(source, [name for name in selection.columns if name not in numbers])
+    is_named = parameters.columns is not None or not source.named
+    categories, notes = keep_categories(selection, counts, weights, parameters.max_categories, is_named)
+    selection.require_any("usable")
+    number_weights = {name: weights[name] for name in selection.columns if name in numbers}
+    columns = PipelineFitter(number_weights, scale, parameters.missing).fit(source).numbers if number_weights else []
+    pipeline = FeaturePipeline(
+        selection.columns, columns, parameters.missing, vocabulary=Vocabulary(categories), needs_all_numbers=False
+    )
+    if parameters.missing == "impute":
+        pipeline = passes.ready_to_impute(source, pipeline, counts)
+    return pipeline, counts, list(map(Note, notes))
+
+
+def _learn_distances(pipeline: FeaturePipeline, cooccurrence: np.ndarray, variant: Variant) -> CoupledState:
+    vocabulary = pipeline.vocabulary
+    nmi, distances = couple(cooccurrence, vocabulary.spans, published=variant.is_cado)
+    distances = distances if variant.by_mode else list(map(euclidean, distances))
+    weighted = [table * category.weight for table, category in zip(distances, vocabulary.categories, strict=True)]
+    cost_model = CostModel(weighted, cooccurrence.diagonal(), pipeline.n_numbers, variant.by_mode)
+    if variant.gamma:  # An average category gets this variance, beside a standardised number's 1.
+        shares, pairs = cost_model.shares(cost_model.counts), zip(distances, vocabulary.spans, strict=True)
+        variance = sum(shares[span] @ table @ shares[span] / 2 for table, span in pairs) / max(len(distances), 1)
+        cost_model = replace(cost_model, distances=[table * variant.gamma / (variance or 1) for table in weighted])
+    return CoupledState(cooccurrence, Coupling(nmi, distances), cost_model, [])
+
+
+def _k_bounds(parameters: CoupledParameters, weight: float, row_weight: float) -> tuple[int, int]:
+    """Weights below one are shares rather than counts, and say nothing of how many clusters the rows can bear."""
+    return k_bounds(parameters.k_range, weight / min(row_weight, 1), DEFAULT_MAX_K, MAX_CLUSTERS)
+
+
+def _clusters(pipeline: FeaturePipeline, state: CoupledState, outcome: Outcome) -> CoupledClusters:
+    held = np.flatnonzero(outcome.assigned.sizes)
+    predictor = CheapestCentre(state.cost_model.centres(totals := outcome.basis.take(held)), totals)
+    return Clusters(pipeline, predictor, state._replace(costs=outcome.costs), outcome.assigned.sizes[held])

@@ -14,7 +14,7 @@ from daskclust.methods.categorical.seeding import (
     principal_axes,
     search_and_refine,
 )
-from daskclust.model.k_choice import KChoice
+from daskclust.model.diagnostics import KChoice
 
 DEFAULT_MAX_K = 32
 EM_STEPS = 5

@@ -13,54 +13,58 @@ from daskclust.engine.partitions import Partitions, total
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.features.column_stats import counted_rows
 from daskclust.features.completeness import require_most_placed
-from daskclust.features.layout import Layout, recode
+from daskclust.features.pipeline import FeaturePipeline
 from daskclust.features.value_counts import Counts
-from daskclust.features.weights import block_of
+from daskclust.features.vocabulary import Vocabulary
 from daskclust.io.source import Source
 from daskclust.methods.categorical.centres import Centres, Totals, add_totals
 from daskclust.methods.categorical.coupling import count_pairs, symmetric
 
 
-def load_blocks(source: Source, layout: Layout, counts: Mapping[str, Counts]) -> tuple[Partitions[Block], float, int]:
+def load_blocks(
+    source: Source, pipeline: FeaturePipeline, counts: Mapping[str, Counts]
+) -> tuple[Partitions[Block], float, int]:
     """The rows that can be placed, which must be most of them; their weight; and their number."""
     counted = next(iter(counts.values()), None)
-    n_rows = counted.n_rows if counted else counted_rows(source, layout.columns)
-    tables, is_weighted = source.tables(layout.columns), source.is_weighted
-    packed = tables.map(block_of, layout.encode).map(_pack)
-    blocks = packed.cache(n_rows * layout.row_bytes(is_weighted), "Loading features").map(_unpack)
+    n_rows = counted.n_rows if counted else counted_rows(source, pipeline.columns)
+    value_bytes = 8 if pipeline.numbers else 1 if pipeline.vocabulary.size < 256 else 2
+    row_bytes = pipeline.width * value_bytes + (8 if source.is_weighted else 0)
+    blocks = pipeline.blocks(source).map(_pack).cache(n_rows * row_bytes, "Loading features").map(_unpack)
     n_placed, weight = blocks.map(_size).reduce(total, "Counting rows")
     if 2 * n_placed < n_rows:
-        require_most_placed(int(n_rows - n_placed), n_rows, tables.map(_gaps, layout).reduce(total, "Counting gaps"))
+        gaps = source.tables(pipeline.columns).map(_gaps, pipeline).reduce(total, "Counting gaps")
+        require_most_placed(int(n_rows - n_placed), n_rows, gaps)
     return blocks, float(round_reproducibly(weight)), int(n_placed)
 
 
-def co_occurrences(blocks: Partitions[Block], layout: Layout) -> np.ndarray:
-    count = partial(count_pairs, n_columns=layout.n_codes, n_values=layout.vocabulary.size)
+def count_cooccurrence(blocks: Partitions[Block], vocabulary: Vocabulary) -> np.ndarray:
+    count = partial(count_pairs, n_columns=len(vocabulary.categories), n_values=vocabulary.size)
     upper = blocks.batched().stream(count).reduce(total, "Counting co-occurrences", fan_in=2)
     return symmetric(upper if np.array_equal(upper, upper.round()) else round_reproducibly(upper))
 
 
 def in_canonical_order(
-    layout: Layout, blocks: Partitions[Block], cooccurrence: np.ndarray
-) -> tuple[Layout, Partitions[Block], np.ndarray]:
-    """Renumber values and columns so that their spelling and order cannot affect any later step."""
-    vocabulary, values, columns = layout.vocabulary.canonical(cooccurrence)
-    blocks = blocks.map(recode, values, columns).map(_pack).recache("Ordering values").map(_unpack)
-    return replace(layout, vocabulary=vocabulary), blocks, cooccurrence[np.ix_(values, values)]
+    pipeline: FeaturePipeline, blocks: Partitions[Block]
+) -> tuple[FeaturePipeline, Partitions[Block], np.ndarray]:
+    """Renumber values and columns so that their spelling and order affect no later step. Also gives their pairs."""
+    cooccurrence = count_cooccurrence(blocks, pipeline.vocabulary)
+    vocabulary, values, columns = pipeline.vocabulary.canonical(cooccurrence)
+    blocks = blocks.map(_recode, values, columns).map(_pack).recache("Ordering values").map(_unpack)
+    return replace(pipeline, vocabulary=vocabulary), blocks, cooccurrence[np.ix_(values, values)]
 
 
-def ready_to_impute(source: Source, layout: Layout, counts: Mapping[str, Counts]) -> Layout:
+def ready_to_impute(source: Source, pipeline: FeaturePipeline, counts: Mapping[str, Counts]) -> FeaturePipeline:
     """With each column's commonest value first, since that one stands in for its nulls."""
-    vocabulary = layout.vocabulary
+    vocabulary = pipeline.vocabulary
     weights = vocabulary.weights_in(counts)
     is_tied = (
         counts[name].null and np.count_nonzero(weights[span] == weights[span].max()) > 1
         for name, span in zip(vocabulary.columns, vocabulary.spans, strict=True)
     )
     if any(is_tied):  # Co-occurrences settle a tie, at the price of a pass, so that spelling does not.
-        blocks = source.tables(layout.columns).map(block_of, replace(layout, missing="ignore").encode)
-        vocabulary = vocabulary.canonical(co_occurrences(blocks, layout))[0]
-    return replace(layout, vocabulary=vocabulary.commonest_first(vocabulary.weights_in(counts))[0])
+        blocks = replace(pipeline, missing="ignore").blocks(source)
+        vocabulary = vocabulary.canonical(count_cooccurrence(blocks, vocabulary))[0]
+    return replace(pipeline, vocabulary=vocabulary.commonest_first(vocabulary.weights_in(counts))[0])
 
 
 def assign_all(blocks: Partitions[Block], centres: Centres) -> Totals:
@@ -74,6 +78,12 @@ def largest_fractional_weight(blocks: Partitions[Block]) -> float:
 
 def _largest_fraction(block: Block) -> float:
     return float(block.weights.max(initial=0, where=block.weights % 1 > 0))
+
+
+def _recode(block: Block, old_values: np.ndarray, old_columns: np.ndarray) -> Block:
+    rows, lookup = block.rows.copy(), np.append(np.argsort(old_values), len(old_values)).astype(np.uint16)
+    rows[:, : len(old_columns)] = lookup.take(block.rows.take(old_columns, axis=1).astype(np.uint16, copy=False))
+    return Block(rows, block.weights)
 
 
 def _pack(block: Block) -> tuple[np.ndarray, np.ndarray | None]:
@@ -93,5 +103,5 @@ def _size(block: Block) -> np.ndarray:
     return np.array([len(block.rows), block.weights.sum()])
 
 
-def _gaps(table: pa.Table, layout: Layout) -> Counter[str]:
-    return Counter(layout.gaps(table))
+def _gaps(table: pa.Table, pipeline: FeaturePipeline) -> Counter[str]:
+    return Counter(pipeline.gaps(table))

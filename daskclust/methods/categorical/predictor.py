@@ -1,34 +1,28 @@
 """Labelling rows by their cheapest cluster."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
-import pyarrow as pa
 
-from daskclust.features.layout import Layout
-from daskclust.features.weights import block_of
-from daskclust.methods.categorical.centres import Centres
-from daskclust.model.predictor import Placement, padded, spread_over
+from daskclust.methods.categorical.centres import Centres, Totals
+from daskclust.model.predictor import Prediction
 
 
 @dataclass(frozen=True)
-class CostPlacer:
-    layout: Layout
+class CheapestCentre:
     centres: Centres
-    dtype = "float64"
+    totals: Totals
+    """What the centres were made from."""
 
-    @property
-    def encoder(self) -> Layout:
-        return self.layout
+    def predict(self, rows: np.ndarray) -> Prediction:
+        return Prediction(*self.centres.assign(rows))
 
-    def place(self, table: pa.Table) -> Placement:
-        rows, usable = self.layout.encode(table)
-        return spread_over(usable, *self.centres.assign(rows))
+    def reordered(self, order: np.ndarray) -> Self:
+        return type(self)(Centres(*(own.take(order, axis=-1) for own in self.centres)), self.totals.take(order))
 
-    def to_centres(self, table: pa.Table) -> np.ndarray:
-        rows, usable = self.layout.encode(table)
-        return padded(usable, self.centres.costs(rows), np.nan)
+    def distances(self, rows: np.ndarray) -> np.ndarray:
+        return self.centres.costs(rows)
 
-    def total_cost(self, table: pa.Table) -> float:
-        block = block_of(table, self.layout.encode)
-        return float(block.weights @ self.centres.assign(block.rows)[1])
+    def costs(self, distances: np.ndarray) -> np.ndarray:
+        return distances

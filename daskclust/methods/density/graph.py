@@ -8,40 +8,49 @@ import pyarrow as pa
 from daskclust.engine import scheduler
 from daskclust.engine.blocks import find_hashes, row_hashes
 from daskclust.features.column_stats import counted_rows
-from daskclust.features.weights import block_of
+from daskclust.features.pipeline import FeaturePipeline
 from daskclust.io.source import Source
-from daskclust.methods.density.metric import Embedding
+from daskclust.methods.density.metric import Metric
 from daskclust.methods.density.tiling.limits import check_affordable
 from daskclust.methods.density.tiling.tiles import Tile, Tiling, default_tile_size, make_tiles
 from daskclust.methods.density.tree.build import spanning_tree
 from daskclust.methods.density.tree.ordering import prim_order
 from daskclust.methods.density.tree.spanning_tree import SpanningTree
-from daskclust.model.predictor import padded
+
+
+def k_dist_rank(min_samples: int) -> int:
+    """With `min_samples` of 1 the nearest other row gives the same tree, and unlike zero it measures density."""
+    return max(min_samples - 1, 1)
 
 
 class Graph:
-    def __init__(self, source: Source, embedding: Embedding, k: int, tile_size: int | None) -> None:
-        n_rows = counted_rows(source, embedding.columns)
-        check_affordable(n_rows, embedding.width, source.eager)
-        self.source, self.embedding, self.n_rows, self.k = source, embedding, n_rows, k
-        self.tile_size = tile_size or default_tile_size(n_rows, embedding.width)
+    def __init__(
+        self, source: Source, pipeline: FeaturePipeline, metric: Metric, min_samples: int, tile_size: int | None
+    ) -> None:
+        self.source, self.pipeline, self.metric, self.min_samples = source, pipeline, metric, min_samples
+        self.n_rows = counted_rows(source, pipeline.columns)
+        check_affordable(self.n_rows, pipeline.width, source.eager)
+        self.tile_size = tile_size or default_tile_size(self.n_rows, pipeline.width)
         self._trees: dict[bool, SpanningTree] = {}
-        self._tiling: tuple[object, Tiling] | None = None
+        self._tiling: Tiling | None = None
+        self._client_id: str | None = None
 
     @property
     def tiling(self) -> Tiling:
         """The tiles, made again if the cluster that held them is no longer the active one."""
         client = None if self.source.eager else scheduler.active_client()
-        if self._tiling is None or self._tiling[0] != (client and client.id):
-            blocks = self.source.tables(self.embedding.columns).map(block_of, self.embedding.encode)
-            self._tiling = client and client.id, make_tiles(blocks, self.n_rows, self.tile_size)
-        return self._tiling[1]
+        client_id = client.id if client else None
+        if self._tiling is None or self._client_id != client_id:
+            self._tiling = make_tiles(self.pipeline.blocks(self.source), self.n_rows, self.tile_size)
+            self._client_id = client_id
+        return self._tiling
 
     def tree(self, spread: bool) -> SpanningTree:
         """The exact tree, or the one with copies spread out. They are one tree if no row repeats."""
         spread = spread and self.tiling.n_points < self.tiling.n_rows
         if spread not in self._trees:
-            self._trees[spread] = spanning_tree(self.tiling, self.k, self.embedding.dimension if spread else None)
+            dimension = self.metric.dimension(self.pipeline.width) if spread else None
+            self._trees[spread] = spanning_tree(self.tiling, k_dist_rank(self.min_samples), dimension)
         return self._trees[spread]
 
     def by_row(self, values: np.ndarray, filler: float) -> np.ndarray:
@@ -64,7 +73,7 @@ class Graph:
         known = np.concatenate(
             tasks.get([tasks.call(_tile_hashes, tile) for tile in self.tiling.tiles], "Listing points")
         )
-        hashed = self.source.read(self.embedding.columns).map(_table_hashes, self.embedding)
+        hashed = self.source.read(self.pipeline.columns).map(_table_hashes, self.pipeline)
         hashes = np.concatenate([chunk for part in hashed.collect(list, "Listing rows") for chunk in part])
         order = np.argsort(known)
         return np.append(order, -1)[find_hashes(known[order], hashes)]
@@ -74,6 +83,6 @@ def _tile_hashes(tile: Tile) -> np.ndarray:
     return row_hashes(tile.points())
 
 
-def _table_hashes(table: pa.Table, embedding: Embedding) -> np.ndarray:
-    rows, usable = embedding.encode(table)
-    return padded(usable, row_hashes(rows), 0)
+def _table_hashes(table: pa.Table, pipeline: FeaturePipeline) -> np.ndarray:
+    encoded = pipeline.encode(table)
+    return encoded.for_all_rows(row_hashes(encoded.rows), 0)

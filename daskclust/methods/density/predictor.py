@@ -1,28 +1,38 @@
 """Labelling rows by their nearest exemplar."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
-import pyarrow as pa
+import numpy as np
 
 from daskclust.methods.density.extraction.exemplars import Exceptions, Exemplars
-from daskclust.methods.density.metric import Embedding
-from daskclust.model.predictor import Placement, spread_over
+from daskclust.methods.density.metric import Metric
+from daskclust.model.predictor import NOISE, Prediction
 
 
 @dataclass(frozen=True)
-class DensityPlacer:
-    embedding: Embedding
+class NearestExemplar:
+    metric: Metric
     exemplars: Exemplars
+    centres: np.ndarray
+    """Each cluster's mean, in the original units."""
+    eps: np.ndarray
+    """How far from each cluster's core a row may lie, in the metric's own units."""
     exceptions: Exceptions | None = None
     """With these, the fitted rows get their exact labels, in whatever order they are read."""
 
-    @property
-    def encoder(self) -> Embedding:
-        return self.embedding
-
-    def place(self, table: pa.Table) -> Placement:
-        rows, usable = self.embedding.encode(table)
+    def predict(self, rows: np.ndarray) -> Prediction:
         labels, reachability = self.exemplars.classify(rows)
         if self.exceptions:
             self.exceptions.correct(rows, labels)
-        return spread_over(usable, labels, self.embedding.from_chords(reachability))
+        return Prediction(labels, self.metric.from_chords(reachability))
+
+    def reordered(self, order: np.ndarray) -> Self:
+        positions = np.append(np.argsort(order), NOISE).astype(np.int32)  # Position -1 is noise too.
+        return replace(
+            self,
+            exemplars=replace(self.exemplars, labels=positions[self.exemplars.labels]),
+            centres=self.centres[order],
+            eps=self.eps[order],
+            exceptions=self.exceptions and self.exceptions._replace(labels=positions[self.exceptions.labels]),
+        )

@@ -9,8 +9,9 @@ from daskclust.engine.partitions import Partitions, total
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.engine.sampling import sample_distinct
 from daskclust.features.column_stats import counted_rows
-from daskclust.features.completeness import check_directions
-from daskclust.features.pipeline import Space
+from daskclust.features.completeness import check_directions, no_rows_error
+from daskclust.features.pipeline import FeaturePipeline
+from daskclust.features.steps import UnitLength
 from daskclust.geometry.cells import Cells, merge
 from daskclust.geometry.nearest import nearest
 from daskclust.geometry.validity import bwp_values
@@ -34,21 +35,21 @@ class Summary(NamedTuple):
         return self._replace(blocks=self.blocks.map(in_grid_order, self.grid).recache("Ordering rows"))
 
 
-def cached_blocks(source: Source, space: Space) -> Partitions[Block]:
+def cached_blocks(source: Source, pipeline: FeaturePipeline) -> Partitions[Block]:
     """The rows, kept in memory for many passes if they fit."""
-    row_bytes = space.width * np.dtype(space.dtype).itemsize + 8
-    return space.blocks(source).cache(counted_rows(source, space.columns) * row_bytes, "Loading features")
+    row_bytes = pipeline.width * np.dtype(pipeline.dtype).itemsize + 8
+    return pipeline.blocks(source).cache(counted_rows(source, pipeline.columns) * row_bytes, "Loading features")
 
 
-def summarise_rows(source: Source, space: Space, k: int) -> Summary:
-    blocks, n_cells = cached_blocks(source, space), cell_budget(k, space.width)
-    sample = sample_distinct(blocks, SAMPLE_PER_CELL * n_cells, counted_rows(source, space.columns))
+def summarise_rows(source: Source, pipeline: FeaturePipeline, k: int) -> Summary:
+    blocks, n_cells = cached_blocks(source, pipeline), cell_budget(k, pipeline.width)
+    sample = sample_distinct(blocks, SAMPLE_PER_CELL * n_cells, counted_rows(source, pipeline.columns))
     if not len(sample.rows):
-        raise space.no_rows_error()
+        raise no_rows_error(pipeline)
     grid = build_grid(sample, n_cells)
     cells, n_placed = blocks.map(_summarise_and_count, grid).reduce(_merge_and_count, "Summarising rows")
-    if space.unit_length:
-        check_directions(source, space, n_placed)
+    if pipeline.has_step(UnitLength):
+        check_directions(source, pipeline, n_placed)
     return Summary(blocks, sample, grid, cells.rounded_reproducibly(), n_placed)
 
 

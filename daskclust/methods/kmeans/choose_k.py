@@ -14,10 +14,11 @@ from daskclust.geometry.validity import cluster_bwp, variance_ratio
 from daskclust.methods.kmeans.compress import compress
 from daskclust.methods.kmeans.groups import MIN_ROWS, add_separate_groups, typical_radius, without_far_cells
 from daskclust.methods.kmeans.initializer import SPARSE_SHARE, Initializer
+from daskclust.methods.kmeans.parameters import MAX_CLUSTERS
 from daskclust.methods.kmeans.structure import has_structure, mean_bwp
-from daskclust.model.k_choice import KChoice, k_bounds
+from daskclust.methods.parameters import k_bounds
+from daskclust.model.diagnostics import KChoice
 
-MAX_CLUSTERS = 10_000
 FINALISTS = 5
 
 Rescore = Callable[[list[Cells]], list[float]]

@@ -10,19 +10,19 @@ import pyarrow as pa
 from daskclust.engine.blocks import distinct_rows
 from daskclust.errors import InputError
 from daskclust.features.column_stats import TableStats, chunk_stats, merge_stats, time_units
-from daskclust.features.completeness import require_most_complete, require_most_directed
-from daskclust.features.fitting import Recipe
-from daskclust.features.pipeline import Space
-from daskclust.features.weights import block_of
+from daskclust.features.completeness import no_rows_error, require_most_complete, require_most_directed
+from daskclust.features.fit_pipeline import PipelineFitter, check_usable, scale_of
+from daskclust.features.pipeline import FeaturePipeline
 from daskclust.geometry.breathing import lloyd
 from daskclust.geometry.cells import Cells, concatenate
 from daskclust.io.source import Source
 from daskclust.methods.kmeans.compress import compress
 from daskclust.methods.kmeans.grid import SAMPLE_PER_CELL, build_grid, cell_budget, summarise
+from daskclust.options import Missing
 
 
 class _Sketch(NamedTuple):
-    """Cells in the space that the rows seen so far suggest. The final space is known only at the end."""
+    """Cells under the pipeline that the rows seen so far suggest. The final pipeline is known only at the end."""
 
     present: TableStats
     used: TableStats
@@ -30,42 +30,46 @@ class _Sketch(NamedTuple):
     n_placed: int = 0
 
 
-def summarise_once(source: Source, recipe: Recipe, k: int) -> tuple[Space, Cells]:
-    columns = list(recipe.column_weights)
-    space_of: Callable[[TableStats], Space] = partial(recipe.from_survey, schema=source.schema)
-    if recipe.scale == "robust" or (recipe.scale and recipe.unit_length):
+def summarise_once(source: Source, fitter: PipelineFitter, k: int) -> tuple[FeaturePipeline, Cells]:
+    columns = list(fitter.column_weights)
+    pipeline_of: Callable[[TableStats], FeaturePipeline] = partial(fitter.from_stats, schema=source.schema)
+    if fitter.scale == "robust" or (fitter.scale and fitter.unit_length):
         # Quantiles do not merge, and a direction cannot be rescaled later: these cost extra reads.
-        space_of = partial(_fixed, recipe.fit(source, count_zeros=False))
-    sketches = source.tables(columns).map(_sketch, time_units(source.schema, columns), recipe.missing, space_of, k)
-    sketch = sketches.reduce(partial(_merge, space_of, k), "Summarising rows")
+        pipeline_of = partial(_fixed, fitter.fit(source))
+    sketches = source.tables(columns).map(_sketch, time_units(source.schema, columns), fitter.missing, pipeline_of, k)
+    sketch = sketches.reduce(partial(_merge, pipeline_of, k), "Summarising rows")
     if sketch is None:
         raise InputError("the input has no rows")
-    recipe.check(sketch.present)
-    if recipe.missing == "skip":
+    check_usable(sketch.present)
+    if fitter.missing == "skip":
         require_most_complete(sketch.used[columns[0]].n_present, sketch.present)
-    space = space_of(sketch.used)
+    pipeline = pipeline_of(sketch.used)
     if sketch.cells is None:
-        raise space.no_rows_error()
-    if space.unit_length:
+        raise no_rows_error(pipeline)
+    if fitter.unit_length:
         n_rows = sketch.present[columns[0]].n_rows
-        n_complete = sketch.used[columns[0]].n_present if recipe.missing == "skip" else n_rows
+        n_complete = sketch.used[columns[0]].n_present if fitter.missing == "skip" else n_rows
         require_most_directed(sketch.n_placed, n_complete, n_rows)
-    return space, sketch.cells
+    return pipeline, sketch.cells
 
 
-def _fixed(space: Space, _: TableStats) -> Space:
-    return space
+def _fixed(pipeline: FeaturePipeline, _: TableStats) -> FeaturePipeline:
+    return pipeline
 
 
 def _sketch(
-    table: pa.Table, units: dict[str, str | None], missing: str, space_of: Callable[[TableStats], Space], k: int
+    table: pa.Table,
+    units: dict[str, str | None],
+    missing: Missing,
+    pipeline_of: Callable[[TableStats], FeaturePipeline],
+    k: int,
 ) -> _Sketch:
     present = chunk_stats(table, units, complete_only=False)
-    has_gaps = any(moments.n_present < moments.n_rows for moments in present.values())
+    has_gaps = any(stats.n_present < stats.n_rows for stats in present.values())
     used = chunk_stats(table, units, complete_only=True) if has_gaps and missing == "skip" else present
-    if any(len(moments.widths) > 1 for moments in present.values()):
+    if any(len(stats.widths) > 1 for stats in present.values()):
         return _Sketch(present, used, None)
-    block = block_of(table, space_of(used).encode)
+    block = pipeline_of(used).block(table)
     if not len(block.rows):
         return _Sketch(present, used, None)
     n_cells = cell_budget(k, block.rows.shape[1])
@@ -74,27 +78,30 @@ def _sketch(
     return _Sketch(present, used, fine.regroup(local.labels), len(block.rows))
 
 
-def _merge(space_of: Callable[[TableStats], Space], k: int, sketches: list[_Sketch]) -> _Sketch:
+def _merge(pipeline_of: Callable[[TableStats], FeaturePipeline], k: int, sketches: list[_Sketch]) -> _Sketch:
     present, used = merge_stats([s.present for s in sketches]), merge_stats([s.used for s in sketches])
-    if any(len(moments.widths) > 1 for moments in present.values()):
+    if any(len(stats.widths) > 1 for stats in present.values()):
         return _Sketch(present, used, None)
-    target = space_of(used)
-    moved = [_move(s.cells, s.used, space_of(s.used), target) for s in sketches if s.cells is not None]
+    target = pipeline_of(used)
+    moved = [_move(s.cells, s.used, pipeline_of(s.used), target) for s in sketches if s.cells is not None]
     cells = compress(concatenate(moved), 2 * cell_budget(k, target.width)) if moved else None
     return _Sketch(present, used, cells, sum(sketch.n_placed for sketch in sketches))
 
 
-def _move(cells: Cells, seen: TableStats, source: Space, target: Space) -> Cells:
-    """Express cells in another space of the same columns."""
+def _move(cells: Cells, seen: TableStats, source: FeaturePipeline, target: FeaturePipeline) -> Cells:
+    """Express cells under another pipeline of the same columns. Its steps are affine, or it is the same one."""
+    if source == target:
+        return cells
     means, scatter = [], []
-    ends = np.cumsum([len(feature.fill) for feature in source.features])[:-1]
+    ends = np.cumsum([column.width for column in source.numbers])[:-1]
     columns = zip(np.split(cells.means, ends, axis=1), np.split(cells.scatter, ends, axis=1), strict=True)
-    for old, new, (mean, spread) in zip(source.features, target.features, columns, strict=True):
-        ratio = new.factor / old.factor
+    for old, new, (mean, spread) in zip(source.numbers, target.numbers, columns, strict=True):
+        factor = scale_of(new).factor
+        ratio = factor / scale_of(old).factor
         if seen[old.name].n_present or old == new:
-            means.append(mean * ratio + float(old.origin - new.origin) * new.factor)
+            means.append(mean * ratio + float(old.origin - new.origin) * factor)
             scatter.append(spread * ratio**2)
         else:  # The chunk had no value to impute with.
-            means.append(np.tile(new.fill, (cells.count, 1)) * new.factor)
+            means.append(new.apply(np.full((cells.count, new.width), np.nan)))
             scatter.append(np.zeros_like(means[-1]))
     return cells._replace(means=np.hstack(means), scatter=np.hstack(scatter))

@@ -6,6 +6,7 @@ import pytest
 
 from daskclust import GridKMeans, InputError, load
 from daskclust.engine import scheduler
+from daskclust.io.inputs import open_source
 from tests.io.tables.writers import WRITERS, DeltaWriter
 from tests.support import labelled, numbered_rows, run, shell
 
@@ -98,6 +99,6 @@ def test_new_rows_are_the_difference_of_two_multisets(tmp_path, seed, monkeypatc
     table.overwrite(after)
     monkeypatch.setattr("daskclust.io.ledger.appended.BUCKET_ROWS", 50)
     monkeypatch.setattr(scheduler, "driver_memory", lambda: 10_000)  # So that it takes several rounds.
-    new = model.new_rows(model.align(table.path)).source
+    new = model.model_.new_rows(open_source(table.path)).source
     found = pa.concat_tables(own for part in new.read(["a", "tag"]).collect(list, "") for own in part)
     assert counts(found) == counts(after) - counts(before)

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from daskclust import GridKMeans, InputError, load
-from daskclust.estimators.loading import estimator_class
+from daskclust.estimators.loading import ESTIMATORS
 from tests.support import labelled, numbered_rows, run, write_files
 
 
@@ -20,7 +20,7 @@ def rewrite(path, *tables, **options):
 @pytest.mark.parametrize("method", ["kmeans", "kmodes", "kprototypes"])
 def test_a_file_that_grows_counts_only_its_new_rows(mixed_data, tmp_path, method, small_chunks):
     rows, path = pq.read_table(mixed_data), tmp_path / "in" / "all.parquet"
-    estimator_class(method)(3).fit(rewrite(path, rows[:1000])).save(tmp_path / "model")
+    ESTIMATORS[method](3).fit(rewrite(path, rows[:1000])).save(tmp_path / "model")
     model = load(tmp_path / "model")
     for size in (1000, 1777, 3000):
         rewrite(path, rows[:size], row_group_size=400, compression="zstd")

@@ -19,7 +19,7 @@ def test_ten_batches_end_near_a_full_fit(order):
         before = model.predict(rows[:end])
     assert sse(rows, model.cluster_centers_) <= 1.01 * GridKMeans(10).fit(rows).inertia_
     assert model.sizes_.sum() == 15_000
-    assert model._cells.count <= 2048
+    assert model.model_.state.cells.count <= 2048
 
 
 @pytest.mark.parametrize("size", [30, 3000])
@@ -43,8 +43,8 @@ def test_more_of_the_same_adds_no_cluster():
 def test_scaling_stays_as_first_fitted():
     rows, _ = blobs()
     model = GridKMeans(3, scale="standard").fit(rows)
-    space = model.placer().space
-    assert model.partial_fit(rows * 3).placer().space == space
+    space = model.model_.pipeline
+    assert model.partial_fit(rows * 3).model_.pipeline == space
 
 
 @pytest.mark.parametrize(("forgetting", "expected"), [(0, 1), (0.5, 4 / 3), (1, 2)])

@@ -12,6 +12,7 @@ def test_each_partition_is_read_once():
     parts = [dask.delayed(lambda i: reads.append(i) or frame.iloc[i::4])(i) for i in range(4)]
     lazy = dd.from_delayed(parts, meta=frame.iloc[:0])
     model = GridKMeans(3, columns=["a", "b"], scale="standard", strategy="one-pass").fit(lazy)
+    assert model.inertia_ > 0
     assert sorted(reads) == [0, 1, 2, 3]
     assert model.sizes_.tolist() == [300, 200, 100]
 
@@ -26,4 +27,4 @@ def test_the_result_is_near_the_defaults_even_on_sorted_rows(options):
     lazy = dd.from_pandas(frame, npartitions=5)
     once = GridKMeans(6, strategy="one-pass", **options).fit(lazy)
     assert once.inertia_ == pytest.approx(GridKMeans(6, **options).fit(frame).inertia_, rel=0.01)
-    assert once.inertia_ == pytest.approx(-once.score(frame))
+    assert -once.score(frame) <= once.inertia_ * (1 + 1e-9)

@@ -73,7 +73,7 @@ def test_a_million_rows_on_fifty_scattered_points_are_fifty_clusters(width):
     points, weights = rng.random((50, width)), rng.multinomial(10**6, np.full(50, 0.02))
     model = DPOPTICS().fit(points, sample_weight=weights)
     assert np.array_equal(model.sizes_[model.labels_], weights)
-    assert model.has_structure()
+    assert model.model_.state.structured
     assert not model.notes_
 
 

@@ -1,0 +1,99 @@
+"""Fitting the steps of numeric columns: each one's origin, scale and stand-in for missing values."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from daskclust.engine.blocks import Block
+from daskclust.engine.quantiles import column_quantiles
+from daskclust.engine.rounding import round_reproducibly
+from daskclust.errors import InputError
+from daskclust.features import numeric
+from daskclust.features.column_stats import ColumnStats, TableStats, column_stats
+from daskclust.features.completeness import complete_rows
+from daskclust.features.pipeline import FeaturePipeline, NumberColumn
+from daskclust.features.steps import Impute, RequirePresent, Scale, Step, UnitLength
+from daskclust.features.weights import weights_of
+from daskclust.io.arrow_types import is_list
+from daskclust.io.source import Source
+from daskclust.options import Missing, Scaling
+
+LARGEST_FLOAT32, LARGEST_FLOAT64 = 1e15, 1e140  # Beyond these, sums of squares overflow.
+
+
+@dataclass(frozen=True)
+class PipelineFitter:
+    column_weights: dict[str, float]
+    scale: Scaling = None
+    missing: Missing = "skip"
+    unit_length: bool = False
+
+    def fit(self, source: Source) -> FeaturePipeline:
+        columns = list(self.column_weights)
+        check_usable(stats := column_stats(source, columns))
+        stats = complete_rows(source, columns) if self.missing == "skip" else stats
+        pipeline = self.from_stats(stats, source.schema)
+        if self.scale != "robust" or not (scalars := [column for column in pipeline.numbers if not column.is_list]):
+            return pipeline
+        blocks = source.tables(columns).map(_before_steps, pipeline, scalars)
+        quartiles = column_quantiles(blocks, [0.25, 0.5, 0.75]).T.tolist()
+        numbers = self._columns(stats, source.schema, {c.name: own for c, own in zip(scalars, quartiles, strict=True)})
+        return FeaturePipeline(columns, numbers, self.missing, pipeline.dtype, pipeline.row_steps)
+
+    def from_stats(self, stats: TableStats, schema: pa.Schema) -> FeaturePipeline:
+        """Without a pass, and so without robust scaling."""
+        numbers = self._columns(stats, schema, {})
+        reach = max(stats[column.name].reach * scale_of(column).factor for column in numbers)
+        is_single = all(numeric.is_single_precision(schema.field(name).type) for name in stats)
+        is_single = is_single and 1 / LARGEST_FLOAT32 < reach < LARGEST_FLOAT32
+        row_steps: list[Step] = [UnitLength()] if self.unit_length else []
+        return FeaturePipeline(list(stats), numbers, self.missing, "float32" if is_single else "float64", row_steps)
+
+    def _columns(
+        self, stats: TableStats, schema: pa.Schema, quartiles: Mapping[str, list[float]]
+    ) -> list[NumberColumn]:
+        return [self._column(schema.field(name), own, quartiles.get(name)) for name, own in stats.items()]
+
+    def _column(self, field: pa.Field, stats: ColumnStats, quartiles: list[float] | None) -> NumberColumn:
+        # Directions are measured from zero, so rows that become unit vectors are never shifted.
+        origin, width = 0 if self.unit_length else stats.origin, max(stats.widths, default=1)
+        deviation = np.sqrt(stats.scatter / (stats.weight or 1))
+        is_scaled = self.scale and not is_list(field.type) and not stats.is_constant
+        spread = float(round_reproducibly(deviation[0])) if is_scaled else 1
+        fill = np.resize(round_reproducibly(stats.mean, deviation) + (stats.origin - origin), width).tolist()
+        if quartiles:  # A column with no interquartile range keeps its deviation.
+            lower, median, upper = quartiles
+            spread, fill = (upper - lower) or spread, [median]
+
+        steps: list[Step] = []
+        if self.missing in ("impute", "error"):
+            steps.append(Impute(fill) if self.missing == "impute" else RequirePresent(field.name))
+        steps.append(Scale(spread or 1, self.column_weights[field.name] ** 0.5))
+        return NumberColumn(field.name, is_list(field.type), width, numeric.time_unit(field.type), origin, steps)
+
+
+def scale_of(column: NumberColumn) -> Scale:
+    return next(step for step in column.steps if isinstance(step, Scale))
+
+
+def check_usable(stats: TableStats) -> None:
+    for name, own in stats.items():
+        if len(own.widths) > 1:
+            raise InputError(
+                f"column {name!r} holds lists of {min(own.widths)} to {max(own.widths)} numbers. "
+                "Give them one length, or leave the column out"
+            )
+        if not own.n_rows:
+            raise InputError("every row's weight is zero. At least one must be above zero")
+        if not own.n_present:
+            raise InputError(f"column {name!r} has no finite value. Leave it out")
+        if own.reach > LARGEST_FLOAT64:
+            raise InputError(f"column {name!r} reaches {own.reach:.3g}, too large to square. Set such values to null")
+
+
+def _before_steps(table: pa.Table, pipeline: FeaturePipeline, columns: list[NumberColumn]) -> Block:
+    rows = np.hstack([column.read(table) for column in columns])
+    block = Block(np.where(np.isfinite(rows), rows, np.nan), weights_of(table))
+    return block.take(pipeline.encode(table).is_placed) if pipeline.missing == "skip" else block

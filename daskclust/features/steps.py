@@ -1,0 +1,115 @@
+"""The steps of a feature pipeline. Each maps a matrix of rows to another, and is stored with the model."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+
+import numpy as np
+
+from daskclust.engine.rounding import round_reproducibly
+from daskclust.errors import InputError
+
+
+class Step(ABC):
+    """A subclass is a frozen dataclass of plain values. Its name and its fields are part of the model file."""
+
+    @abstractmethod
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        """New rows, of any width, each made from its own row alone. One with a NaN cannot be placed."""
+
+    def invert(self, points: np.ndarray) -> np.ndarray | None:
+        """Points as they were before this step. None if that cannot be known, as after a projection."""
+        return None
+
+
+class Lossless(Step):
+    """A step after which a point still reads in the same units."""
+
+    def invert(self, points: np.ndarray) -> np.ndarray:
+        return points
+
+
+@dataclass(frozen=True)
+class Impute(Lossless):
+    fill: list[float]
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        return (
+            rows
+            if (is_finite := np.isfinite(rows)).all()
+            else np.where(is_finite, rows, np.array(self.fill, rows.dtype))
+        )
+
+
+@dataclass(frozen=True)
+class RequirePresent(Lossless):
+    column: str
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        if not np.isfinite(rows).all():
+            raise InputError(
+                f"column {self.column!r} has a null, NaN or infinite value. "
+                "Set missing to 'skip' or 'impute', or clean the column"
+            )
+        return rows
+
+
+@dataclass(frozen=True)
+class Scale(Step):
+    """Scales and weighs a column, in one multiplication."""
+
+    spread: float
+    root_weight: float
+    """The square root of the column's weight, since that multiplies its squared distances."""
+
+    @property
+    def factor(self) -> float:
+        return self.root_weight / self.spread
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        return rows if self.factor == 1 else rows * self.factor
+
+    def invert(self, points: np.ndarray) -> np.ndarray:
+        return points / self.factor
+
+
+@dataclass(frozen=True)
+class UnitLength(Lossless):
+    """Keeps only each row's direction, which a row of zeros lacks."""
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+        return rows / np.where(np.isfinite(lengths) & (lengths > 0), lengths, np.nan)[:, None]
+
+
+@dataclass(frozen=True)
+class Sphere(Step):
+    """Latitude and longitude as a unit vector, whose chords rise with the distance on the globe."""
+
+    columns: list[str]
+    origins: list[float]
+    """The degrees that the two columns are measured from."""
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        degrees = rows + self.origins
+        is_place = np.isfinite(degrees).all(axis=1)
+        for name, values, limit in zip(self.columns, degrees.T, (90, 360), strict=True):
+            if (largest := np.abs(values).max(initial=0, where=is_place)) > limit * (1 + 1e-12):
+                raise InputError(
+                    f"column {name!r} reaches {largest:g}, past {limit} degrees. Give latitude and then longitude, "
+                    "in degrees, with nulls for unknown places"
+                )
+        latitude, longitude = np.radians(degrees.T.copy())
+        radius = np.cos(latitude)
+        return np.column_stack([radius * np.cos(longitude), radius * np.sin(longitude), np.sin(latitude)])
+
+    def invert(self, points: np.ndarray) -> np.ndarray:
+        x, y, z = points.T
+        return np.degrees(np.column_stack([np.arctan2(z, np.hypot(x, y)), np.arctan2(y, x)])) - self.origins
+
+
+@dataclass(frozen=True)
+class RoundDirections(Lossless):
+    """Makes one point of longitudes 180 and -180, or of a vector and its multiples."""
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        return round_reproducibly(rows, 2.0**-8)  # To 2**-39 of the radius: a hundredth of a millimetre on the globe.

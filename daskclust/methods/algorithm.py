@@ -1,0 +1,76 @@
+"""What a method implements."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+
+from daskclust.explain.method_charts import MethodCharts
+from daskclust.features.pipeline import FeaturePipeline
+from daskclust.io.source import Source
+from daskclust.methods.parameters import Parameters
+from daskclust.model.diagnostics import KChoice, Note
+from daskclust.model.model import Model, P, S
+
+A = TypeVar("A", bound=Parameters)
+
+
+@dataclass(frozen=True)
+class Clusters(Generic[P, S]):
+    """What a fit or an update found. The rest of a model is the same for every method."""
+
+    pipeline: FeaturePipeline
+    predictor: P
+    state: S
+    sizes: np.ndarray
+    left_out: dict[str, str] = field(default_factory=dict)
+    notes: list[Note] = field(default_factory=list)
+    k_choice: KChoice | None = None
+    exact_predictor: P | None = None
+    """For the fitted rows, if `predictor` only comes close to their labels. It is not saved."""
+    workspace: object = None
+    """What the method's estimator may use again in this process. It is not saved."""
+
+    def largest_first(self, positions: np.ndarray) -> Self:
+        """Equal sizes go by the clusters' `positions` in space, never by the input's order."""
+        order = np.lexsort((*positions.T[::-1], -self.sizes))
+        exact = self.exact_predictor and self.exact_predictor.reordered(order)
+        return replace(self, predictor=self.predictor.reordered(order), sizes=self.sizes[order], exact_predictor=exact)
+
+
+class Algorithm(ABC, Generic[A, P, S]):
+    """Over a method's parameters, its predictor and its state. It holds nothing itself."""
+
+    records: ClassVar[tuple[type, ...]]
+    """The classes in its predictor and its state, which a model file may hold."""
+
+    @abstractmethod
+    def fit(self, source: Source, parameters: A) -> Clusters[P, S]: ...
+
+    def update(self, model: Model[P, S], source: Source, parameters: A) -> tuple[Clusters[P, S], np.ndarray]:
+        """With `CentreParameters` only: the clusters, old ones first; and each old one's move, in its radius."""
+        raise NotImplementedError
+
+    @abstractmethod
+    def is_structured(self, model: Model[P, S]) -> bool | None:
+        """Whether the fitted rows were grouped better than chance would group them. None if that is unknown."""
+
+    @abstractmethod
+    def typical_values(self, model: Model[P, S]) -> dict[str, Any]:
+        """By column, each cluster's centre in the original units."""
+
+    @abstractmethod
+    def diagnostics(self, model: Model[P, S]) -> dict[str, Any]:
+        """The method's own keys of summary.json."""
+
+    def charts(self, model: Model[P, S]) -> MethodCharts:
+        return MethodCharts()
+
+    def as_points(self, model: Model[P, S], rows: np.ndarray) -> np.ndarray:
+        """Encoded rows as points whose distances are the method's, for the picture and the silhouette."""
+        return rows
+
+    def read_version_1(self, saved: dict[str, Any]) -> Model[P, S]:
+        """For a method that is as old as that format."""
+        raise NotImplementedError

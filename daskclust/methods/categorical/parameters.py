@@ -1,0 +1,72 @@
+"""The parameters of coupled k-modes and k-prototypes, and their entries in the registry."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from daskclust.methods.method import Flag, Method
+from daskclust.methods.parameters import CentreParameters, check_count, check_number
+from daskclust.options import MAX_CATEGORY_VALUES, Columns, Missing, Scaling
+
+MAX_CLUSTERS = 1000
+
+Dissimilarity = Literal["coupled", "cado"]
+CentreKind = Literal["distribution", "mode"]
+Seeding = Literal["search", "density-peaks"]
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class CoupledParameters(CentreParameters):
+    max_categories: int = 256
+    missing: Missing = "ignore"
+    max_iter: int = 100
+
+    def check(self, max_clusters: float = MAX_CLUSTERS) -> None:
+        super().check(max_clusters)
+        check_count("max_categories", self.max_categories, 2, MAX_CATEGORY_VALUES)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class KModesParameters(CoupledParameters):
+    dissimilarity: Dissimilarity = "coupled"
+    centers: CentreKind = "distribution"
+    init: Seeding = "search"
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class KPrototypesParameters(CoupledParameters):
+    categorical: Columns = None
+    gamma: float = 1.0
+    scale: Scaling = "standard"
+
+    def check(self, max_clusters: float = MAX_CLUSTERS) -> None:
+        super().check(max_clusters)
+        check_number("gamma", self.gamma, lambda gamma: 0 < gamma < math.inf, "above zero")
+
+
+MAX_CATEGORIES = Flag("max_categories", "the most values kept of a column.", "count")
+KMODES = Method(
+    name="kmodes",
+    title="coupled k-modes",
+    takes="categories",
+    parameters=KModesParameters,
+    flags=(
+        MAX_CATEGORIES,
+        Flag("dissimilarity", "cado is the published one.", get_args(Dissimilarity)),
+        Flag("centers", "mode is the published centre.", get_args(CentreKind)),
+        Flag("init", "seed by a search, or from density peaks as published.", get_args(Seeding)),
+    ),
+    algorithm_path="daskclust.methods.categorical.algorithm:KModes",
+)
+KPROTOTYPES = Method(
+    name="kprototypes",
+    title="coupled k-prototypes",
+    takes="both",
+    parameters=KPrototypesParameters,
+    flags=(
+        MAX_CATEGORIES,
+        Flag("categorical", "numeric columns to treat as categories.", "names"),
+        Flag("gamma", "a category's weight beside a number.", "number"),
+    ),
+    algorithm_path="daskclust.methods.categorical.algorithm:KPrototypes",
+)

@@ -1,0 +1,117 @@
+"""Density-partitioned OPTICS: an exact spanning tree over spatial tiles, and clusters extracted from it."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from daskclust.explain.method_charts import MethodCharts
+from daskclust.features.completeness import check_directions
+from daskclust.features.fit_pipeline import PipelineFitter
+from daskclust.features.selection import choose_numeric, keep_coordinates
+from daskclust.io.source import Source
+from daskclust.methods.algorithm import Algorithm, Clusters
+from daskclust.methods.density.diagnostics import density_profile
+from daskclust.methods.density.extraction.borders import attach_borders
+from daskclust.methods.density.extraction.exemplars import Exemplars
+from daskclust.methods.density.extraction.rules import Rule
+from daskclust.methods.density.extraction.select_exemplars import select_exemplars
+from daskclust.methods.density.graph import Graph, k_dist_rank
+from daskclust.methods.density.metric import Metric
+from daskclust.methods.density.parameters import DensityParameters
+from daskclust.methods.density.predictor import NearestExemplar
+from daskclust.model import version_1
+from daskclust.model.diagnostics import Note, notes_if_too_few
+from daskclust.model.model import Model
+from daskclust.model.numbering import renumbered
+
+PROMISED_AGREEMENT = 0.99  # What the manual says of `predict` on the fitted rows.
+
+
+class DensityState(NamedTuple):
+    min_samples: int
+    agreement: float
+    structured: bool | None
+
+
+DensityModel = Model[NearestExemplar, DensityState]
+DensityClusters = Clusters[NearestExemplar, DensityState]
+
+
+class Density(Algorithm[DensityParameters, NearestExemplar, DensityState]):
+    records = NearestExemplar, DensityState, Metric, Exemplars
+
+    def fit(self, source: Source, parameters: DensityParameters) -> DensityClusters:
+        selection, metric = choose_numeric(source, parameters.columns, parameters.exclude), Metric(parameters.metric)
+        if metric.name == "haversine":
+            keep_coordinates(selection, is_named=parameters.columns is not None)
+        weights = selection.weigh(parameters.column_weights, source)
+        selection.require_any("numeric")
+        pipeline = PipelineFitter(weights, parameters.scale, parameters.missing, metric.name == "cosine").fit(source)
+        if metric.name == "cosine":
+            check_directions(source, pipeline)
+        pipeline = metric.complete(pipeline)
+        min_samples = parameters.min_samples or extraction_rule(parameters, metric, pipeline.width).default_min_samples
+        return extract(
+            Graph(source, pipeline, metric, min_samples, parameters.tile_size), parameters, selection.left_out
+        )
+
+    def is_structured(self, model: DensityModel) -> bool | None:
+        return model.state.structured
+
+    def typical_values(self, model: DensityModel) -> dict[str, Any]:
+        return model.pipeline.readable(model.predictor.centres)
+
+    def diagnostics(self, model: DensityModel) -> dict[str, Any]:
+        return {"eps": model.predictor.eps.tolist(), "agreement": model.state.agreement}
+
+    def charts(self, model: DensityModel) -> MethodCharts:
+        eps, ids = model.parameters["eps"], model.clusters.ids
+        found = density_profile(
+            model.predictor, k_dist_rank(model.state.min_samples), len(eps) if isinstance(eps, list) else 0
+        )
+        return MethodCharts(density=found._replace(labels=renumbered(found.labels, np.arange(len(ids)), ids)))
+
+    def read_version_1(self, saved: dict[str, Any]) -> DensityModel:
+        own, metric = saved["state"], Metric(saved["state"]["metric"])
+        predictor = NearestExemplar(metric, Exemplars(**own["exemplars"]), own["centres"], own["eps"])
+        state = DensityState(own["min_samples"], own["agreement"], own["structured"])
+        return version_1.read_model(saved, metric.complete(version_1.read_space(own["space"])), predictor, state)
+
+
+def extraction_rule(parameters: DensityParameters, metric: Metric, width: int) -> Rule:
+    eps = None if parameters.eps is None else list(map(metric.to_chord, np.ravel(parameters.eps)))
+    is_by_levels = parameters.extraction == "levels" or isinstance(parameters.eps, list)
+    return Rule(is_by_levels, eps, parameters.given_k(), parameters.min_cluster_size, metric.dimension(width))
+
+
+def extract(graph: Graph, parameters: DensityParameters, left_out: dict[str, str]) -> DensityClusters:
+    """Cut the graph's tree into cores, give them their borders, and choose the exemplars that predict them."""
+    pipeline, metric, tiling = graph.pipeline, graph.metric, graph.tiling
+    rule = extraction_rule(parameters, metric, pipeline.width)
+    tree = graph.tree(rule.spreads_copies)
+    cores = rule.cores(tree, graph.min_samples)
+    reach = np.full(len(cores.eps), np.inf) if parameters.assign_noise else cores.eps
+    attach_borders(tiling, cores.labels, reach)
+    chosen = select_exemplars(tiling, cores.labels, tree.core, reach, exact_noise=rule.eps is not None)
+
+    means, sizes = chosen.clusters.means, chosen.clusters.weights
+    predictor = NearestExemplar(metric, chosen.exemplars, pipeline.decode(means), metric.from_chords(cores.eps))
+    state = DensityState(graph.min_samples, chosen.agreement, cores.structured)
+    notes, exact = _notes(state, len(sizes), parameters.given_k()), replace(predictor, exceptions=chosen.exceptions)
+    found = Clusters(pipeline, predictor, state, sizes, left_out, notes, exact_predictor=exact, workspace=graph)
+    return found.largest_first(means)
+
+
+def _notes(state: DensityState, n_clusters: int, given_k: int | None) -> list[Note]:
+    notes = []
+    if state.structured is False and not given_k:
+        found = "one cluster" if n_clusters == 1 else "too few distinct rows to tell these clusters from chance"
+        notes.append(Note(f"The data shows no cluster structure beyond chance: it has {found}."))
+    if not n_clusters:
+        notes.append(Note("Every row is noise. Raise eps, or lower min_samples or min_cluster_size."))
+    notes += notes_if_too_few(n_clusters, given_k, "dense group")
+    if state.agreement < PROMISED_AGREEMENT:
+        share = f"{state.agreement:.1%}"
+        notes.append(Note(f"The clusters are so intricate that the model predicts only {share} of their labels."))
+    return notes

@@ -1,0 +1,205 @@
+"""Variable-grid k-means: reduce the rows to weighted cells, search those thoroughly, and finish on all rows."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from daskclust.engine.blocks import Block
+from daskclust.errors import InputError
+from daskclust.features.completeness import complete_rows
+from daskclust.features.fit_pipeline import PipelineFitter
+from daskclust.features.pipeline import FeaturePipeline
+from daskclust.features.selection import choose_numeric
+from daskclust.features.steps import UnitLength
+from daskclust.geometry.cells import Cells, concatenate, merge
+from daskclust.geometry.nearest import nearest, to_unit_length
+from daskclust.io.source import Source
+from daskclust.methods.algorithm import Algorithm, Clusters
+from daskclust.methods.kmeans import incremental
+from daskclust.methods.kmeans.cell_summary import mean_bwps, summarise_rows
+from daskclust.methods.kmeans.choose_k import Rescore, choose_k, has_structure_up_to
+from daskclust.methods.kmeans.compress import compress
+from daskclust.methods.kmeans.grid import cell_budget
+from daskclust.methods.kmeans.groups import typical_radius
+from daskclust.methods.kmeans.initializer import Initializer
+from daskclust.methods.kmeans.lloyd import Clustering, LloydSolver, without_passes
+from daskclust.methods.kmeans.one_pass import summarise_once
+from daskclust.methods.kmeans.parameters import MAX_CLUSTERS, KMeansParameters
+from daskclust.methods.kmeans.predictor import NearestCentre
+from daskclust.methods.kmeans.product import product_seeds
+from daskclust.methods.parameters import k_bounds
+from daskclust.model import version_1
+from daskclust.model.diagnostics import KChoice, Note, notes_if_too_few
+from daskclust.model.model import Model
+
+MAX_TESTED_CLUSTERS = 256  # The test against chance clusters noise too, which costs as much again.
+
+
+class KMeansState(NamedTuple):
+    cells: Cells
+    """A bounded summary of all the rows learnt."""
+    inertia: float
+    n_iter: int
+    """With no pass over the rows, `inertia` comes from the cells, and is an upper bound."""
+
+
+KMeansModel = Model[NearestCentre, KMeansState]
+KMeansClusters = Clusters[NearestCentre, KMeansState]
+
+
+class KMeans(Algorithm[KMeansParameters, NearestCentre, KMeansState]):
+    records = NearestCentre, KMeansState, Cells
+
+    def fit(self, source: Source, parameters: KMeansParameters) -> KMeansClusters:
+        selection = choose_numeric(source, parameters.columns, parameters.exclude)
+        weights = selection.weigh(parameters.column_weights, source)
+        selection.require_any("numeric")
+        fitter = PipelineFitter(weights, parameters.scale, parameters.missing, parameters.metric == "cosine")
+        found = (_fit_in_passes if parameters.strategy == "passes" else _fit_in_one_pass)(source, fitter, parameters)
+        notes = found.notes + notes_if_too_few(len(found.sizes), parameters.given_k(), "distinct row")
+        notes += found.k_choice.notes(len(found.sizes)) if found.k_choice else []
+        return replace(found, left_out=selection.left_out, notes=notes).largest_first(found.predictor.centres)
+
+    def update(
+        self, model: KMeansModel, source: Source, parameters: KMeansParameters
+    ) -> tuple[KMeansClusters, np.ndarray]:
+        pipeline, old, earlier = model.pipeline, model.predictor.centres, model.state.cells
+        if pipeline.missing == "skip":
+            complete_rows(source, pipeline.columns)
+        batch, initializer = summarise_rows(source, pipeline, _largest_k(parameters)), _initializer(parameters, "grid")
+        cells, k_choice = concatenate([incremental.fade(earlier, 1 - parameters.forgetting), batch.cells]), None
+        if k := parameters.given_k():
+            centres = incremental.follow(cells, old, max(k, len(old)), initializer)
+        else:
+            # In rows of the batch's mean weight, or one heavy row would pass for a group.
+            in_rows = cells.scaled(batch.n_placed / batch.cells.weights.sum())
+            afresh = choose_k(in_rows, parameters.k_range, parameters.criterion, initializer)
+            centres = incremental.follow_and_grow(in_rows, old, typical_radius(earlier, old), afresh)
+            k_choice = afresh.choice
+        centres = incremental.restrained(cells, earlier, old, centres[incremental.keep_numbers(earlier, old, centres)])
+        result = without_passes(cells, _shaped(pipeline, centres), parameters.outlier_fraction)
+        return _clusters(pipeline, cells, result, k_choice, parameters), incremental.moves(
+            old, result.centres, result.inliers
+        )
+
+    def is_structured(self, model: KMeansModel) -> bool | None:
+        if k_choice := model.diagnostics.k_choice:
+            return k_choice.structured
+        centres = model.predictor.centres
+        return has_structure_up_to(model.state.cells, centres) if 1 < len(centres) <= MAX_TESTED_CLUSTERS else None
+
+    def typical_values(self, model: KMeansModel) -> dict[str, Any]:
+        return model.pipeline.readable(decoded_centres(model))
+
+    def diagnostics(self, model: KMeansModel) -> dict[str, Any]:
+        state = model.state
+        return {"inertia": state.inertia, "inertia_is_upper_bound": state.n_iter == 0, "n_iter": state.n_iter}
+
+    def read_version_1(self, saved: dict[str, Any]) -> KMeansModel:
+        own = saved["state"]
+        predictor = NearestCentre(own["centres"], np.inf if own["cutoff"] is None else own["cutoff"])
+        state = KMeansState(Cells(**own["cells"]), own["inertia"], own["n_iter"])
+        return version_1.read_model(saved, version_1.read_space(own["space"]), predictor, state)
+
+
+def decoded_centres(model: KMeansModel) -> np.ndarray:
+    return _shaped(model.pipeline, model.pipeline.decode(model.predictor.centres))
+
+
+def _fit_in_passes(source: Source, fitter: PipelineFitter, parameters: KMeansParameters) -> KMeansClusters:
+    pipeline = fitter.fit(source)
+    summary = summarise_rows(source, pipeline, _largest_k(parameters))
+    seeds = partial(product_seeds, summary.blocks, summary.sample) if parameters.grid == "product" else None
+    centres, cutoff, k_choice = _start(pipeline, summary.cells, parameters, partial(mean_bwps, summary.blocks), seeds)
+    summary = summary.ordered_for(centres)
+    solver = LloydSolver(
+        summary.blocks, summary.sample, parameters.max_iter, parameters.tol, fitter.unit_length, parameters.search
+    )
+    result = solver.finish(centres, cutoff, parameters.outlier_fraction)
+    return _clusters(pipeline, summary.cells, result, k_choice, parameters)
+
+
+def _fit_in_one_pass(source: Source, fitter: PipelineFitter, parameters: KMeansParameters) -> KMeansClusters:
+    pipeline, cells = summarise_once(source, fitter, _largest_k(parameters))
+    if source.eager:  # Rows in memory are cheap to count once more, which makes the sizes and the SSE exact.
+        solver = LloydSolver(
+            pipeline.blocks(source), Block(cells.means, cells.weights), 1, parameters.tol, fitter.unit_length
+        )
+        centres, cutoff, k_choice = _start(pipeline, cells, parameters, partial(mean_bwps, solver.blocks))
+        result = solver.finish(centres, cutoff, parameters.outlier_fraction)
+    else:
+        centres, _, k_choice = _start(pipeline, cells, parameters)
+        result = without_passes(cells, _shaped(pipeline, centres), parameters.outlier_fraction)
+    return _clusters(pipeline, cells, result, k_choice, parameters)
+
+
+def _start(
+    pipeline: FeaturePipeline,
+    cells: Cells,
+    parameters: KMeansParameters,
+    rescore: Rescore | None = None,
+    seeds: Callable[[int], np.ndarray] | None = None,
+) -> tuple[np.ndarray, float, KChoice | None]:
+    """The centres found on the cells; the squared distance beyond which rows will not move them; and k's record."""
+    init = parameters.init if isinstance(parameters.init, str) else _given_centres(pipeline, parameters)
+    if k := parameters.given_k():
+        return _initializer(parameters, seeds(k) if seeds else init).centres(cells, k), np.inf, None
+    centres, cutoff, k_choice = choose_k(
+        cells, parameters.k_range, parameters.criterion, _initializer(parameters, init), rescore
+    )
+    if seeds:
+        centres = _initializer(parameters, seeds(len(centres))).centres(cells, len(centres))
+    return centres, cutoff, k_choice
+
+
+def _clusters(
+    pipeline: FeaturePipeline, cells: Cells, result: Clustering, k_choice: KChoice | None, parameters: KMeansParameters
+) -> KMeansClusters:
+    """Rows beyond the cutoff are noise if an outlier fraction was asked for, and otherwise count."""
+    centres, is_trimmed = result.centres, bool(parameters.outlier_fraction)
+    totals = result.inliers if is_trimmed else merge([result.inliers, result.outliers])
+    n_cells = 2 * cell_budget(max(_largest_k(parameters), len(centres)), pipeline.width)
+    kept = compress(cells, n_cells, nearest(cells.means, centres).labels)
+    far_weight = 0 if is_trimmed else result.outliers.weights.sum()
+    return Clusters(
+        pipeline,
+        NearestCentre(centres, result.cutoff if is_trimmed else np.inf),
+        KMeansState(kept, totals.sse(centres[totals.keys]), result.n_passes),
+        sizes=np.bincount(totals.keys, totals.weights, len(centres)),
+        notes=[Note(_far_rows_text(far_weight), is_warning=False)] if far_weight else [],
+        k_choice=k_choice,
+    )
+
+
+def _largest_k(parameters: KMeansParameters) -> int:
+    return parameters.given_k() or k_bounds(parameters.k_range, np.inf, limit=MAX_CLUSTERS)[1]
+
+
+def _initializer(parameters: KMeansParameters, init: Any) -> Initializer:
+    return Initializer(init, parameters.similarity, parameters.search, parameters.outlier_fraction)
+
+
+def _given_centres(pipeline: FeaturePipeline, parameters: KMeansParameters) -> np.ndarray:
+    centres, shape = np.asarray(parameters.init, float), (parameters.given_k(), len(pipeline.axes))
+    if centres.shape != shape or not np.isfinite(centres).all():
+        raise InputError(f"init must hold finite centres of shape {shape}, not shape {centres.shape}")
+    return np.nan_to_num(pipeline.encode_points(centres))  # A centre of zeros has no direction, and is soon replaced.
+
+
+def _shaped(pipeline: FeaturePipeline, centres: np.ndarray) -> np.ndarray:
+    return to_unit_length(centres) if pipeline.has_step(UnitLength) else centres
+
+
+def _far_rows_text(weight: float) -> str:
+    if round(weight) <= 1:  # A weight may be less than a row's.
+        return (
+            "1 row lies far from every cluster. It got the nearest, but did not move its centre. "
+            "Give k to let it have a centre, or an outlier fraction to label it -1."
+        )
+    return (
+        f"{weight:,.0f} rows lie far from every cluster. They got the nearest, but did not move its centre. "
+        "Give k to let them have centres, or an outlier fraction to label them -1."
+    )

@@ -1,0 +1,137 @@
+"""Fitting, updating, describing and loading a model of any method. The job and the estimators both sit on these."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+
+from daskclust.engine.partitions import numbered
+from daskclust.errors import InputError
+from daskclust.explain.profile import Profile
+from daskclust.explain.tally import Tallier, Tally
+from daskclust.features.completeness import require_most_placed
+from daskclust.formatting import display
+from daskclust.io.ledger.ledger import Ledger, NewRows
+from daskclust.io.source import Source
+from daskclust.io.storage import PathLike
+from daskclust.methods.algorithm import Clusters
+from daskclust.methods.method import Method
+from daskclust.methods.parameters import Parameters
+from daskclust.methods.registry import METHODS
+from daskclust.model.diagnostics import Changes, Diagnostics
+from daskclust.model.labeller import Labeller
+from daskclust.model.levels import MAIN, Level
+from daskclust.model.model import Inputs, Model
+from daskclust.model.model_file import from_document, read_document
+from daskclust.model.predictor import Predictor
+
+NOTABLE_MOVE = 0.1  # Of a cluster's radius. Sampling alone moves the mean of a hundred rows about this far.
+EMPTY_SHARE = 1e-3  # Of the mean size. Forgetting leaves a deserted cluster a trace of weight, never zero.
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A model, with what only the process that fitted it has."""
+
+    model: Model
+    exact_predictor: Predictor | None = None
+    workspace: object = None
+    warnings: tuple[str, ...] = ()
+
+    def labeller(self) -> Labeller:
+        """For the rows that were fitted."""
+        return replace(self.model.labeller(), predictor=self.exact_predictor or self.model.predictor)
+
+    def keep_numbers_of(self, previous: Model, source: Source) -> tuple[Self, np.ndarray]:
+        """Renumbered after an earlier model; and the new number of each cluster, in their old order."""
+        ids, next_id = self.model.inherited_ids(previous, source)
+        exact = self.exact_predictor and self.exact_predictor.reordered(np.argsort(ids))
+        return replace(self, model=self.model.renumbered(ids, next_id), exact_predictor=exact), ids
+
+
+def checked_parameters(method: Method, values: Mapping[str, Any]) -> Any:
+    """An instance of the method's own class of parameters."""
+    parameters = method.parameters(**plain(values))
+    parameters.check()
+    return parameters
+
+
+def fit(method: Method, source: Source, values: Mapping[str, Any]) -> Fit:
+    parameters = checked_parameters(method, values)
+    return as_fit(method, source, parameters, method.algorithm.fit(source, parameters))
+
+
+def as_fit(method: Method, source: Source, parameters: Parameters, found: Clusters) -> Fit:
+    model = Model(
+        method=method.name,
+        parameters={own.name: getattr(parameters, own.name) for own in fields(parameters)},
+        inputs=Inputs(source.schema.names, source.named, found.left_out, source.weight_column),
+        pipeline=found.pipeline,
+        predictor=found.predictor,
+        state=found.state,
+        levels={MAIN: Level.of(found.sizes)},
+        diagnostics=Diagnostics([note.text for note in found.notes], found.k_choice),
+        ledger=Ledger(),
+    )
+    if method.can_update:
+        model = replace(model, ledger=model.new_rows(source).ledger)
+    warnings = tuple(note.text for note in found.notes if note.is_warning)
+    return Fit(model, found.exact_predictor, found.workspace, warnings)
+
+
+def update(model: Model, new: NewRows, weights: Any, values: Mapping[str, Any]) -> Model:
+    """Learn from a batch's new rows, under the parameters `values`. Columns, scaling and cluster numbers stay."""
+    method, before = METHODS[model.method], model.clusters
+    parameters, moves = checked_parameters(method, values), np.zeros(len(before.ids))
+    k_choice = model.diagnostics.k_choice
+    if not new.is_empty:
+        source = model.align(new.source).weighted(model.inputs.weight_column if weights is None else weights)
+        found, moves = method.algorithm.update(model, source, parameters)
+        model = replace(model, pipeline=found.pipeline, predictor=found.predictor, state=found.state)
+        model, k_choice = model.with_clusters(before.grown(found.sizes)), found.k_choice or k_choice
+    ids, sizes = model.clusters.ids, model.clusters.sizes
+    changes = Changes(
+        moved={str(ids[i]): round(float(moves[i]), 3) for i in np.flatnonzero(moves >= NOTABLE_MOVE)},
+        appeared=ids[len(before.ids) :].tolist(),
+        emptied=ids[sizes < min(1, EMPTY_SHARE * sizes.mean())].tolist(),
+        files_seen_before=new.n_files_seen,
+    )
+    return replace(model, diagnostics=Diagnostics([], k_choice, changes), ledger=new.ledger)
+
+
+def profile(model: Model, source: Source) -> Profile:
+    """Label the rows, and summarise them by cluster, in one pass."""
+    tallier = Tallier.plan(model.labeller(), source)
+    tables = numbered(source.read(tallier.sampled), source.lengths(tallier.sampled))
+    if (tally := tables.map(tallier.label_and_tally).reduce(tallier.merge, "Describing clusters")) is None:
+        raise InputError("the input has no rows")
+    require_most_placed(tally.n_unplaced, tally.n_rows, tally.gaps)
+    return profile_of(model, tally)
+
+
+def profile_of(model: Model, tally: Tally) -> Profile:
+    if tally.sample is None:
+        raise InputError("a column has a type or a value that cannot be sampled")
+    as_points = partial(METHODS[model.method].algorithm.as_points, model)
+    return Profile(tally, tally.sample.by_label(), model.clusters.ids, model.pipeline, as_points)
+
+
+def load_model(url: PathLike) -> Model:
+    document = read_document(url)
+    if (method := METHODS.get(document.get("method", ""))) is None:
+        raise InputError(f"{display(url)} holds a method that this release lacks. Upgrade daskclust")
+    if document["format_version"] == 1:
+        return method.algorithm.read_version_1(document)
+    return from_document(document, method.algorithm.records)
+
+
+def plain(value: Any) -> Any:
+    """Parameters as JSON can hold them, whatever arrays, series or frames they came as."""
+    is_frame = hasattr(value, "columns")
+    if hasattr(value, "items") and not is_frame:
+        return {str(key): plain(item) for key, item in value.items()}
+    if isinstance(value, str) or not np.iterable(value):
+        return value.item() if isinstance(value, np.generic | np.ndarray) else value
+    return [plain(item) for item in (np.asarray(value) if is_frame else value)]
