@@ -1,73 +1,69 @@
-"""The same two searches by blocked brute force, for data too wide for a tree to prune.
+"""Search by blocked brute force, for data too wide for a tree to prune. All distances here are squared.
 
 A single-precision matrix product rules out most pairs, and the rest are measured exactly.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.engine.jit import kernel
-from daskclust.methods.density.tree.union_find import Edges, join_edges
-from daskclust.neighbours.edges import Lightest, PointComponents
-from daskclust.neighbours.kdtree import Tree
+from daskclust.engine.jit import inlined, kernel
+from daskclust.neighbours.edges import EdgeQueries, Edges, Neighbours, PointComponents, writable
 
-QUERY_BLOCK = 512
-POINT_BLOCK = 2048
+QUERY_BLOCK, POINT_BLOCK = 512, 2048  # Their product takes 4 MB.
+ROUNDING = 2.4e-7  # Twice single precision's epsilon, allowed for each term of a product.
 UNDERFLOW = 1e-30  # More than a single-precision product can lose by rounding its tiny terms to zero.
+OVERFLOW = 1e30  # A slack this large means lengths near the end of single precision's range.
 
 
-def find_neighbours(tree: Tree, queries: np.ndarray, bounds: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    distances, indexes = np.repeat(bounds[:, None], k, axis=1), np.full((len(queries), k), -1, np.int32)
-    for asked, start, points, floors, slack in _blocks(tree, queries):
-        limits = distances[asked, -1].copy()
-        if (unbounded := limits == np.inf).any() and k <= len(points):
-            limits[unbounded] = np.partition(floors[unbounded], k - 1)[:, k - 1] + 2 * slack[unbounded]
-        rows, columns, exact = _measure(queries[asked], points, floors <= _at_least(limits)[:, None])
-        _insert(rows + asked.start, columns + start, exact, distances, indexes)
-    return distances, indexes
+class _Block(NamedTuple):
+    """Some queries against some points: a floor under each distance, and how loose each query's floors are."""
+
+    first_query: int
+    first_point: int
+    floors: np.ndarray
+    slack: np.ndarray
 
 
-def find_lightest(
-    tree: Tree,
-    first_id: int,
-    points: PointComponents,
-    queries: np.ndarray,
-    ids: np.ndarray,
-    asking: PointComponents,
-    slots: np.ndarray,
-    best: Lightest,
-) -> None:
-    for asked, start, block, floors, slack in _blocks(tree, queries):
-        mine, theirs = (
-            PointComponents(*(field[part] for field in side))
-            for side, part in ((asking, asked), (points, slice(start, start + len(block))))
-        )
-        wanted = np.zeros(floors.shape, bool)
-        _shortlist(floors, slack, *mine, *theirs, slots[asked], best.weight.copy(), wanted)
-        rows, columns, exact = _measure(queries[asked], block, wanted)
-        cores = np.maximum(mine.core[rows], theirs.core[columns])
-        weights = np.maximum(cores, exact * np.maximum(mine.shrink[rows], theirs.shrink[columns]))
-        _offer(best, slots[asked][rows], Edges(ids[asked][rows], first_id + start + columns, weights, exact))
+class BruteSearch(NamedTuple):
+    points: np.ndarray
+    box: np.ndarray
+
+    def find_neighbours(self, queries: np.ndarray, bounds: np.ndarray, k: int) -> Neighbours:
+        found, queries, points = Neighbours.unfilled(bounds, k), writable(queries), writable(self.points)
+        for first_query, first_point, floors, slack in _blocks(queries, points):
+            limits = found.distances[first_query : first_query + QUERY_BLOCK, -1].copy()
+            if (unbounded := limits == np.inf).any() and k <= floors.shape[1]:  # The k-th floor gives a bound.
+                limits[unbounded] = np.partition(floors[unbounded], k - 1)[:, k - 1] + 2 * slack[unbounded]
+            with np.errstate(over="ignore"):
+                limits = np.nextafter(limits.astype(np.float32), np.float32(np.inf))
+            rows, columns = np.divmod(np.flatnonzero(floors <= limits[:, None]), floors.shape[1])
+            _insert_neighbours(found, queries, points, first_query + rows, first_point + columns)
+        return found
+
+    def improve_edges(self, best: Edges, queries: EdgeQueries, components: PointComponents, first_id: int = 0) -> None:
+        queries, points, components = writable(queries), writable(self.points), writable(components)
+        for block in _blocks(queries.points, points):
+            _improve_edges(best, queries, components, first_id, points, block)
 
 
-def _blocks(tree: Tree, queries: np.ndarray) -> Iterator[tuple[slice, int, np.ndarray, np.ndarray, np.ndarray]]:
-    """Pairs of blocks, with a floor under each distance and, for each query, how far above it may lie."""
-    error = np.float32(2.4e-7 * (queries.shape[1] + 8))
-    for start in range(0, tree.size, POINT_BLOCK):
-        points = np.ascontiguousarray(tree.columns[:, start : start + POINT_BLOCK].T)
-        middle = np.median(points[:: max(len(points) // 32, 1)], axis=0)
-        right, right_lengths = _augmented(points - middle, error)
+def _blocks(queries: np.ndarray, points: np.ndarray) -> Iterator[_Block]:
+    error = np.float32(ROUNDING * (queries.shape[1] + 8))
+    for first_point in range(0, len(points), POINT_BLOCK):
+        block = points[first_point : first_point + POINT_BLOCK]
+        # The error grows with the rows' lengths, so they are centred on the median of about 32 points.
+        middle = np.median(block[:: max(len(block) // 32, 1)], axis=0)
+        right, right_lengths = _augmented(block - middle, error)
         right = np.column_stack([-2 * right[:, :-2], right[:, -1], right[:, -2]])
-        for first in range(0, len(queries), QUERY_BLOCK):
-            asked = slice(first, first + QUERY_BLOCK)
-            left, left_lengths = _augmented(queries[asked] - middle, error)
+        for first_query in range(0, len(queries), QUERY_BLOCK):
+            left, left_lengths = _augmented(queries[first_query : first_query + QUERY_BLOCK] - middle, error)
             with np.errstate(over="ignore", invalid="ignore"):
                 floors = left @ right.T
             slack = error * (left_lengths + right_lengths.max()) + UNDERFLOW
-            if not slack.max() < 1e30:  # Too large for single precision, so nothing is ruled out.
+            if not slack.max() < OVERFLOW:  # Nothing can be ruled out.
                 floors[:], slack[:] = 0, np.inf
-            yield asked, start, points, floors, slack
+            yield _Block(first_query, first_point, floors, slack)
 
 
 def _augmented(rows: np.ndarray, error: np.float32) -> tuple[np.ndarray, np.ndarray]:
@@ -78,71 +74,52 @@ def _augmented(rows: np.ndarray, error: np.float32) -> tuple[np.ndarray, np.ndar
     return matrix, lengths
 
 
-def _at_least(values: np.ndarray) -> np.ndarray:
-    with np.errstate(over="ignore"):
-        return np.nextafter(values.astype(np.float32), np.float32(np.inf))
-
-
-def _measure(queries: np.ndarray, points: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    rows, columns = np.divmod(np.flatnonzero(wanted), wanted.shape[1])
-    return rows, columns, _exact(np.require(queries, float, ["C", "W"]), points, rows, columns, np.zeros(len(rows)))
-
-
-def _offer(best: Lightest, slots: np.ndarray, edges: Edges) -> None:
-    touched = np.unique(slots)
-    held = Edges(best.source[touched], best.target[touched], best.weight[touched], best.distance[touched])
-    slots, edges = np.concatenate([touched, slots]), join_edges([held, edges])
-    order = edges.ranked()
-    winners = edges.take(order[np.unique(slots[order], return_index=True)[1]])
-    best.source[touched], best.target[touched], best.weight[touched], best.distance[touched] = winners
+@inlined
+def _distance(query: np.ndarray, point: np.ndarray) -> float:
+    total = 0.0
+    for axis in range(len(query)):
+        total += (query[axis] - point[axis]) * (query[axis] - point[axis])
+    return total
 
 
 @kernel
-def _exact(
-    queries: np.ndarray, points: np.ndarray, rows: np.ndarray, columns: np.ndarray, out: np.ndarray
-) -> np.ndarray:
-    for pair in range(len(rows)):
-        query, point, total = queries[rows[pair]], points[columns[pair]], 0.0
-        for j in range(len(query)):
-            total += (query[j] - point[j]) * (query[j] - point[j])
-        out[pair] = total
-    return out
-
-
-@kernel
-def _insert(
-    rows: np.ndarray, columns: np.ndarray, exact: np.ndarray, distances: np.ndarray, indexes: np.ndarray
+def _insert_neighbours(
+    found: Neighbours, queries: np.ndarray, points: np.ndarray, rows: np.ndarray, columns: np.ndarray
 ) -> None:
+    distances, indexes = found
     for pair in range(len(rows)):
-        i, distance, place = rows[pair], exact[pair], distances.shape[1] - 1
+        i, j, place = rows[pair], columns[pair], distances.shape[1] - 1
+        distance = _distance(queries[i], points[j])
         if distance < distances[i, place]:
             while place and distances[i, place - 1] > distance:
                 distances[i, place], indexes[i, place] = distances[i, place - 1], indexes[i, place - 1]
                 place -= 1
-            distances[i, place], indexes[i, place] = distance, columns[pair]
+            distances[i, place], indexes[i, place] = distance, j
 
 
 @kernel
-def _shortlist(
-    floors: np.ndarray,
-    slack: np.ndarray,
-    own_component: np.ndarray,
-    own_core: np.ndarray,
-    own_shrink: np.ndarray,
-    component: np.ndarray,
-    core: np.ndarray,
-    shrink: np.ndarray,
-    slots: np.ndarray,
-    limits: np.ndarray,
-    wanted: np.ndarray,
+def _improve_edges(
+    best: Edges, queries: EdgeQueries, components: PointComponents, first_id: int, points: np.ndarray, block: _Block
 ) -> None:
-    """Mark the pairs that may be their slot's lightest edge, tightening the limits on the way."""
-    for i in range(len(floors)):
-        limit, row = limits[slots[i]], floors[i]
-        for j in range(len(row)):
-            if (row[j] * own_shrink[i] <= limit) & (component[j] != own_component[i]):
-                least, factor = max(own_core[i], core[j]), max(own_shrink[i], shrink[j])
-                if least < np.inf and max(least, row[j] * factor) <= limit:
-                    wanted[i, j] = True
-                    limit = min(limit, max(least, (row[j] + 2 * slack[i]) * factor))
-        limits[slots[i]] = limit
+    best_source, best_target, best_weight, best_distance = best
+    query_points, query_ids, (query_component, query_core, query_scale), slots = queries
+    component, core, scale = components
+    first_query, first_point, floors, _ = block
+    for row in range(len(floors)):
+        i, row_floors = first_query + row, floors[row]
+        slot, own_component, own_core, own_scale = slots[i], query_component[i], query_core[i], query_scale[i]
+        limit = best_weight[slot]
+        for column in range(len(row_floors)):
+            j = np.uint64(first_point + column)
+            if (row_floors[column] * own_scale > limit) | (component[j] == own_component):
+                continue
+            pair_core, pair_scale = max(own_core, core[j]), max(own_scale, scale[j])
+            if pair_core == np.inf or max(pair_core, row_floors[column] * pair_scale) > limit:
+                continue
+            distance = _distance(query_points[i], points[j])
+            weight = max(pair_core, distance * pair_scale)
+            source, target = query_ids[i], first_id + first_point + column
+            old_ids = min(best_source[slot], best_target[slot]), max(best_source[slot], best_target[slot])
+            if (weight, distance, (min(source, target), max(source, target))) < (limit, best_distance[slot], old_ids):
+                best_source[slot], best_target[slot], best_distance[slot] = source, target, distance
+                best_weight[slot] = limit = weight

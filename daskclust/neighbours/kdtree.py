@@ -1,15 +1,18 @@
 """A k-d tree in flat arrays."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from daskclust.engine.jit import kernel
 
-UNROLLED = 16
+MAX_UNROLLED = 16
+LEAF_SIZE, WIDE_LEAF_SIZE = 24, 64  # Up to 3 columns, and above. Set on the benchmark sets.
+
+Axes = tuple[int, ...] | np.ndarray
 
 
-class Tree(NamedTuple):
+class KDTree(NamedTuple):
     """Node i has children 2i + 1 and 2i + 2. Leaves fill the last level, and own runs of the points.
 
     The boxes of two children overlap at most in a face.
@@ -21,34 +24,30 @@ class Tree(NamedTuple):
     """Each node's lowest and highest coordinates."""
     starts: np.ndarray
 
-    @property
-    def size(self) -> int:
-        return self.columns.shape[1]
 
-
-def build_tree(points: np.ndarray, leaf_size: int | None = None) -> tuple[Tree, np.ndarray]:
+def build_tree(points: np.ndarray, leaf_size: int | None = None) -> tuple[KDTree, np.ndarray]:
     """The tree, and the order that it puts the points in."""
     n, width = points.shape
-    leaf_size = leaf_size or (24 if width <= 3 else 64)
+    leaf_size = leaf_size or (LEAF_SIZE if width <= 3 else WIDE_LEAF_SIZE)
     n_leaves = 1 << max(-(-n // leaf_size) - 1, 0).bit_length()
     starts = np.arange(n_leaves + 1) * n // n_leaves
     order, boxes = np.arange(n), np.empty((2 * n_leaves - 1, 2, width))
     _split_nodes(np.array(points, float, order="C"), order, np.empty(n), starts, boxes, axes_of(width))
-    return Tree(np.ascontiguousarray(points[order].T, float), boxes, starts), order
+    return KDTree(np.ascontiguousarray(points[order].T, float), boxes, starts), order
 
 
-def axes_of(width: int) -> Any:
+def axes_of(width: int) -> Axes:
     """Something of length `width`. A tuple's length is part of its type, so loops over it are unrolled."""
-    return (0,) * width if width <= UNROLLED else np.empty(width)
+    return (0,) * width if width <= MAX_UNROLLED else np.empty(width)
 
 
 @kernel
 def _split_nodes(
-    points: np.ndarray, order: np.ndarray, keys: np.ndarray, starts: np.ndarray, boxes: np.ndarray, axes: Any
+    points: np.ndarray, order: np.ndarray, keys: np.ndarray, starts: np.ndarray, boxes: np.ndarray, axes: Axes
 ) -> None:
     span, first = len(starts) - 1, 0
     for node in range(len(boxes)):
-        if node == 2 * first + 1:
+        if node == 2 * first + 1:  # A new level, whose nodes span half as many leaves.
             span, first = span // 2, node
         leaf = (node - first) * span
         low, high, widest = starts[leaf], starts[leaf + span], 0

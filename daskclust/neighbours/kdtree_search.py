@@ -1,51 +1,55 @@
-"""The two searches on a k-d tree: nearest neighbours, and lightest edges. All distances here are squared."""
+"""Search on a k-d tree. All distances here are squared.
 
-from typing import Any
+Consecutive queries tend to lie close together. So a search starts at the last one's `home` node, and climbs from
+there, taking in a sibling at each level. Indexes are cast to unsigned, which spares numba's check for negative ones.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from daskclust.engine.jit import inlined, kernel
-from daskclust.neighbours.edges import Lightest, PointComponents
-from daskclust.neighbours.kdtree import Tree, axes_of
+from daskclust.neighbours.edges import EdgeQueries, Edges, Neighbours, PointComponents, writable
+from daskclust.neighbours.kdtree import Axes, KDTree, axes_of
 
-MIXED = -1
+MIXED = -1  # The component of a node whose points are in several.
+STACK_SIZE = 64  # A search stacks about one node a level, and no tree has half as many levels.
+ROUNDING_MARGIN = 0.999999
 
-
-def find_neighbours(tree: Tree, queries: np.ndarray, bounds: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-    """Each query's k nearest points within its bound, nearest first. Unfilled places hold the bound and -1."""
-    distances, indexes = np.repeat(bounds[:, None], k, axis=1), np.full((len(queries), k), -1, np.int32)
-    _neighbours(*_owned([*tree, queries, distances, indexes]), *_scratch(tree))
-    return distances, indexes
+Node = int | np.integer
+Scratch = tuple[np.ndarray, np.ndarray, np.ndarray, Axes]
 
 
-def find_lightest(
-    tree: Tree,
-    first_id: int,
-    points: PointComponents,
-    queries: np.ndarray,
-    ids: np.ndarray,
-    asking: PointComponents,
-    slots: np.ndarray,
-    best: Lightest,
-) -> None:
-    """Improve ``best[slots[i]]`` with the edges from query i to the tree's points of other components."""
-    nodes = [np.empty(len(tree.boxes), field.dtype) for field in points]
-    _colour_nodes(*_owned([tree.starts, *points]), *nodes)
-    _lightest(first_id, *_owned([*tree, *points, *nodes, queries, ids, *asking, slots, *best]), *_scratch(tree))
+class KDTreeSearch(NamedTuple):
+    tree: KDTree
 
+    @property
+    def points(self) -> np.ndarray:
+        return self.tree.columns.T
 
-def _owned(arrays: Any) -> list[np.ndarray]:
-    """Arrays that came over the network may be read-only, which would compile each kernel once more."""
-    return [np.require(array, requirements=["C", "W"]) for array in arrays]
+    @property
+    def box(self) -> np.ndarray:
+        return self.tree.boxes[0]
 
+    def find_neighbours(self, queries: np.ndarray, bounds: np.ndarray, k: int) -> Neighbours:
+        found = Neighbours.unfilled(bounds, k)
+        _find_neighbours(found, writable(queries), writable(self.tree), self._scratch())
+        return found
 
-def _scratch(tree: Tree) -> list[Any]:
-    leaf_size = tree.size // (len(tree.starts) - 1) + 1
-    return [np.empty(64, np.int64), np.empty(64), np.empty(leaf_size), axes_of(len(tree.columns))]
+    def improve_edges(self, best: Edges, queries: EdgeQueries, components: PointComponents, first_id: int = 0) -> None:
+        tree, components = writable(self.tree), writable(components)
+        nodes = PointComponents(*(np.empty(len(tree.boxes), field.dtype) for field in components))
+        _summarise_nodes(nodes, components, tree.starts)
+        _improve_edges(best, writable(queries), components, first_id, tree, nodes, self._scratch())
+
+    def _scratch(self) -> Scratch:
+        """A stack of nodes, their distances from the query, those of one leaf's points, and the axes."""
+        leaf_size = len(self.points) // (len(self.tree.starts) - 1) + 1
+        return np.empty(STACK_SIZE, np.int64), np.empty(STACK_SIZE), np.empty(leaf_size), axes_of(self.box.shape[1])
 
 
 @inlined
-def _to_box(queries: np.ndarray, i: int, boxes: np.ndarray, node: Any, axes: Any) -> float:
+def _to_box(queries: np.ndarray, i: int, boxes: np.ndarray, node: Node, axes: Axes) -> float:
     total = 0.0
     for j in range(len(axes)):
         value = queries[np.uint64(i), j]
@@ -55,7 +59,7 @@ def _to_box(queries: np.ndarray, i: int, boxes: np.ndarray, node: Any, axes: Any
 
 
 @inlined
-def _to_outside(queries: np.ndarray, i: int, boxes: np.ndarray, node: Any, axes: Any) -> float:
+def _to_outside(queries: np.ndarray, i: int, boxes: np.ndarray, node: Node, axes: Axes) -> float:
     """A floor under the distance to any point that the node lacks. It is zero unless the query is in its box."""
     least = np.inf
     for j in range(len(axes)):
@@ -65,7 +69,7 @@ def _to_outside(queries: np.ndarray, i: int, boxes: np.ndarray, node: Any, axes:
 
 
 @inlined
-def _enclosing(queries: np.ndarray, i: int, boxes: np.ndarray, node: int, axes: Any) -> int:
+def _enclosing(queries: np.ndarray, i: int, boxes: np.ndarray, node: int, axes: Axes) -> int:
     """Where a search starts, and climbs from: it meets the points in the same order as one from the root."""
     while not _to_outside(queries, i, boxes, node, axes):
         node = (node - 1) >> 1
@@ -73,8 +77,9 @@ def _enclosing(queries: np.ndarray, i: int, boxes: np.ndarray, node: int, axes: 
 
 
 @inlined
-def _scan(queries: np.ndarray, i: int, columns: np.ndarray, start: int, count: int, out: np.ndarray, axes: Any) -> None:
-    for t in range(count):
+def _scan(queries: np.ndarray, i: int, columns: np.ndarray, start: int, n: int, out: np.ndarray, axes: Axes) -> None:
+    """The distances to `n` points from `start` on."""
+    for t in range(n):
         total = 0.0
         for j in range(len(axes)):
             gap = queries[np.uint64(i), j] - columns[j, np.uint64(start + t)]
@@ -83,18 +88,10 @@ def _scan(queries: np.ndarray, i: int, columns: np.ndarray, start: int, count: i
 
 
 @kernel
-def _neighbours(
-    columns: np.ndarray,
-    boxes: np.ndarray,
-    starts: np.ndarray,
-    queries: np.ndarray,
-    distances: np.ndarray,
-    indexes: np.ndarray,
-    stack: np.ndarray,
-    gaps: np.ndarray,
-    scanned: np.ndarray,
-    axes: Any,
-) -> None:
+def _find_neighbours(found: Neighbours, queries: np.ndarray, tree: KDTree, scratch: Scratch) -> None:
+    distances, indexes = found
+    columns, boxes, starts = tree
+    stack, gaps, scanned, axes = scratch
     first_leaf, last, home = len(starts) - 2, distances.shape[1] - 1, 0
     for i in range(len(queries)):
         bound, depth, top = distances[i, last], 1, _enclosing(queries, i, boxes, home, axes)
@@ -103,10 +100,10 @@ def _neighbours(
             if depth:
                 depth -= 1
                 node, gap = stack[np.uint64(depth)], gaps[np.uint64(depth)]
-            else:
+            else:  # All under `top` is searched, so go on to its sibling.
                 node, top = ((top - 1) ^ 1) + 1, (top - 1) >> 1
                 gap = _to_box(queries, i, boxes, node, axes)
-            while gap < bound and node < first_leaf:
+            while gap < bound and node < first_leaf:  # Descend to the nearer child, and stack the farther.
                 left = _to_box(queries, i, boxes, 2 * node + 1, axes)
                 right = _to_box(queries, i, boxes, 2 * node + 2, axes)
                 stack[np.uint64(depth)], gaps[np.uint64(depth)] = 2 * node + 1 + (left <= right), max(left, right)
@@ -129,95 +126,77 @@ def _neighbours(
 
 
 @kernel
-def _colour_nodes(
-    starts: np.ndarray,
-    component: np.ndarray,
-    core: np.ndarray,
-    shrink: np.ndarray,
-    node_component: np.ndarray,
-    node_core: np.ndarray,
-    node_shrink: np.ndarray,
-) -> None:
-    """Each node's component, if it has just one, and its least core distance and shrink."""
+def _summarise_nodes(nodes: PointComponents, components: PointComponents, starts: np.ndarray) -> None:
+    """Fill in each node's component, if it has just one, and its least core distance and scale."""
+    node_component, node_core, node_scale = nodes
+    component, core, scale = components
     first_leaf = len(starts) - 2
     for leaf in range(first_leaf + 1):
-        first, differs, least_core, least_shrink = component[starts[leaf]], False, np.inf, np.inf
+        first, differs, least_core, least_scale = component[starts[leaf]], False, np.inf, np.inf
         for point in range(starts[leaf], starts[leaf + 1]):
             at = np.uint64(point)
             differs |= component[at] != first
-            least_core, least_shrink = min(least_core, core[at]), min(least_shrink, shrink[at])
+            least_core, least_scale = min(least_core, core[at]), min(least_scale, scale[at])
         node = first_leaf + leaf
-        node_component[node], node_core[node], node_shrink[node] = MIXED if differs else first, least_core, least_shrink
+        node_component[node], node_core[node], node_scale[node] = MIXED if differs else first, least_core, least_scale
     for node in range(first_leaf - 1, -1, -1):
         left, right = 2 * node + 1, 2 * node + 2
         node_component[node] = node_component[left] if node_component[left] == node_component[right] else MIXED
         node_core[node] = min(node_core[left], node_core[right])
-        node_shrink[node] = min(node_shrink[left], node_shrink[right])
+        node_scale[node] = min(node_scale[left], node_scale[right])
 
 
 @kernel
-def _lightest(
+def _improve_edges(
+    best: Edges,
+    queries: EdgeQueries,
+    components: PointComponents,
     first_id: int,
-    columns: np.ndarray,
-    boxes: np.ndarray,
-    starts: np.ndarray,
-    component: np.ndarray,
-    core: np.ndarray,
-    shrink: np.ndarray,
-    node_component: np.ndarray,
-    node_core: np.ndarray,
-    node_shrink: np.ndarray,
-    queries: np.ndarray,
-    ids: np.ndarray,
-    own_component: np.ndarray,
-    own_core: np.ndarray,
-    own_shrink: np.ndarray,
-    slots: np.ndarray,
-    best_weight: np.ndarray,
-    best_distance: np.ndarray,
-    best_source: np.ndarray,
-    best_target: np.ndarray,
-    stack: np.ndarray,
-    gaps: np.ndarray,
-    scanned: np.ndarray,
-    axes: Any,
+    tree: KDTree,
+    nodes: PointComponents,
+    scratch: Scratch,
 ) -> None:
+    best_source, best_target, best_weight, best_distance = best
+    points, query_ids, (query_component, query_core, query_scale), slots = queries
+    component, core, scale = components
+    columns, boxes, starts = tree
+    node_component, node_core, node_scale = nodes
+    stack, gaps, scanned, axes = scratch
     first_leaf, last, clear, home = len(starts) - 2, 0, 0.0, 0
-    for i in range(len(queries)):
-        slot, mine, my_core, my_shrink = slots[i], own_component[i], own_core[i], own_shrink[i]
-        limit, nearest, depth = best_weight[slot], best_distance[slot], 1
+    for i in range(len(points)):
+        slot, own_component, own_core, own_scale = slots[i], query_component[i], query_core[i], query_scale[i]
+        limit, limit_distance, depth = best_weight[slot], best_distance[slot], 1
         # The last search found no other component within `clear`, and this query may lie well inside that ball.
         apart = 0.0
         for j in range(len(axes)):
-            apart += (queries[i, j] - queries[last, j]) * (queries[i, j] - queries[last, j])
-        if mine == own_component[last] and np.sqrt(apart) + np.sqrt(limit / my_shrink) < np.sqrt(clear) * 0.999999:
+            apart += (points[i, j] - points[last, j]) * (points[i, j] - points[last, j])
+        reach = np.sqrt(apart) + np.sqrt(limit / own_scale)
+        if own_component == query_component[last] and reach < np.sqrt(clear) * ROUNDING_MARGIN:
             continue
-        top, last, clear = _enclosing(queries, i, boxes, home, axes), i, np.inf
-        stack[0], gaps[0], home = top, _to_box(queries, i, boxes, top, axes), top
+        top, last, clear = _enclosing(points, i, boxes, home, axes), i, np.inf
+        stack[0], gaps[0], home = top, _to_box(points, i, boxes, top, axes), top
         while depth or top:
             if depth:
                 depth -= 1
                 at, gap = np.uint64(stack[np.uint64(depth)]), gaps[np.uint64(depth)]
                 home = int(np.int64(at)) if gap == 0 else home
-            else:
-                outside = _to_outside(queries, i, boxes, top, axes)
-                if outside * my_shrink > limit:
+            else:  # All under `top` is searched, so go on to its sibling, unless all else is too far.
+                outside = _to_outside(points, i, boxes, top, axes)
+                if outside * own_scale > limit:
                     clear = min(clear, outside)
                     break
                 at, top = np.uint64(((top - 1) ^ 1) + 1), (top - 1) >> 1
-                gap = _to_box(queries, i, boxes, at, axes)
-            if node_component[at] == mine:
+                gap = _to_box(points, i, boxes, at, axes)
+            if node_component[at] == own_component:
                 continue
-            node, floor = np.int64(at), max(max(my_core, node_core[at]), gap * max(my_shrink, node_shrink[at]))
-            is_ruled_out = floor > limit or (floor == limit and gap > nearest) or floor == np.inf
-            if node < first_leaf and not is_ruled_out:
-                left = _to_box(queries, i, boxes, 2 * node + 1, axes)
-                right = _to_box(queries, i, boxes, 2 * node + 2, axes)
-                stack[np.uint64(depth)], gaps[np.uint64(depth)] = 2 * node + 1 + (left <= right), max(left, right)
-                stack[np.uint64(depth + 1)], gaps[np.uint64(depth + 1)] = (
-                    2 * node + 2 - (left <= right),
-                    min(left, right),
-                )
+            node, floor = np.int64(at), max(max(own_core, node_core[at]), gap * max(own_scale, node_scale[at]))
+            is_ruled_out = floor > limit or (floor == limit and gap > limit_distance) or floor == np.inf
+            if node < first_leaf and not is_ruled_out:  # Stack both children, with the nearer on top.
+                left = _to_box(points, i, boxes, 2 * node + 1, axes)
+                right = _to_box(points, i, boxes, 2 * node + 2, axes)
+                nearer, farther = 2 * node + 2 - (left <= right), 2 * node + 1 + (left <= right)
+                stack[np.uint64(depth)], gaps[np.uint64(depth)] = farther, max(left, right)
+                stack[np.uint64(depth + 1)], gaps[np.uint64(depth + 1)] = nearer, min(left, right)
                 depth += 2
                 continue
             clear = min(clear, gap)
@@ -225,58 +204,16 @@ def _lightest(
                 continue
             start = starts[node - first_leaf]
             count = starts[node - first_leaf + 1] - start
-            _scan(queries, i, columns, start, count, scanned, axes)
+            _scan(points, i, columns, start, count, scanned, axes)
             for t in range(count):
-                at, distance = np.uint64(start + t), scanned[np.uint64(t)]
-                if (distance * my_shrink > limit) | (component[at] == mine):
+                point, distance = np.uint64(start + t), scanned[np.uint64(t)]
+                if (distance * own_scale > limit) | (component[point] == own_component):
                     continue
-                weight = max(max(my_core, core[at]), distance * max(my_shrink, shrink[at]))
-                if weight > limit or weight == np.inf or (weight == limit and distance > nearest):
+                weight = max(max(own_core, core[point]), distance * max(own_scale, scale[point]))
+                if weight > limit or weight == np.inf:
                     continue
-                source, target = ids[i], first_id + start + t
-                if (
-                    weight < limit
-                    or distance < nearest
-                    or _rank(source, target) < _rank(best_source[slot], best_target[slot])
-                ):
-                    limit, nearest = weight, distance
-                    best_weight[slot], best_distance[slot] = weight, distance
+                source, target = query_ids[i], first_id + start + t
+                old_ids = min(best_source[slot], best_target[slot]), max(best_source[slot], best_target[slot])
+                if (weight, distance, (min(source, target), max(source, target))) < (limit, limit_distance, old_ids):
                     best_source[slot], best_target[slot] = source, target
-
-
-@inlined
-def _rank(source: Any, target: Any) -> int:
-    return (min(source, target) << 32) + max(source, target)
-
-
-@kernel
-def offer_neighbours(
-    members: np.ndarray,
-    distances: np.ndarray,
-    indexes: np.ndarray,
-    component: np.ndarray,
-    core: np.ndarray,
-    shrink: np.ndarray,
-    best_weight: np.ndarray,
-    best_distance: np.ndarray,
-    best_source: np.ndarray,
-    best_target: np.ndarray,
-) -> int:
-    """Offer each member's edges to its listed neighbours. Those with any left move to the front of `members`."""
-    kept = 0
-    for i in members:
-        slot, is_border = component[i], False
-        for place in range(indexes.shape[1]):
-            j = indexes[i, place]
-            if j < 0 or component[j] == slot:
-                continue
-            distance, is_border = distances[i, place], True
-            weight = max(max(core[i], core[j]), distance * max(shrink[i], shrink[j]))
-            if weight > best_weight[slot] or (weight == best_weight[slot] and distance > best_distance[slot]):
-                continue
-            is_tied = weight == best_weight[slot] and distance == best_distance[slot]
-            if not is_tied or _rank(i, np.int64(j)) < _rank(best_source[slot], best_target[slot]):
-                best_weight[slot], best_distance[slot], best_source[slot], best_target[slot] = weight, distance, i, j
-        members[kept] = i
-        kept += is_border
-    return kept
+                    best_weight[slot], best_distance[slot] = limit, limit_distance = weight, distance

@@ -1,20 +1,42 @@
-"""Choosing between the k-d tree and brute force."""
+"""What every search offers, and the choice between them."""
 
-from types import ModuleType
+from typing import Protocol
 
 import numpy as np
 
-from daskclust.neighbours import brute_search as blocked
-from daskclust.neighbours import kdtree
-from daskclust.neighbours import kdtree_search as pruned
+from daskclust.neighbours.brute_search import BruteSearch
+from daskclust.neighbours.edges import EdgeQueries, Edges, Neighbours, PointComponents
+from daskclust.neighbours.kdtree import build_tree
+from daskclust.neighbours.kdtree_search import KDTreeSearch
 
-MAX_TREE_WIDTH = 16
-
-
-def searcher(width: int) -> ModuleType:
-    return pruned if width <= MAX_TREE_WIDTH else blocked
+MAX_TREE_WIDTH = 16  # About where the tree stops paying, in the optics-widths benchmark.
 
 
-def index_points(points: np.ndarray) -> tuple[kdtree.Tree, np.ndarray]:
-    """A tree to search, and the order that it puts the points in. For brute force it is a single leaf."""
-    return kdtree.build_tree(points, None if points.shape[1] <= MAX_TREE_WIDTH else len(points))
+class NeighbourSearch(Protocol):
+    """Searches are named tuples, so that Dask sees the size of their arrays and knows when to spill them."""
+
+    @property
+    def points(self) -> np.ndarray:
+        """Of shape (n_points, width), in the order that indexes refer to."""
+
+    @property
+    def box(self) -> np.ndarray:
+        """The points' lowest and highest coordinates, of shape (2, width)."""
+
+    def find_neighbours(self, queries: np.ndarray, bounds: np.ndarray, k: int) -> Neighbours:
+        """Each query's k nearest points, of those nearer than its squared bound."""
+
+    def improve_edges(self, best: Edges, queries: EdgeQueries, components: PointComponents, first_id: int = 0) -> None:
+        """Replace each slot's edge, in place, if one from its queries to another component sorts before it.
+
+        `components` describes this search's points, whose ids count from `first_id`.
+        """
+
+
+def build_search(points: np.ndarray) -> tuple[NeighbourSearch, np.ndarray]:
+    """The faster search for these points, and the order that it puts them in."""
+    if points.shape[1] > MAX_TREE_WIDTH:
+        box = np.array([points.min(axis=0), points.max(axis=0)], float)
+        return BruteSearch(np.ascontiguousarray(points, float), box), np.arange(len(points))
+    tree, order = build_tree(points)
+    return KDTreeSearch(tree), order

@@ -19,12 +19,12 @@ def density_profile(predictor: NearestExemplar, k: int, n_levels: int) -> Densit
     hashes = row_hashes(exemplars.points)
     chosen = smallest(hashes, SAMPLE)
     chosen = chosen[np.argsort(hashes[chosen])]
-    tiling = make_tiles(
-        Partitions([[Block(exemplars.points[chosen], np.ones(len(chosen)))]], local=True), len(chosen), SAMPLE
-    )
+    sample = Block(exemplars.points[chosen], np.ones(len(chosen)))
+    tiling = make_tiles(Partitions([[sample]], local=True), len(chosen), SAMPLE)
     chosen = chosen[np.searchsorted(hashes[chosen], row_hashes(tiling.tiles[0].points()))]
     tree, core = spanning_tree(tiling, k), exemplars.core[chosen]
     order, reachability = prim_order(tree)
-    borders = find_levels(tree._replace(core=core), [1.0] * n_levels or None).borders
+    any_eps = [1.0] * n_levels if n_levels else None  # Only their number bears on the borders.
+    borders = find_levels(tree._replace(core=core), any_eps).borders
     k_dists, borders, reachability = map(from_chords, (np.sort(core), borders, reachability[order]))
     return DensityProfile(k_dists, borders, reachability, exemplars.labels[chosen][order], len(hashes) > SAMPLE)

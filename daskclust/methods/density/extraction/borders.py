@@ -6,7 +6,7 @@ import numpy as np
 
 from daskclust.methods.density.tiling.tiles import Tile, Tiling
 from daskclust.model.predictor import NOISE
-from daskclust.neighbours.edges import Lightest, PointComponents
+from daskclust.neighbours.edges import EdgeQueries, Edges, PointComponents
 
 
 class _Nearest(NamedTuple):
@@ -28,9 +28,8 @@ def attach_borders(tiling: Tiling, labels: np.ndarray, eps: np.ndarray) -> None:
     own_labels = tiling.share(labels)
     with np.errstate(over="ignore"):  # An eps too large to square is no bound at all.
         bound = float(eps.max() ** 2 * (1 + 1e-9))
-    local = tasks.keep(
-        [tasks.call(_within_tile, *own, bound) for own in zip(tiles, own_labels, strict=True)], "Attaching borders"
-    )
+    local = [tasks.call(_within_tile, *own, bound) for own in zip(tiles, own_labels, strict=True)]
+    local = tasks.keep(local, "Attaching borders")
     answers = tiling.ask_around(local, _reach, _from_other, own_labels)
     settled = [tasks.call(_settle, own, eps, *others) for own, others in zip(local, answers, strict=True)]
     for view, (members, found) in zip(tiling.split(labels), tasks.stream(settled, "Collecting labels"), strict=True):
@@ -39,13 +38,12 @@ def attach_borders(tiling: Tiling, labels: np.ndarray, eps: np.ndarray) -> None:
 
 def _search(tile: Tile, labels: np.ndarray, points: np.ndarray, bounds: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """With a core distance of zero for core points and infinity for the rest, the lightest edge is the nearest."""
-    n, m = tile.tree.size, len(points)
-    colours = PointComponents(np.zeros(n, np.int32), np.where(labels >= 0, 0, np.inf), np.ones(n))
-    asking, best = PointComponents(np.ones(m, np.int32), np.zeros(m), np.ones(m)), Lightest.within(bounds)
+    n, m = tile.size, len(points)
+    targets = PointComponents(np.zeros(n, np.int32), np.where(labels >= 0, 0, np.inf), np.ones(n))
+    askers, best = PointComponents(np.ones(m, np.int32), np.zeros(m), np.ones(m)), Edges.unfilled(bounds)
+    queries = EdgeQueries(points, np.arange(m), askers, np.arange(m, dtype=np.int32))
     if m:
-        tile.search.find_lightest(
-            tile.tree, 0, colours, points, np.arange(m), asking, np.arange(m, dtype=np.int32), best
-        )
+        tile.search.improve_edges(best, queries, targets)
     return best.weight, np.where(best.target >= 0, labels[best.target], NOISE)
 
 

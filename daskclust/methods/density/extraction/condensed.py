@@ -1,14 +1,15 @@
 """The hierarchy of the components that are large enough to be clusters."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from daskclust.methods.density.tree.spanning_tree import SpanningTree
-from daskclust.methods.density.tree.union_find import condense
+from daskclust.methods.density.tree.union_find import condense_tree
+from daskclust.neighbours.edges import Index
 
 
-class Condensed(NamedTuple):
+class CondensedTree(NamedTuple):
     """Nodes in order of birth. A leaf is born on reaching the minimum size, and any other when two meet."""
 
     parent: np.ndarray
@@ -17,7 +18,7 @@ class Condensed(NamedTuple):
     node_of: np.ndarray
     """For each point, the first node that it was part of."""
     entry_edge: np.ndarray
-    """For each point, the edge that took it there."""
+    """For each point, the edge that took it there, or -1 if its own copies did."""
 
     def subtree_sums(self, values: np.ndarray) -> np.ndarray:
         """Add to each node's own values those of all the nodes below it."""
@@ -26,7 +27,7 @@ class Condensed(NamedTuple):
             sums[parent] += sums[node]
         return sums
 
-    def log_entry(self, tree: SpanningTree, part: Any) -> np.ndarray:
+    def log_entry(self, tree: SpanningTree, part: Index) -> np.ndarray:
         """The weight at which each point first joined a node."""
         edges = self.entry_edge[part]
         return np.where(edges < 0, tree.log_core(part), tree.log_weight(edges))
@@ -37,13 +38,14 @@ class Condensed(NamedTuple):
         return {int(self.parent[left]): (left, right) for left, right in pairs}
 
 
-def condensed_tree(tree: SpanningTree, min_size: int) -> Condensed:
+def condensed_tree(tree: SpanningTree, min_size: int) -> CondensedTree:
     """`min_size` must not exceed the number of rows."""
     n = tree.n_points
     limit = 2 * min(int(tree.counts.sum()) // min_size, n)
     # Sizes matter only until they reach `min_size`, so no sum of two exceeds twice that.
     size_type = np.int32 if 2 * min_size < 2**31 else np.int64
-    size, node_of = tree.counts.clip(max=min(min_size, tree.counts.max())).astype(size_type), np.full(n, -1, np.int32)
-    roots, parent, edge = np.arange(limit, dtype=np.int32), np.full(limit, -1), np.full(limit, -1)
-    count = condense(*tree.edges[:2], min_size, np.arange(n, dtype=np.int32), size, node_of, roots, parent, edge)
-    return Condensed(parent[:count], edge[:count], node_of, size)
+    size = tree.counts.clip(max=min(min_size, tree.counts.max())).astype(size_type)
+    nodes = CondensedTree(*np.full((2, limit), -1), *np.full((2, n), -1, np.int32))
+    parent, newest = np.arange(n, dtype=np.int32), np.arange(limit, dtype=np.int32)
+    count = condense_tree(tree.edges, min_size, parent, size, newest, nodes)
+    return nodes._replace(parent=nodes.parent[:count], edge=nodes.edge[:count])

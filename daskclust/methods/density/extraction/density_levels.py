@@ -7,9 +7,10 @@ import numpy as np
 
 from daskclust.methods.density.tree.spanning_tree import SpanningTree
 
+# Set on the benchmark sets.
 BINS = 512
 MAX_LEVELS = 8
-SMOOTHING = 12
+SMOOTHING_PASSES = 12
 EPS_OVER_MEDIAN = 1.5
 
 
@@ -24,9 +25,8 @@ class Levels(NamedTuple):
 def find_levels(tree: SpanningTree, eps: Sequence[float] | None = None) -> Levels:
     """One level for each given eps; or as many as the elbow of the SSE suggests, each with an automatic eps."""
     values = _smoothed_log_core(tree)
-    counts, edges = np.histogram(
-        values, BINS, (float(values.min()), float(values.max()) + 1e-3), weights=tree.counts * 1.0
-    )
+    span = float(values.min()), float(values.max()) + 1e-3  # Never empty, even if all values are equal.
+    counts, edges = np.histogram(values, BINS, span, weights=tree.counts.astype(float))
     costs, cuts = optimal_cuts(counts, max(MAX_LEVELS, len(eps or ())))
     chosen = cuts[min(len(eps), len(cuts)) - 1 if eps else elbow(costs[:MAX_LEVELS])]
     of_point = np.empty(tree.n_points, np.int8)
@@ -67,10 +67,8 @@ def optimal_cuts(counts: np.ndarray, most: int) -> tuple[np.ndarray, list[list[i
     costs, cuts = [best[-1]], [starts[-1]]
     for _ in range(min(most, len(bins)) - 1):
         totals = best[:, None] + group
-        best, starts = (
-            totals.min(axis=0),
-            [[*starts[i], int(bins[min(i, len(bins) - 1)])] for i in totals.argmin(axis=0)],
-        )
+        best = totals.min(axis=0)
+        starts = [[*starts[i], int(bins[min(i, len(bins) - 1)])] for i in totals.argmin(axis=0)]
         costs.append(best[-1])
         cuts.append(starts[-1])
     return np.array(costs), cuts
@@ -85,7 +83,7 @@ def _smoothed_log_core(tree: SpanningTree) -> np.ndarray:
     """Averaged along the tree, since chance in single K-dists would shatter each level."""
     values = np.concatenate([tree.log_core(part).astype(np.float32) for part in tree.slices()])
     degree = _with_neighbours(tree, np.ones_like(values))
-    for _ in range(SMOOTHING):
+    for _ in range(SMOOTHING_PASSES):
         values = _with_neighbours(tree, values)
         values /= degree
     return values

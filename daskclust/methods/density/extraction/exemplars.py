@@ -8,8 +8,7 @@ import numpy as np
 
 from daskclust.engine.blocks import find_hashes, row_hashes
 from daskclust.model.predictor import NOISE
-from daskclust.neighbours.kdtree import Tree
-from daskclust.neighbours.search import index_points, searcher
+from daskclust.neighbours.search import NeighbourSearch, build_search
 
 
 @dataclass(frozen=True)
@@ -24,16 +23,16 @@ class Exemplars:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
-    def _index(self) -> tuple[Tree, np.ndarray]:
-        return index_points(self.points)
+    def _index(self) -> tuple[NeighbourSearch, np.ndarray]:
+        return build_search(self.points)
 
     def neighbours(self, rows: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
-        tree, order = self._index
+        search, order = self._index
         # Neighbouring queries take the same branches, which the processor then predicts.
-        turn = np.argsort(_coarse_cells(rows, *tree.boxes[0]), kind="stable")
-        search, distances, nearest = searcher(rows.shape[1]), np.empty(len(rows)), np.empty(len(rows), int)
-        squared, indexes = search.find_neighbours(tree, rows.take(turn, axis=0), np.full(len(rows), np.inf), k)
-        distances[turn], nearest[turn] = np.sqrt(squared[:, -1]), order[indexes[:, -1]]
+        by_cell = np.argsort(_coarse_cells(rows, *search.box), kind="stable")
+        distances, nearest = np.empty(len(rows)), np.empty(len(rows), int)
+        squared, indexes = search.find_neighbours(rows.take(by_cell, axis=0), np.full(len(rows), np.inf), k)
+        distances[by_cell], nearest[by_cell] = np.sqrt(squared[:, -1]), order[indexes[:, -1]]
         return distances, nearest
 
     def classify(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

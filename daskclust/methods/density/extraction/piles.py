@@ -4,7 +4,7 @@ import numpy as np
 
 from daskclust.methods.density.extraction.stability import TOO_FEW_TO_TEST
 from daskclust.methods.density.tree.spanning_tree import SpanningTree
-from daskclust.methods.density.tree.union_find import components
+from daskclust.methods.density.tree.union_find import connected_components
 
 
 def is_discrete(tree: SpanningTree, pile_size: int) -> bool:
@@ -24,7 +24,7 @@ def piles_in_noise(
     loose = np.flatnonzero(~core)
     source, target, _, distance = tree.edges.take(~core[tree.edges.source] & ~core[tree.edges.target])
     is_link = distance <= eps[pieces[source]]
-    groups = components(len(loose), np.searchsorted(loose, source), np.searchsorted(loose, target), is_link)[0]
+    groups, _ = connected_components(len(loose), loose.searchsorted(source), loose.searchsorted(target), is_link)
     copies, counts = (np.bincount(groups, values[loose]) for values in (tree.copies, tree.counts))
     # Most of a pile's rows are above the cap. A stretch of background with a few copies in it is not one.
     is_pile = (copies >= pile_size) & (counts < copies / 2)

@@ -60,7 +60,7 @@ def core_distances(tree: SpanningTree, min_samples: int) -> np.ndarray:
 
 
 def default_min_size(n_rows: int) -> int:
-    return max(5, int(0.75 * n_rows**0.5))
+    return max(5, int(0.75 * n_rows**0.5))  # Set on the benchmark sets.
 
 
 def by_stability(tree: SpanningTree, min_size: int | None, n_clusters: int | None, dimension: int) -> Cores:
@@ -68,14 +68,16 @@ def by_stability(tree: SpanningTree, min_size: int | None, n_clusters: int | Non
         return Cores(np.zeros(1, np.int32), np.zeros(1), structured=False)
     n_counted = int(tree.counts.sum())
     usual_size = default_min_size(n_counted)
+    # Before `nodes`, since two hierarchies at once would raise the driver's peak memory.
+    given_edges = splits_for(tree, n_clusters, min_size) if n_clusters else None
     if min_size:  # A size that is given is in rows, whatever the cap.
         nodes = condensed_tree(tree.uncapped(), min(min_size, tree.n_rows))
     else:
         nodes = condensed_tree(tree, min(usual_size, n_counted))
     edges, structured = stable_splits(tree, nodes)
     pile_size = max(min_size or 0, usual_size)
-    if n_clusters:
-        edges = splits_for(tree, n_clusters, min_size)
+    if given_edges is not None:
+        edges = given_edges
     elif not structured and is_discrete(tree, pile_size):
         is_pile = tree.copies >= pile_size
         return Cores(_numbered(is_pile), np.zeros(is_pile.sum()), structured=bool(is_pile.sum() > 1))

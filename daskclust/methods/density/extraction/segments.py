@@ -5,18 +5,22 @@ import numpy as np
 from daskclust.methods.density.extraction.condensed import condensed_tree
 from daskclust.methods.density.tree.spanning_tree import SpanningTree
 
+# Set on the benchmark sets.
+SIZE_PER_ROOT, SEGMENTS_PER_CLUSTER = 0.375, 8  # A segment's rows: half the default cluster size, or fewer to get 8.
+MIN_CONTRAST = 0.005  # Where density does not fall at all, size still decides.
+
 
 def splits_for(tree: SpanningTree, n_clusters: int, min_size: int | None) -> np.ndarray:
     """The edges to cut. Fewer than ``n_clusters - 1`` only if there are too few distinct or large groups."""
     n_rows = int(tree.counts.sum())
-    size = max(int(min(0.375 * n_rows**0.5, n_rows / n_clusters / 8)), min_size or 3)
+    size = max(int(min(SIZE_PER_ROOT * n_rows**0.5, n_rows / n_clusters / SEGMENTS_PER_CLUSTER)), min_size or 3)
     while True:
         nodes = condensed_tree(tree.uncapped(), min(size, tree.n_rows))
         edges = nodes.edge[list(nodes.children())]
+        del nodes  # Two at once would raise the driver's peak memory.
         if len(edges) >= n_clusters - 1 or size == (min_size or 1):
             break
         size = max(size // 2, min_size or 1)
-    del nodes
 
     segments = tree.cut(edges)
     sizes, log_core = tree.sizes(segments), tree.sums(segments, len(edges) + 1, tree.log_core)
@@ -27,7 +31,7 @@ def splits_for(tree: SpanningTree, n_clusters: int, min_size: int | None) -> np.
         """Ward's size factor, times how much sparser the link is than the denser of the two segments."""
         pairs = ends[index]
         contrast = heights[index] - (log_core[pairs] / sizes[pairs]).min(axis=1)
-        return np.maximum(contrast, 0.005) / (1 / sizes[pairs]).sum(axis=1)
+        return np.maximum(contrast, MIN_CONTRAST) / (1 / sizes[pairs]).sum(axis=1)
 
     costs = cost(np.arange(len(edges)))
     touching: list[set[int]] = [set() for _ in sizes]
@@ -39,7 +43,7 @@ def splits_for(tree: SpanningTree, n_clusters: int, min_size: int | None) -> np.
         kept, absorbed = ends[link]
         sizes[kept] += sizes[absorbed]
         log_core[kept] += log_core[absorbed]
-        touching[kept] ^= touching[absorbed]
+        touching[kept] ^= touching[absorbed]  # All their links but the one between them.
         changed = np.fromiter(touching[kept], int)
         ends[changed] = np.where(ends[changed] == absorbed, kept, ends[changed])
         costs[changed], costs[link] = cost(changed), np.inf

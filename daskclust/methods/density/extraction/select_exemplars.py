@@ -1,7 +1,7 @@
 """Choosing the exemplars: a sample of the labelled points, topped up with those that it gets wrong."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +10,11 @@ from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.methods.density.extraction.exemplars import Exceptions, Exemplars
 from daskclust.methods.density.tiling.tiles import Tile, Tiling
 
+# Set on the benchmark sets.
 FIRST_SAMPLE = 40_000
-MAX_POINTS = 250_000
-MAX_VALUES = 8_000_000
-TARGET_AGREEMENT = 0.992
+MAX_POINTS, MAX_VALUES = 250_000, 8_000_000  # At most 64 MB of coordinates,
+MIN_LIMIT = 10_000  # unless that leaves fewer points than this.
+TARGET_AGREEMENT = 0.992  # A little above the 99% under which a fit warns.
 ROUNDS = 5
 
 
@@ -42,37 +43,34 @@ def select_exemplars(
     No bounded model could repeat that, and nothing is lost by smoothing it away.
     """
     tasks, width = tiling.tasks, tiling.boxes.shape[2]
-    limit = int(np.clip(MAX_VALUES // width, 10_000, MAX_POINTS))
+    limit = int(np.clip(MAX_VALUES // width, MIN_LIMIT, MAX_POINTS))
     tiles = list(zip(tiling.tiles, tiling.share(labels), tiling.starts[:-1], strict=True))
     share = min(FIRST_SAMPLE, limit // 2) / tiling.n_points
 
-    def exemplars_of(parts: list[Any]) -> Exemplars:
+    def exemplars_of(parts: list[tuple[np.ndarray, np.ndarray]]) -> Exemplars:
         ids, points = map(np.concatenate, zip(*parts, strict=True))
         return Exemplars(points, labels[ids], core[ids], np.append(eps, 0)[labels[ids]])
 
-    exemplars = exemplars_of(
-        tasks.get([tasks.call(_sample, tile, start, share) for tile, _, start in tiles], "Choosing exemplars")
-    )
+    samples = [tasks.call(_sample, tile, start, share) for tile, _, start in tiles]
+    exemplars = exemplars_of(tasks.get(samples, "Choosing exemplars"))
     if share < 1:
         exemplars = _reaching_neighbours(exemplars, 2 * share ** (-1 / width), exact_noise)
     for round_ in range(ROUNDS):
         model = tasks.share(exemplars if share < 1 else None)
         checks = tasks.keep([tasks.call(_check, *own, model, exact_noise) for own in tiles], "Checking exemplars")
-        *found, clusters = zip(
-            *tasks.get([tasks.call(_outline, own) for own in checks], "Counting mistakes"), strict=True
-        )
+        outlines = tasks.get([tasks.call(_outline, own) for own in checks], "Counting mistakes")
+        *found, clusters = zip(*outlines, strict=True)
         hashes, ids, counts = map(np.concatenate, found)
         agreement, room = 1 - counts.sum() / tiling.n_rows, limit - len(exemplars.points)
-        is_whole = len(np.unique(exemplars.labels[exemplars.labels >= 0])) == len(eps)
-        if (agreement >= TARGET_AGREEMENT and is_whole) or round_ == ROUNDS - 1 or room < limit / 20:
+        has_every_cluster = len(np.unique(exemplars.labels[exemplars.labels >= 0])) == len(eps)
+        if (agreement >= TARGET_AGREEMENT and has_every_cluster) or round_ == ROUNDS - 1 or room < limit / 20:
             break
         wanted = tasks.share(ids[np.argsort(hashes / counts)[: room // 2]])  # A row with many copies goes first.
         more = exemplars_of(tasks.get([tasks.call(_pick, own, wanted) for own in checks], "Adding exemplars"))
         # A new exemplar takes over part of its neighbour's ground, and so must reach as far.
         more.reach[:] = np.maximum(more.reach, exemplars.reach[exemplars.neighbours(more.points, 1)[1]])
-        exemplars = Exemplars(
-            *map(np.concatenate, zip(exemplars.arrays().values(), more.arrays().values(), strict=True))
-        )
+        pairs = zip(exemplars.arrays().values(), more.arrays().values(), strict=True)
+        exemplars = Exemplars(*map(np.concatenate, pairs))
     order = np.argsort(hashes)
     totals = merge(clusters)
     totals = totals.rounded_reproducibly()._replace(weights=totals.weights)  # Sums of whole numbers are exact already.

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,35 +11,38 @@ from daskclust.engine.partitions import Partitions
 from daskclust.engine.sampling import sample_distinct
 from daskclust.engine.tasks import Tasks
 from daskclust.errors import InputError
-from daskclust.neighbours.kdtree import Tree
-from daskclust.neighbours.search import index_points, searcher
+from daskclust.neighbours.edges import Index
+from daskclust.neighbours.search import NeighbourSearch, build_search
 
 MAX_ROWS = 2**53  # Weights are summed as floats, which count exactly up to here.
+ROUND_DOWN = 1 - 1e-9  # On a floor under distances, so that rounding hides no neighbour.
+SAMPLE_PER_TILE, MAX_SAMPLE = 1024, 2**18  # The rows that place the cuts between tiles.
+PROBE_ROWS, MIN_DISTINCT_SHARE = 256, 0.95  # A quick look at whether a piece has many copies.
 
 
 class Tile(NamedTuple):
-    """Distinct points in a k-d tree, and how many rows each stands for."""
+    """Distinct points, ready to search, and how many rows each stands for."""
 
-    tree: Tree
+    search: NeighbourSearch
     counts: np.ndarray
     walls: np.ndarray
     """The lowest and highest coordinates of the tile's region. No other tile has a point inside them."""
 
-    def points(self, index: Any = slice(None)) -> np.ndarray:
-        return np.ascontiguousarray(self.tree.columns[:, index].T)
-
     @property
-    def search(self) -> ModuleType:
-        return searcher(len(self.tree.columns))
+    def size(self) -> int:
+        return len(self.counts)
+
+    def points(self, index: Index = slice(None)) -> np.ndarray:
+        return np.array(self.search.points[index], order="C")
 
     def may_be_within(self, points: np.ndarray, bounds: np.ndarray) -> np.ndarray:
         """Whether the tile's box is within each point's squared bound, erring towards yes."""
-        return ((points - points.clip(*self.tree.boxes[0])) ** 2).sum(axis=1) * (1 - 1e-9) <= bounds
+        return ((points - points.clip(*self.search.box)) ** 2).sum(axis=1) * ROUND_DOWN <= bounds
 
     def to_walls(self) -> np.ndarray:
         """A floor under each point's squared distance to any point of another tile."""
-        gaps = np.full(self.tree.size, np.inf)
-        for column, low, high in zip(self.tree.columns, *self.walls, strict=True):
+        gaps = np.full(self.size, np.inf)
+        for column, low, high in zip(self.search.points.T, *self.walls, strict=True):
             if low > -np.inf or high < np.inf:
                 np.minimum(gaps, np.minimum(column - low, high - column), out=gaps)
         return gaps * gaps
@@ -60,10 +62,10 @@ class Tiling(NamedTuple):
         return int(self.starts[-1])
 
     def gaps(self) -> np.ndarray:
-        """Squared distances between the tiles' boxes, a little low so that rounding hides no neighbour."""
+        """Squared distances between the tiles' boxes, erring low."""
         low, high = self.boxes[:, 0], self.boxes[:, 1]
         gaps = [(np.maximum(np.maximum(low - top, bottom - high), 0) ** 2).sum(axis=1) for bottom, top in self.boxes]
-        return np.array(gaps) * (1 - 1e-9)
+        return np.array(gaps) * ROUND_DOWN
 
     def ask_around(
         self, queries: list[Any], reach: Callable[[Any], float], answer: Callable[..., Any], extras: list[Any]
@@ -95,26 +97,24 @@ class _Cut(NamedTuple):
 
 def default_tile_size(n_rows: int, width: int) -> int:
     """Several tiles to keep workers busy, but none too large for one task. It must not depend on the cluster."""
-    return int(
-        min(max(n_rows / (8 if width <= 3 else 4), 2**15 if width <= 16 else 2**12), max(2**22 // max(width, 4), 2**15))
-    )
+    n_tiles, fewest_rows = 8 if width <= 3 else 4, 2**15 if width <= 16 else 2**12  # Set on the benchmark sets.
+    most_rows = max(2**22 // max(width, 4), 2**15)  # 32 MB of coordinates.
+    return int(min(max(n_rows / n_tiles, fewest_rows), most_rows))
 
 
 def make_tiles(blocks: Partitions[Block], n_rows: int, tile_size: int) -> Tiling:
     n_tiles = -(-n_rows // tile_size)
     tasks = Tasks(blocks.local, eager=blocks.local and n_tiles == len(blocks) == 1)
-    sample = sample_distinct(blocks, min(1024 * n_tiles, 2**18), n_rows).rows
+    sample = sample_distinct(blocks, min(SAMPLE_PER_TILE * n_tiles, MAX_SAMPLE), n_rows).rows
     if not len(sample):
         raise InputError("no row can be placed: each is too large to square or, under the cosine metric, all zeros")
     regions: list[np.ndarray] = []
     cuts = _plan_cuts(sample, n_tiles, np.repeat([[-np.inf], [np.inf]], sample.shape[1], axis=1), regions)
     pieces = tasks.shuffle(blocks, partial(_sort_into_tiles, cuts, len(regions)), len(regions))
-    tiles = tasks.keep(
-        [tasks.call(_make_tile, walls, *own) for walls, own in zip(regions, pieces, strict=True)], "Building tiles"
-    )
-    sizes, boxes, counts = zip(
-        *tasks.get([tasks.call(_outline, tile) for tile in tiles], "Measuring tiles"), strict=True
-    )
+    tiles = [tasks.call(_make_tile, walls, *own) for walls, own in zip(regions, pieces, strict=True)]
+    tiles = tasks.keep(tiles, "Building tiles")
+    outlines = tasks.get([tasks.call(_outline, tile) for tile in tiles], "Measuring tiles")
+    sizes, boxes, counts = zip(*outlines, strict=True)
     _check_total(sum(counts))
     return Tiling(tasks, tiles, np.cumsum([0, *sizes]), np.array(boxes), sum(counts))
 
@@ -161,8 +161,8 @@ def _descend(cut: _Cut | None, rows: np.ndarray, members: np.ndarray) -> list[np
 
 def _has_many_copies(rows: np.ndarray) -> bool:
     """Copies of one row all go to one tile, and would swamp it unless they were counted first."""
-    probe = row_hashes(rows[:: max(len(rows) // 256, 1)])
-    return len(np.unique(probe)) < 0.95 * len(probe)
+    probe = row_hashes(rows[:: max(len(rows) // PROBE_ROWS, 1)])
+    return len(np.unique(probe)) < MIN_DISTINCT_SHARE * len(probe)
 
 
 def _distinct(block: Block) -> Block:
@@ -175,9 +175,9 @@ def _distinct(block: Block) -> Block:
 def _make_tile(walls: np.ndarray, *pieces: list[Block]) -> Tile:
     points, counts = _distinct(join_blocks(block for own in pieces for block in own))
     _check_total(counts.sum())
-    tree, order = index_points(points)
-    return Tile(tree, counts[order].astype(np.int64), walls)
+    search, order = build_search(points)
+    return Tile(search, counts[order].astype(np.int64), walls)
 
 
 def _outline(tile: Tile) -> tuple[int, np.ndarray, int]:
-    return tile.tree.size, tile.tree.boxes[0], int(tile.counts.sum())
+    return tile.size, tile.search.box, int(tile.counts.sum())

@@ -5,11 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from daskclust.methods.density.tiling.tiles import Tile, Tiling
-from daskclust.methods.density.tree.boruvka_local import LocalTree, exposure
-from daskclust.methods.density.tree.union_find import Edges, components, join_edges
-from daskclust.neighbours.edges import Lightest, PointComponents
+from daskclust.methods.density.tree.boruvka_local import LocalTree, exit_floors
+from daskclust.methods.density.tree.union_find import connected_components
+from daskclust.neighbours.edges import EdgeQueries, Edges, PointComponents, join_edges
 
-SENDERS_PER_TASK = 8
+SENDERS_PER_TASK = 8  # How many tiles' queries one task holds and answers.
+
+_Request = tuple[EdgeQueries, np.ndarray]
+"""Queries, and for each slot the weight of the lightest edge that its component is known to have."""
 
 
 class _Links(NamedTuple):
@@ -22,36 +25,21 @@ class _Links(NamedTuple):
         return _Links(self.edges.take(index), self.ends[index])
 
 
-class _Queries(NamedTuple):
-    points: np.ndarray
-    ids: np.ndarray
-    colours: PointComponents
-    slots: np.ndarray
-    bounds: np.ndarray
-    """For each slot, the weight of the lightest edge that its component is known to have."""
-
-
 def join_fragments(tiling: Tiling, trees: list[Any]) -> Edges:
     """The edges of the spanning tree that are not certain within a tile."""
-    tasks, tiles, gaps = tiling.tasks, tiling.tiles, tiling.gaps()
-    outlines = tasks.get(
-        [tasks.call(_outline, *pair) for pair in zip(trees, tiling.starts[:-1].tolist(), strict=True)],
-        "Collecting fragments",
-    )
-    firsts = np.cumsum([0, *(len(links.ends) + 1 for links, _ in outlines)]).tolist()
-    known = _join(
-        [links._replace(ends=links.ends + first) for (links, _), first in zip(outlines, firsts, strict=False)]
-    )
-    gaps = gaps * np.array([least_shrink for _, least_shrink in outlines])[:, None] + np.diag(
-        np.full(len(tiles), np.inf)
-    )
-    del outlines
+    tasks, tiles = tiling.tasks, tiling.tiles
+    outlines = [tasks.call(_outline, *pair) for pair in zip(trees, tiling.starts[:-1].tolist(), strict=True)]
+    links, least_scales = zip(*tasks.get(outlines, "Collecting fragments"), strict=True)
+    firsts = np.cumsum([0, *(len(own.ends) + 1 for own in links)]).tolist()
+    known = _join([own._replace(ends=own.ends + first) for own, first in zip(links, firsts, strict=False)])
+    del outlines, links
+    gaps = tiling.gaps() * np.array(least_scales)[:, None]
+    np.fill_diagonal(gaps, np.inf)
     component, accepted = np.arange(firsts[-1], dtype=np.int32), [known.edges.take(np.arange(0))]
     while (count := int(component.max()) + 1) > 1:
         bounds = np.full(count, np.inf)
         np.minimum.at(bounds, known.ends, known.edges.weight[:, None])
-        resting = np.bincount(component).argmax()
-        bounds[resting] = -1
+        bounds[np.bincount(component).argmax()] = -1  # The largest component sits the round out.
         by_tile = np.split(component, firsts[1:-1])
         wanted = _pairs_to_search(gaps, by_tile, bounds)
         sent = {tile: tasks.share(by_tile[tile]) for tile in np.flatnonzero(wanted.any(axis=0) | wanted.any(axis=1))}
@@ -65,13 +53,13 @@ def join_fragments(tiling: Tiling, trees: list[Any]) -> Edges:
             for senders in np.array_split(np.flatnonzero(wanted[:, b]), -(-wanted[:, b].sum() // SENDERS_PER_TASK))
         ]
         known = _join([known, *tasks.get(answers, f"Joining {count:,} fragments")])
-        known = known.take(known.edges.ranked())
+        known = known.take(known.edges.argsort())
 
         # A component with no bound asked just one tile. What it found there is only a bound for next time.
         lightest = np.full(count, len(known.ends))
         np.minimum.at(lightest, known.ends, np.arange(len(known.ends))[:, None])
         chosen = known.take(np.unique(lightest[(bounds >= 0) & (bounds < np.inf)]))
-        merged = components(count, *chosen.ends.T.copy())[0]
+        merged = connected_components(count, *chosen.ends.T.copy())[0]
         accepted.append(chosen.edges)
         component, known = merged[component], known._replace(ends=merged[known.ends])
         known = known.take(known.ends[:, 0] != known.ends[:, 1])
@@ -96,26 +84,27 @@ def _join(parts: list[_Links]) -> _Links:
 
 
 def _outline(tree: LocalTree, first_id: int) -> tuple[_Links, float]:
-    source, target, weight, distance = tree.doubtful
+    source, target, weight, distance = tree.uncertain
     ends = np.column_stack([tree.fragment[source], tree.fragment[target]])
-    return _Links(Edges(source + first_id, target + first_id, weight, distance), ends), tree.density.shrink.min()
+    edges = Edges(source + first_id, target + first_id, weight, distance)
+    return _Links(edges, ends), tree.density.distance_scale.min()
 
 
-def _ask(tile: Tile, tree: LocalTree, first_id: int, component: np.ndarray, bounds: np.ndarray) -> _Queries:
-    asking = np.flatnonzero(exposure(tile, tree.density) <= bounds[tree.fragment])
+def _ask(tile: Tile, tree: LocalTree, first_id: int, component: np.ndarray, bounds: np.ndarray) -> _Request:
+    asking = np.flatnonzero(exit_floors(tile, tree.density) <= bounds[tree.fragment])
     _, first, slot = np.unique(component, return_index=True, return_inverse=True)
     fragments = tree.fragment[asking]
-    colours = PointComponents(component[fragments], tree.density.core[asking], tree.density.shrink[asking])
-    return _Queries(tile.points(asking), asking + first_id, colours, slot.astype(np.int32)[fragments], bounds[first])
+    askers = PointComponents(component[fragments], tree.density.core[asking], tree.density.distance_scale[asking])
+    return EdgeQueries(tile.points(asking), asking + first_id, askers, slot.astype(np.int32)[fragments]), bounds[first]
 
 
-def _answer(tile: Tile, tree: LocalTree, first_id: int, component: np.ndarray, *inbox: _Queries) -> _Links:
-    colours = PointComponents(component[tree.fragment], tree.density.core, tree.density.shrink)
+def _answer(tile: Tile, tree: LocalTree, first_id: int, component: np.ndarray, *requests: _Request) -> _Links:
+    components = PointComponents(component[tree.fragment], tree.density.core, tree.density.distance_scale)
     links = []
-    for queries in inbox:
-        best = Lightest.within(queries.bounds)
-        tile.search.find_lightest(tile.tree, int(first_id), colours, *queries[:4], best)
-        edges = Edges(best.source, best.target, best.weight, best.distance).take(best.target >= 0)
-        askers = queries.colours.component[np.searchsorted(queries.ids, edges.source)]
-        links.append(_Links(edges, np.column_stack([askers, colours.component[edges.target - first_id]])))
+    for queries, bounds in requests:
+        best = Edges.unfilled(bounds)
+        tile.search.improve_edges(best, queries, components, int(first_id))
+        edges = best.take(best.target >= 0)
+        askers = queries.components.component[np.searchsorted(queries.ids, edges.source)]
+        links.append(_Links(edges, np.column_stack([askers, components.component[edges.target - first_id]])))
     return _join(links)

@@ -4,69 +4,89 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daskclust.engine.jit import kernel
 from daskclust.methods.density.tiling.tiles import Tile
-from daskclust.methods.density.tree.k_distances import Density, Neighbours
-from daskclust.methods.density.tree.union_find import Edges, components, join_edges, mark_certain
-from daskclust.neighbours.edges import Lightest, PointComponents
-from daskclust.neighbours.kdtree_search import offer_neighbours
+from daskclust.methods.density.tree.k_distances import Density
+from daskclust.methods.density.tree.union_find import connected_components, mark_certain
+from daskclust.neighbours.edges import EdgeQueries, Edges, Neighbours, PointComponents, join_edges, writable
 
 
 class LocalTree(NamedTuple):
     density: Density
     certain: Edges
     """Edges that no edge to another tile can displace, by rising weight. They join points into fragments."""
-    doubtful: Edges
+    uncertain: Edges
     fragment: np.ndarray
 
 
 def local_tree(tile: Tile, neighbours: Neighbours, density: Density) -> LocalTree:
-    edges = _boruvka(tile, neighbours, density)
-    edges = edges.take(_by_weight(edges))
-    n, certain = tile.tree.size, np.empty(len(edges.weight), bool)
-    mark_certain(np.arange(n, dtype=np.int32), exposure(tile, density), *edges[:3], certain)
-    return LocalTree(density, edges.take(certain), edges.take(~certain), components(n, *edges[:2], certain)[0])
+    edges = _sorted(_boruvka(tile, writable(neighbours), writable(density)))
+    is_certain = np.empty(len(edges.weight), bool)
+    mark_certain(edges, np.arange(tile.size, dtype=np.int32), exit_floors(tile, density), is_certain)
+    fragment, _ = connected_components(tile.size, edges.source, edges.target, is_certain)
+    return LocalTree(density, edges.take(is_certain), edges.take(~is_certain), fragment)
 
 
-def exposure(tile: Tile, density: Density) -> np.ndarray:
+def exit_floors(tile: Tile, density: Density) -> np.ndarray:
     """A floor under the weight of any edge from each point to another tile."""
-    return np.maximum(density.core, tile.to_walls() * density.shrink)
+    return np.maximum(density.core, tile.to_walls() * density.distance_scale)
 
 
 def _boruvka(tile: Tile, neighbours: Neighbours, density: Density) -> Edges:
-    n, points = tile.tree.size, tile.points()
-    core, shrink = np.array(density.core), np.array(density.shrink)
-    listed, last = [np.require(field, requirements="W") for field in neighbours], neighbours.distances[:, -1].copy()
+    points, farthest = tile.points(), neighbours.distances[:, -1].copy()
     # An edge to an unlisted point is at least as long as the list's last, and weighs at least this.
-    floor = np.maximum(core, last * shrink)
-    component, count, border = np.arange(n, dtype=np.int32), n, np.arange(n)
-    found = [Edges(*np.empty((2, 0), np.int32), *np.empty((2, 0)))]
+    floor = np.maximum(density.core, farthest * density.distance_scale)
+    component, count, is_border = np.arange(tile.size, dtype=np.int32), tile.size, np.ones(tile.size, bool)
+    found = [Edges.unfilled(np.empty(0))]
     while count > 1:
-        colours, best = PointComponents(component, core, shrink), Lightest.within(np.full(count, np.inf))
-        arrays = [border, *listed, *colours, *best]
-        border = border[: offer_neighbours(*arrays)]
+        components = PointComponents(component, density.core, density.distance_scale)
+        best = Edges.unfilled(np.full(count, np.inf))
+        _improve_from_lists(best, neighbours, components, is_border)
         limit = best.weight[component]
         asking = np.flatnonzero(floor <= limit)
-        asking = asking[(floor[asking] < limit[asking]) | (last[asking] <= best.distance[component[asking]])]
+        asking = asking[(floor[asking] < limit[asking]) | (farthest[asking] <= best.distance[component[asking]])]
         # Any one component may sit a round out, and the largest has the most to do.
-        own = component[asking]
-        resting = np.bincount(own, minlength=1).argmax()
-        asking = asking[own != resting]
-        asked = PointComponents(component[asking], core[asking], shrink[asking])
-        tile.search.find_lightest(
-            tile.tree, 0, colours, points.take(asking, axis=0), asking, asked, asked.component, best
-        )
-        floor[asking] = np.maximum(floor[asking], np.nextafter(best.weight[asked.component], 0))
+        asking_component = component[asking]
+        skipped = np.bincount(asking_component, minlength=1).argmax()
+        asking = asking[asking_component != skipped]
+        askers = PointComponents(*(field[asking] for field in components))
+        queries = EdgeQueries(points.take(asking, axis=0), asking, askers, askers.component)
+        tile.search.improve_edges(best, queries, components)
+        floor[asking] = np.maximum(floor[asking], np.nextafter(best.weight[queries.slots], 0))
 
-        merged, joined = components(count, np.arange(count), component[best.target], np.arange(count) != resting)
-        found.append(Edges(best.source.astype(np.int32), best.target.astype(np.int32), *best[:2]).take(joined))
+        numbers = np.arange(count)
+        merged, joined = connected_components(count, numbers, component[best.target], numbers != skipped)
+        found.append(best.take(joined))
         component, count = merged[component], count - joined.sum()
     return join_edges(found)
 
 
-def _by_weight(edges: Edges) -> np.ndarray:
-    """`Edges.ranked`, but sorting by the later keys only where weights tie."""
+@kernel
+def _improve_from_lists(
+    best: Edges, neighbours: Neighbours, components: PointComponents, is_border: np.ndarray
+) -> None:
+    """Try the edges to listed neighbours. A point stays on the border while it lists one of another component."""
+    best_source, best_target, best_weight, best_distance = best
+    distances, indexes = neighbours
+    component, core, scale = components
+    for i in range(len(is_border)):
+        if not is_border[i]:
+            continue
+        own, is_border[i] = component[i], False
+        for place in range(indexes.shape[1]):
+            j, distance = indexes[i, place], distances[i, place]
+            if j < 0 or component[j] == own:
+                continue
+            weight, is_border[i] = max(max(core[i], core[j]), distance * max(scale[i], scale[j])), True
+            old_ids = min(best_source[own], best_target[own]), max(best_source[own], best_target[own])
+            if (weight, distance, (min(i, j), max(i, j))) < (best_weight[own], best_distance[own], old_ids):
+                best_source[own], best_target[own], best_weight[own], best_distance[own] = i, j, weight, distance
+
+
+def _sorted(edges: Edges) -> Edges:
+    """In the order of `Edges.argsort`, but sorting by the later keys only where weights tie."""
     order = np.argsort(edges.weight)
     is_tie = np.diff(edges.weight[order]) == 0
     tied = np.flatnonzero(np.append(is_tie, False) | np.append(False, is_tie))
-    order[tied] = order[tied][edges.take(order[tied]).ranked()]
-    return order
+    order[tied] = order[tied][edges.take(order[tied]).argsort()]
+    return edges.take(order)

@@ -9,7 +9,7 @@ from daskclust.methods.density.tree.boruvka_global import join_fragments
 from daskclust.methods.density.tree.boruvka_local import LocalTree, local_tree
 from daskclust.methods.density.tree.k_distances import find_densities
 from daskclust.methods.density.tree.spanning_tree import STEP, SpanningTree
-from daskclust.methods.density.tree.union_find import Edges
+from daskclust.neighbours.edges import Edges
 
 
 def spanning_tree(tiling: Tiling, k: int, dimension: int | None = None) -> SpanningTree:
@@ -23,12 +23,12 @@ def spanning_tree(tiling: Tiling, k: int, dimension: int | None = None) -> Spann
     # The driver's memory is the limit on rows, so each array is filled in place and sorted by itself.
     edges = [np.empty(n - 1, dtype) for dtype in (np.int32, np.int32, np.float64, np.float32)]
     points = [np.empty(n, dtype) for dtype in (np.float64, np.min_scalar_type(tiling.n_rows - n + 1), np.float16)]
-    filled = _fill(edges, 0, _rooted(across.take(across.ranked()), 0))
+    filled = _fill(edges, 0, _unsquared(across.take(across.argsort()), 0))
     parts = [tasks.call(_export, *own) for own in zip(tiles, trees, tiling.starts[:-1], strict=True)]
     for start, (certain, fields) in zip(tiling.starts, tasks.stream(parts, "Collecting the tree"), strict=False):
         filled = _fill(edges, filled, certain)
         _fill(points, start, fields)
-    order = _merge_order(*edges[2:])
+    order = _merge_order(Edges(*edges))
     for position in range(len(edges)):
         edges[position] = edges[position][order]
     core, copies, inverse_dimension = points
@@ -37,14 +37,11 @@ def spanning_tree(tiling: Tiling, k: int, dimension: int | None = None) -> Spann
 
 
 def _export(tile: Tile, tree: LocalTree, first_id: int) -> tuple[Edges, tuple[np.ndarray, ...]]:
-    return _rooted(tree.certain, int(first_id)), (
-        np.sqrt(tree.density.core),
-        tile.counts,
-        tree.density.inverse_dimension,
-    )
+    point_fields = np.sqrt(tree.density.core), tile.counts, tree.density.inverse_dimension
+    return _unsquared(tree.certain, int(first_id)), point_fields
 
 
-def _rooted(edges: Edges, first_id: int) -> Edges:
+def _unsquared(edges: Edges, first_id: int) -> Edges:
     distances = np.sqrt(edges.distance).clip(max=np.finfo(np.float32).max).astype(np.float32)
     return Edges(edges.source + first_id, edges.target + first_id, np.sqrt(edges.weight), distances)
 
@@ -55,15 +52,15 @@ def _fill(arrays: list[np.ndarray], start: int, parts: tuple[np.ndarray, ...]) -
     return start + len(parts[0])
 
 
-def _merge_order(weight: np.ndarray, distance: np.ndarray) -> np.ndarray:
+def _merge_order(edges: Edges) -> np.ndarray:
     """Merge the tiles' sorted runs. Only the few ties between runs still need their distances compared."""
+    weight, distance = edges.weight, edges.distance
     order = np.argsort(weight, kind="stable").astype(np.int32)
     for start in range(0, len(order), STEP):
         part = order[start : start + STEP + 1]
         weights, distances = weight[part], distance[part]
         for tie in np.unique(weights[1:][(weights[1:] == weights[:-1]) & (distances[1:] < distances[:-1])]):
-            run = order[
-                bisect_left(order, tie, key=weight.__getitem__) : bisect_right(order, tie, key=weight.__getitem__)
-            ]
+            first = bisect_left(order, tie, key=weight.__getitem__)
+            run = order[first : bisect_right(order, tie, key=weight.__getitem__)]
             run[:] = run[np.argsort(distance[run], kind="stable")]
     return order

@@ -64,8 +64,8 @@ def find_cap(witnesses: list[np.ndarray], n_witnesses: int) -> int:
 def spread_copies(around: Neighbourhoods, k: int, cap: int, dimension: int) -> tuple[np.ndarray, np.ndarray]:
     """Each point's core distance and the factor on its distances, both squared, were copies spread evenly."""
     radius, is_inside = around.balls(k)
-    shrink = np.minimum(around.counts, cap).mean(axis=1, where=is_inside) ** (-2 / dimension)
-    return radius * shrink, shrink
+    distance_scale = np.minimum(around.counts, cap).mean(axis=1, where=is_inside) ** (-2 / dimension)
+    return radius * distance_scale, distance_scale
 
 
 def _most_repeated(witnesses: np.ndarray, n_witnesses: int) -> np.ndarray:

@@ -6,29 +6,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from daskclust.methods.density.tiling.tiles import Tile, Tiling
-from daskclust.methods.density.tree.copies import (
-    Neighbourhoods,
-    count_witnesses,
-    find_cap,
-    find_witnesses,
-    spread_copies,
-)
+from daskclust.methods.density.tree import copies
+from daskclust.methods.density.tree.copies import Neighbourhoods
+from daskclust.neighbours.edges import Neighbours
 
-MIN_RATIO = 1e-4  # Of two squared distances, so that one near twin does not decide a point's thinness.
-
-
-class Neighbours(NamedTuple):
-    """Each point's nearest distinct points in its own tile, itself first. Distances are squared."""
-
-    distances: np.ndarray
-    indexes: np.ndarray
+MIN_RATIO = 1e-4  # Of two squared distances, so that one near twin does not decide a point's dimension.
+MAX_FACTORS = 64  # A product of more such ratios could underflow, so then each is taken to a lower power.
 
 
 class Density(NamedTuple):
     """Squared, like all distances on the workers."""
 
     core: np.ndarray
-    shrink: np.ndarray
+    distance_scale: np.ndarray
     """The factor on distances from the point: below 1 where copies make the data denser than it looks."""
     inverse_dimension: np.ndarray
     """An estimate of one over the local dimension: 1 along a curve, 1/2 on a surface."""
@@ -47,16 +37,16 @@ class _Answers(NamedTuple):
 
 
 def find_densities(tiling: Tiling, k: int, dimension: int | None) -> tuple[list[Any], list[Any], int | None]:
-    """Tasks for each tile's `Neighbours` and `Density`, where k counts other rows, and the cap on copies.
+    """Tasks for each tile's own `Neighbours` and its `Density`, where k counts other rows, and the cap on copies.
 
     Without a `dimension`, a core distance is the exact K-dist, which is zero for a row with k copies,
     and there is no cap. With one, copies are spread out in that many dimensions.
     """
     tasks, tiles = tiling.tasks, tiling.tiles
-    width = min(k, tiling.n_points - 1) + 1
-    local = tasks.keep([tasks.call(_local_neighbours, tile, width) for tile in tiles], "Finding neighbours")
+    n_listed = min(k, tiling.n_points - 1) + 1
+    local = tasks.keep([tasks.call(_local_neighbours, tile, n_listed) for tile in tiles], "Finding neighbours")
     queries = tasks.keep([tasks.call(_queries, *pair) for pair in zip(tiles, local, strict=True)], "Finding borders")
-    asked = tiling.ask_around(queries, _reach, _answer, [width] * len(tiles))
+    asked = tiling.ask_around(queries, _reach, _answer, [n_listed] * len(tiles))
     answers = [tasks.call(_gather, *own) for own in asked]
     k = min(k, tiling.n_rows - 1)
 
@@ -67,13 +57,15 @@ def find_densities(tiling: Tiling, k: int, dimension: int | None) -> tuple[list[
     if dimension is None:
         return local, for_each_tile(_exact_density, k), None
     answers = tasks.keep(answers, "Asking other tiles")
-    n_witnesses = count_witnesses(tiling.n_points)
-    cap = find_cap(tasks.get(for_each_tile(find_witnesses, k, n_witnesses), "Weighing copies"), n_witnesses)
+    n_witnesses = copies.count_witnesses(tiling.n_points)
+    witnesses = tasks.get(for_each_tile(copies.find_witnesses, k, n_witnesses), "Weighing copies")
+    cap = copies.find_cap(witnesses, n_witnesses)
     return local, for_each_tile(_spread_density, k, cap, dimension), cap
 
 
-def _local_neighbours(tile: Tile, width: int) -> Neighbours:
-    return Neighbours(*tile.search.find_neighbours(tile.tree, tile.points(), np.full(tile.tree.size, np.inf), width))
+def _local_neighbours(tile: Tile, n_listed: int) -> Neighbours:
+    """Each point's nearest distinct points in its own tile, itself first."""
+    return tile.search.find_neighbours(tile.points(), np.full(tile.size, np.inf), n_listed)
 
 
 def _queries(tile: Tile, local: Neighbours) -> _Queries:
@@ -85,9 +77,9 @@ def _reach(queries: _Queries) -> float:
     return queries.bounds.max(initial=-1)
 
 
-def _answer(tile: Tile, width: int, queries: _Queries) -> _Answers:
+def _answer(tile: Tile, n_listed: int, queries: _Queries) -> _Answers:
     asked = tile.may_be_within(queries.points, queries.bounds)
-    distances, indexes = tile.search.find_neighbours(tile.tree, queries.points[asked], queries.bounds[asked], width)
+    distances, indexes = tile.search.find_neighbours(queries.points[asked], queries.bounds[asked], n_listed)
     found = indexes[:, 0] >= 0
     distances, indexes = distances[found], indexes[found]
     return _Answers(queries.members[asked][found], np.where(indexes < 0, np.inf, distances), tile.counts[indexes])
@@ -114,14 +106,14 @@ def _exact_density(around: Neighbourhoods, k: int) -> Density:
 
 
 def _spread_density(around: Neighbourhoods, k: int, cap: int, dimension: int) -> Density:
-    return Density(*spread_copies(around, k, cap, dimension), _inverse_dimension(around.distances))
+    return Density(*copies.spread_copies(around, k, cap, dimension), _inverse_dimension(around.distances))
 
 
 def _inverse_dimension(distances: np.ndarray) -> np.ndarray:
-    width = distances.shape[1]
+    """The mean log ratio of the farthest neighbour's distance to each nearer one's."""
+    n_listed, ratios = distances.shape[1], np.ones(len(distances))
     with np.errstate(divide="ignore", invalid="ignore"):
-        ratios = np.ones(len(distances))
         for column in distances.T[1:-1]:
-            ratios *= np.maximum(column / distances[:, -1], MIN_RATIO) ** (1 if width < 64 else 64 / width)
-        inverse_dimension = -np.log(ratios) / (2 * min(max(width - 2, 1), 64))
+            ratios *= np.maximum(column / distances[:, -1], MIN_RATIO) ** min(1, MAX_FACTORS / n_listed)
+        inverse_dimension = -np.log(ratios) / (2 * min(max(n_listed - 2, 1), MAX_FACTORS))
     return np.nan_to_num(inverse_dimension).astype(np.float16)

@@ -10,7 +10,7 @@ from daskclust.methods.density.tree.spanning_tree import SpanningTree
 
 def prim_order(tree: SpanningTree) -> tuple[np.ndarray, np.ndarray]:
     """The points in order from the densest, and each point's reachability, which is infinite for the first."""
-    ends = np.concatenate(tree.edges[:2]).astype(np.int64)
+    ends = np.concatenate([tree.edges.source, tree.edges.target]).astype(np.int64)
     by_point = np.argsort(ends, kind="stable")
     starts = np.searchsorted(ends[by_point], np.arange(tree.n_points + 1))
     order, entry = np.empty(tree.n_points, np.int64), np.full(tree.n_points, -1)
@@ -22,7 +22,7 @@ def prim_order(tree: SpanningTree) -> tuple[np.ndarray, np.ndarray]:
 def _walk(
     first: int, starts: np.ndarray, edges: np.ndarray, ends: np.ndarray, order: np.ndarray, entry: np.ndarray
 ) -> None:
-    point, frontier = first, [first][:0]
+    point, frontier = first, [first][:0]  # An empty list whose type numba can tell.
     for place in range(len(order)):
         order[place] = point
         for edge in edges[starts[point] : starts[point + 1]]:

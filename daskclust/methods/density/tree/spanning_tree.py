@@ -1,13 +1,14 @@
 """The finished spanning tree, as the driver holds it."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.methods.density.tree.union_find import Edges, components
+from daskclust.methods.density.tree.union_find import connected_components
+from daskclust.neighbours.edges import Edges, Index
 
-STEP = 1 << 18
+STEP = 1 << 18  # Points at a time, so that a temporary takes 2 MB.
 LENGTHS_COMPARED = 200  # Enough to see a lattice, and so few that other lengths seldom tie by chance.
 SAME_LENGTH = 1e-4  # Relative. Steps between single-precision values differ by about this much.
 
@@ -46,11 +47,11 @@ class SpanningTree(NamedTuple):
         """Points a few at a time, so that temporaries stay small beside the tree."""
         return (slice(start, start + STEP) for start in range(0, self.n_points, STEP))
 
-    def log_core(self, part: Any) -> np.ndarray:
+    def log_core(self, part: Index) -> np.ndarray:
         """Rows with many copies have a K-dist of zero. They count as a little denser than any other."""
         return self._log(self.core[part])
 
-    def log_weight(self, edges: Any) -> np.ndarray:
+    def log_weight(self, edges: Index | int) -> np.ndarray:
         """An edge weighs zero if its length is too small to square. It counts as a K-dist of zero does."""
         return self._log(self.edges.weight[edges])
 
@@ -59,7 +60,7 @@ class SpanningTree(NamedTuple):
         lightest = weights[min(int(np.searchsorted(weights, 0, side="right")), len(weights) - 1)] if len(weights) else 0
         return np.log(np.where(distances > 0, distances, lightest / 2 or 1))
 
-    def sums(self, groups: np.ndarray, n_groups: int, value: Callable[[slice], Any]) -> np.ndarray:
+    def sums(self, groups: np.ndarray, n_groups: int, value: Callable[[slice], np.ndarray | float]) -> np.ndarray:
         """The sum over each group's rows of a value of their points."""
         sums = np.zeros(n_groups)
         for part in self.slices():
@@ -74,8 +75,8 @@ class SpanningTree(NamedTuple):
         rows, points = (self.sums(groups, n_groups, each) for each in (lambda _: 1, lambda part: 1 / self.counts[part]))
         return (np.maximum(rows, 1) / np.maximum(points, 1)) ** (1 / dimension)
 
-    def cut(self, edges: Any) -> np.ndarray:
+    def cut(self, edges: Index) -> np.ndarray:
         """Number the pieces that are left when `edges` are removed."""
         kept = np.ones(self.n_points - 1, bool)
         kept[edges] = False
-        return components(self.n_points, *self.edges[:2], kept)[0]
+        return connected_components(self.n_points, self.edges.source, self.edges.target, kept)[0]

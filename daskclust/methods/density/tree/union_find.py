@@ -1,42 +1,23 @@
 """Union-find over edges."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
 
 from daskclust.engine.jit import inlined, kernel
+from daskclust.neighbours.edges import Edges
 
 
-class Edges(NamedTuple):
-    source: np.ndarray
-    target: np.ndarray
-    weight: np.ndarray
-    distance: np.ndarray
-
-    def take(self, index: np.ndarray | slice) -> "Edges":
-        return Edges(*(field[index] for field in self))
-
-    def ranked(self) -> np.ndarray:
-        """The order (weight, distance, ids), which leaves no ties and so makes the spanning tree unique."""
-        low, high = np.minimum(self.source, self.target), np.maximum(self.source, self.target)
-        return np.lexsort(((low.astype(np.int64) << 32) + high, self.distance, self.weight))
-
-
-def join_edges(parts: list[Edges]) -> Edges:
-    return Edges(*map(np.concatenate, zip(*parts, strict=True)))
-
-
-def components(
+def connected_components(
     n: int, source: np.ndarray, target: np.ndarray, use: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Number the components of the edges in `use` from 0, in order. Also mark the edges that closed no cycle."""
-    labels, joined = np.arange(n, dtype=np.int32), np.ones(len(source), bool) if use is None else use.copy()
-    _unite(labels, source.astype(np.int32, copy=False), target.astype(np.int32, copy=False), joined)
+    labels, joined = np.empty(n, np.int32), np.ones(len(source), bool) if use is None else use.copy()
+    source, target = source.astype(np.int32, copy=False), target.astype(np.int32, copy=False)
+    _label_components(np.arange(n, dtype=np.int32), source, target, joined, labels)
     return labels, joined
 
 
 @inlined
-def _find(parent: np.ndarray, point: Any) -> int:
+def _find(parent: np.ndarray, point: int) -> int:
     while parent[point] != point:
         parent[point] = parent[parent[point]]
         point = parent[point]
@@ -44,73 +25,63 @@ def _find(parent: np.ndarray, point: Any) -> int:
 
 
 @kernel
-def _unite(parent: np.ndarray, source: np.ndarray, target: np.ndarray, joined: np.ndarray) -> None:
+def _label_components(
+    parent: np.ndarray, source: np.ndarray, target: np.ndarray, joined: np.ndarray, labels: np.ndarray
+) -> None:
     for edge in range(len(source)):
         if joined[edge]:
             a, b = _find(parent, source[edge]), _find(parent, target[edge])
             parent[max(a, b)], joined[edge] = min(a, b), a != b
     count = 0
-    for point in range(len(parent)):  # A parent always comes before its child, and so is numbered already.
+    for point in range(len(parent)):  # A parent always comes before its child, and so is labelled already.
         is_root = parent[point] == point
-        parent[point] = count if is_root else parent[parent[point]]
+        labels[point] = count if is_root else labels[parent[point]]
         count += is_root
 
 
 @kernel
-def mark_certain(
-    parent: np.ndarray,
-    exposure: np.ndarray,
-    source: np.ndarray,
-    target: np.ndarray,
-    weight: np.ndarray,
-    certain: np.ndarray,
-) -> None:
+def mark_certain(edges: Edges, parent: np.ndarray, exit_floor: np.ndarray, certain: np.ndarray) -> None:
     """Mark the edges, given by rising weight, that are lighter than any edge from one side to another tile."""
+    source, target, weight, _ = edges
     for edge in range(len(source)):
         a, b = _find(parent, source[edge]), _find(parent, target[edge])
-        certain[edge] = max(exposure[a], exposure[b]) > weight[edge]
-        parent[max(a, b)], exposure[min(a, b)] = min(a, b), min(exposure[a], exposure[b])
+        certain[edge] = max(exit_floor[a], exit_floor[b]) > weight[edge]
+        parent[max(a, b)], exit_floor[min(a, b)] = min(a, b), min(exit_floor[a], exit_floor[b])
 
 
 @kernel
-def condense(
-    source: np.ndarray,
-    target: np.ndarray,
-    min_size: int,
-    parent: np.ndarray,
-    size: np.ndarray,
-    node: np.ndarray,
-    node_root: np.ndarray,
-    node_parent: np.ndarray,
-    node_edge: np.ndarray,
+def condense_tree(
+    edges: Edges, min_size: int, parent: np.ndarray, size: np.ndarray, newest: np.ndarray, out: tuple[np.ndarray, ...]
 ) -> int:
     """Sweep the sorted edges, making a node whenever a component reaches `min_size` or two such meet.
 
-    Afterwards `node` holds the first node that each point was part of, and `size` the edge that took it there.
+    `parent` and `newest` are union-finds of points and of nodes. Fills `out`, a `CondensedTree`, and counts its nodes.
     """
-    count = 0
+    source, target, _, _ = edges
+    node_parent, node_edge, node_of, entry_edge = out
+    n_nodes = 0
     for point in range(len(parent)):
-        if size[point] >= min_size:  # Many copies of one row.
-            node[point], size[point], node_edge[count] = count, -1, -1
-            count += 1
+        if size[point] >= min_size:  # Many copies of one row are a leaf from the start.
+            node_of[point] = n_nodes
+            n_nodes += 1
     for edge in range(len(source)):
         a, b = _find(parent, source[edge]), _find(parent, target[edge])
-        if node[a] < node[b] or (node[a] == node[b] and size[a] < size[b]):
+        if (node_of[a], size[a]) < (node_of[b], size[b]):  # Let `a` be the side with a node, or else the larger.
             a, b = b, a
-        if node[b] >= 0:
-            left, right = _find(node_root, node[a]), _find(node_root, node[b])
-            node_root[left] = node_root[right] = node_parent[left] = node_parent[right] = count
-        elif node[a] >= 0:
-            node[b], size[b] = _find(node_root, node[a]), edge
+        if node_of[b] >= 0:  # Both are large enough, and become the children of a new node.
+            left, right = _find(newest, node_of[a]), _find(newest, node_of[b])
+            newest[left] = newest[right] = node_parent[left] = node_parent[right] = n_nodes
+        elif node_of[a] >= 0:  # The small side joins the large one's newest node.
+            node_of[b], entry_edge[b] = _find(newest, node_of[a]), edge
             continue
-        else:
+        else:  # Both are small, but together they may be a new leaf.
             parent[b], size[a] = a, size[a] + size[b]
             if size[a] < min_size:
                 continue
-            node[a], size[a] = count, edge
-        node_edge[count] = edge
-        count += 1
+            node_of[a], entry_edge[a] = n_nodes, edge
+        node_edge[n_nodes] = edge
+        n_nodes += 1
     for point in range(len(parent)):
-        root = _find(parent, np.int32(point))
-        node[point], size[point] = node[root], size[root]
-    return count
+        root = _find(parent, parent[point])
+        node_of[point], entry_edge[point] = node_of[root], entry_edge[root]
+    return n_nodes

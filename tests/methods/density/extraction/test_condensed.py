@@ -10,7 +10,7 @@ def test_nodes_equal_a_plain_sweep(min_size):
     _, tree, _ = build(dataset("duplicates", seed=0), 100, 5, dimension=2)
     nodes = condensed_tree(tree, min_size)
     component, entry, meetings = np.arange(tree.n_points), np.where(tree.counts >= min_size, -1, -9), []
-    for edge, ends in enumerate(zip(*tree.edges[:2], strict=True)):
+    for edge, ends in enumerate(zip(tree.edges.source, tree.edges.target, strict=True)):
         sides = [component == component[end] for end in ends]
         sizes = [tree.counts[side].sum() for side in sides]
         if min(sizes) >= min_size:

@@ -4,7 +4,7 @@ import pytest
 from daskclust.methods.density.tiling.tiles import make_tiles
 from daskclust.methods.density.tree.build import spanning_tree
 from daskclust.methods.density.tree.copies import MAX_WIDENING, PEAK_OVER_NEIGHBOURS, count_witnesses
-from daskclust.methods.density.tree.union_find import components
+from daskclust.methods.density.tree.union_find import connected_components
 from tests.support import blobs, blocks_of
 
 
@@ -51,7 +51,7 @@ def test_k_dists_and_weights_equal_brute_force_for_any_tiling(name, tile_size, s
     assert np.allclose(tree.core, core, rtol=1e-12, atol=0)
     assert np.allclose(tree.edges.weight, prim(weights), rtol=1e-12, atol=0)
     assert np.allclose(tree.edges.weight, weights[tree.edges.source, tree.edges.target], rtol=1e-12, atol=0)
-    assert not components(len(points), *tree.edges[:2])[0].any()
+    assert not connected_components(len(points), tree.edges.source, tree.edges.target)[0].any()
 
 
 @pytest.mark.parametrize("width", [2, 30])
@@ -79,6 +79,6 @@ def test_the_tree_with_copies_spread_out_equals_brute_force(tile_size, width):
 def test_without_exact_ties_the_edges_themselves_do_not_depend_on_the_tiling():
     def edges(tile_size):
         points, tree, _ = build(dataset("outliers"), tile_size, 5)
-        return [sorted(pair) for pair in points[np.column_stack(tree.edges[:2]), 0].tolist()]
+        return [sorted(pair) for pair in points[np.column_stack([tree.edges.source, tree.edges.target]), 0].tolist()]
 
     assert edges(1000) == edges(20)
