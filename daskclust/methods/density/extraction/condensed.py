@@ -6,7 +6,6 @@ import numpy as np
 
 from daskclust.methods.density.tree.spanning_tree import SpanningTree
 from daskclust.methods.density.tree.union_find import condense_tree
-from daskclust.neighbours.edges import Index
 
 
 class CondensedTree(NamedTuple):
@@ -27,11 +26,6 @@ class CondensedTree(NamedTuple):
             sums[parent] += sums[node]
         return sums
 
-    def log_entry(self, tree: SpanningTree, part: Index) -> np.ndarray:
-        """The weight at which each point first joined a node."""
-        edges = self.entry_edge[part]
-        return np.where(edges < 0, tree.log_core(part), tree.log_weight(edges))
-
     def children(self) -> dict[int, tuple[int, int]]:
         """The two children of each node that has any, in order of birth."""
         pairs = np.argsort(self.parent[:-1], kind="stable").reshape(-1, 2).tolist()
@@ -45,7 +39,7 @@ def condensed_tree(tree: SpanningTree, min_size: int) -> CondensedTree:
     # Sizes matter only until they reach `min_size`, so no sum of two exceeds twice that.
     size_type = np.int32 if 2 * min_size < 2**31 else np.int64
     size = tree.counts.clip(max=min(min_size, tree.counts.max())).astype(size_type)
-    nodes = CondensedTree(*np.full((2, limit), -1), *np.full((2, n), -1, np.int32))
+    nodes = CondensedTree(np.full(limit, -1), np.full(limit, -1), np.full(n, -1, np.int32), np.full(n, -1, np.int32))
     parent, newest = np.arange(n, dtype=np.int32), np.arange(limit, dtype=np.int32)
     count = condense_tree(tree.edges, min_size, parent, size, newest, nodes)
     return nodes._replace(parent=nodes.parent[:count], edge=nodes.edge[:count])

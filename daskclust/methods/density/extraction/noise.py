@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from daskclust.methods.density.extraction.condensed import CondensedTree
 from daskclust.methods.density.tree.spanning_tree import SpanningTree
 
 FENCE = 1.5  # Tukey's, in interquartile ranges.
@@ -28,12 +27,12 @@ def log_eps(tree: SpanningTree, pieces: np.ndarray) -> np.ndarray:
     return means + SPAN[0] + np.minimum(fence, _valleys(counts, step) * step)
 
 
-def is_core(tree: SpanningTree, nodes: CondensedTree, pieces: np.ndarray, limits: np.ndarray) -> np.ndarray:
+def is_core(tree: SpanningTree, entry_edge: np.ndarray, pieces: np.ndarray, limits: np.ndarray) -> np.ndarray:
     """Dense enough, and not in a small group far from the rest, unless the piece has no other core."""
     dense, attached = np.empty((2, tree.n_points), bool)
     for part in tree.slices():
         dense[part] = tree.log_core(part) <= limits[pieces[part]]
-        attached[part] = nodes.log_entry(tree, part) <= limits[pieces[part]] + DETACHED
+        attached[part] = tree.log_entry(entry_edge, part) <= limits[pieces[part]] + DETACHED
     attached &= dense
     n_attached, n_dense = (tree.sums(pieces, len(limits), mask.__getitem__) for mask in (attached, dense))
     return attached | (dense & (n_attached < n_dense / 2)[pieces])

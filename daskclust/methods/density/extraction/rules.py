@@ -75,6 +75,8 @@ def by_stability(tree: SpanningTree, min_size: int | None, n_clusters: int | Non
     else:
         nodes = condensed_tree(tree, min(usual_size, n_counted))
     edges, structured = stable_splits(tree, nodes)
+    entry_edge = nodes.entry_edge
+    del nodes  # The rest of it makes room for the cut.
     pile_size = max(min_size or 0, usual_size)
     if given_edges is not None:
         edges = given_edges
@@ -85,13 +87,13 @@ def by_stability(tree: SpanningTree, min_size: int | None, n_clusters: int | Non
     pieces = tree.cut(edges)
     limits = log_eps(tree, pieces)
     eps = np.exp(limits) * tree.stretch(pieces, len(limits), dimension)
-    core = is_core(tree, nodes, pieces, limits)
+    core = is_core(tree, entry_edge, pieces, limits)
 
     # The cap keeps a pile from setting its cluster's density, but so many rows are never noise.
     points, piles = piles_in_noise(tree, core, pieces, eps, pile_size)
     core[points] = True
     if not n_clusters:
-        is_remote = nodes.log_entry(tree, points) > limits[pieces[points]] + DETACHED
+        is_remote = tree.log_entry(entry_edge, points) > limits[pieces[points]] + DETACHED
         remote = points[is_remote]
         _, firsts, numbers = np.unique(piles[is_remote], return_index=True, return_inverse=True)
         eps = np.append(eps, eps[pieces[remote[firsts]]])

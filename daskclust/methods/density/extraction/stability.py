@@ -44,8 +44,8 @@ def stable_splits(tree: SpanningTree, nodes: CondensedTree) -> tuple[np.ndarray,
 
     # Chance opens wide gaps along a curve, so there a gap must last far longer to outweigh the whole.
     power = DENSITY_POWER * (0.5 / max(overall, 0.5)) ** POWER_DECAY
-    floor = tree.log_weight(0)
-    mass = tree.sums(nodes.node_of, n_nodes, lambda part: np.exp(-power * (nodes.log_entry(tree, part) - floor)))
+    floor, entry_edge = tree.log_weight(0), nodes.entry_edge
+    mass = tree.sums(nodes.node_of, n_nodes, lambda part: np.exp(-power * (tree.log_entry(entry_edge, part) - floor)))
     splits = _extract_eom_splits(children, is_distinct, mass, size, np.exp(-power * (height - floor)))
 
     shallower, deeper = np.sort(sure_depth[[children[node] for node in splits]].reshape(-1, 2), axis=1).T

@@ -55,6 +55,11 @@ class SpanningTree(NamedTuple):
         """An edge weighs zero if its length is too small to square. It counts as a K-dist of zero does."""
         return self._log(self.edges.weight[edges])
 
+    def log_entry(self, entry_edge: np.ndarray, part: Index) -> np.ndarray:
+        """The weight at which each point first joined a node of the condensed tree."""
+        edges = entry_edge[part]
+        return np.where(edges < 0, self.log_core(part), self.log_weight(edges))
+
     def _log(self, distances: np.ndarray) -> np.ndarray:
         weights = self.edges.weight
         lightest = weights[min(int(np.searchsorted(weights, 0, side="right")), len(weights) - 1)] if len(weights) else 0

@@ -18,6 +18,7 @@ def dataset(name, seed=0):
         "line": lambda: rng.exponential(size=(200, 1)).round(2),
         "eight": lambda: rng.normal(size=(250, 8)),
         "wide": lambda: blobs((100, 80, 40), width=40, seed=seed, gap=1e4)[0],
+        "wide and minute": lambda: blobs((100, 80, 40), width=32, seed=seed)[0] * 1e-25,
         "wide ties": lambda: rng.integers(2, size=(200, 20)).repeat(rng.integers(1, 4, 200), axis=0) * 1.0,
         "tiny": lambda: rng.normal(size=(4, 2)),
     }[name]()
@@ -40,7 +41,8 @@ def build(rows, tile_size, k, dimension=None):
 
 @pytest.mark.parametrize(("tile_size", "seed", "k"), [(1000, 0, 5), (90, 1, 1), (25, 0, 5), (8, 1, 12)])
 @pytest.mark.parametrize(
-    "name", ["blobs", "outliers", "lattice", "duplicates", "line", "eight", "wide", "wide ties", "tiny"]
+    "name",
+    ["blobs", "outliers", "lattice", "duplicates", "line", "eight", "wide", "wide and minute", "wide ties", "tiny"],
 )
 def test_k_dists_and_weights_equal_brute_force_for_any_tiling(name, tile_size, seed, k):
     rows = dataset(name, seed)
