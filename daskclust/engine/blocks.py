@@ -39,7 +39,7 @@ def position_hashes(start: int, count: int) -> np.ndarray:
 
 def smallest(hashes: np.ndarray, size: int) -> np.ndarray:
     """Where the `size` smallest distinct hashes are, with all their repeats."""
-    if len(hashes) > 4 * size:  # Hashes are uniform, so a threshold finds them without a full sort.
+    if len(hashes) > 4 * size:  # Hashes are uniform, so a threshold that passes about twice `size` spares a full sort.
         low = np.flatnonzero(hashes < np.uint64((2 * size << 64) // len(hashes)))
         distinct = distinct_sorted(hashes[low])
         if len(distinct) >= size:

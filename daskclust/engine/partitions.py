@@ -1,7 +1,7 @@
 """A dataset as partitions, each a stream of chunks, with map and tree-reduce over them."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
 from concurrent.futures import CancelledError
 from functools import partial
 from itertools import accumulate, chain, count, pairwise
@@ -16,11 +16,12 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 R = TypeVar("R")
+Rows = TypeVar("Rows", bound=Sized)
+Part = Any  # Whatever a `read` function turns into chunks, or a Delayed of that.
 
-CHUNK_BYTES = 16 << 20
-FAN_IN = 8
-TASKS_PER_THREAD = 4
-MIN_TASKS = 64
+CHUNK_BYTES = 16 << 20  # Bounds the memory of a pass. This and the next three were set on the benchmarks.
+FAN_IN = 8  # Results that one task merges.
+MIN_TASKS, TASKS_PER_THREAD = 64, 4  # A pass takes at most the larger of the two counts.
 CACHE_SHARE = 0.45  # Of the workers' memory. Dask starts to spill at 0.6.
 
 
@@ -32,7 +33,7 @@ class Partitions(Generic[T]):
     """
 
     def __init__(
-        self, parts: Sequence[Any], read: Callable[[Any], Iterable[T]] = iter, local: bool = False, n_bytes: float = 0
+        self, parts: Sequence[Part], read: Callable[[Part], Iterable[T]] = iter, local: bool = False, n_bytes: float = 0
     ) -> None:
         self.parts, self.read, self.local = parts, read, local
         self.n_bytes = n_bytes
@@ -66,9 +67,9 @@ class Partitions(Generic[T]):
             log.info(title)
             return fold(self.read(self.parts[0]))
         level = leaves = self.batched().tasks(fold, title)
-        merge, keys = delayed(partial(_call_with_all, fold)), _keys("merge")
+        merge = _task_maker(partial(_call_with_all, fold), "merge")
         while len(level) > 1:
-            level = [merge(*level[i : i + fan_in], dask_key_name=next(keys)) for i in range(0, len(level), fan_in)]
+            level = [merge(*level[i : i + fan_in]) for i in range(0, len(level), fan_in)]
         return scheduler.compute(level[0], title, leaves, self.local)
 
     def collect(self, function: Callable[[Iterable[T]], R], title: str) -> list[R]:
@@ -84,20 +85,19 @@ class Partitions(Generic[T]):
             return Partitions(self.parts, self.read, self.local, n_bytes)
         if self._is_trivial():
             return Partitions([list(self.read(self.parts[0]))], iter, self.local, n_bytes)
-        return Partitions(
-            scheduler.keep(self.batched().tasks(list, title), title, self.local), iter, self.local, n_bytes
-        )
+        kept = scheduler.keep(self.batched().tasks(list, title), title, self.local)
+        return Partitions(kept, iter, self.local, n_bytes)
 
     def recache(self, title: str) -> "Partitions[T]":
         """Keep the results of a `map` over cached chunks instead of those, if there is room.
 
         A Client frees each original as it goes, once the caller lets go of them. Threads hold both at once.
         """
-        copies = 2 if self.local or scheduler.active_client() is None else 1
+        copies = 2 if scheduler.active_client(self.local) is None else 1
         return self.cache(self.n_bytes, title) if self.fits(copies * self.n_bytes) else self
 
     def fits(self, n_bytes: float) -> bool:
-        if n_bytes <= 4 * CHUNK_BYTES:
+        if n_bytes <= 4 * CHUNK_BYTES:  # So little fits anywhere, without asking the workers.
             return True
         return n_bytes <= CACHE_SHARE * sum(sorted(scheduler.worker_memory(self.local))[-len(self) :])
 
@@ -113,23 +113,21 @@ class Partitions(Generic[T]):
         batches = [self.parts[start:stop] for start, stop in pairwise(ends)]
         return Partitions(batches, partial(_chained, self.read), self.local)
 
-    def tasks(self, function: Callable[[Iterable[T]], Any], title: str) -> list[Delayed]:
+    def tasks(self, function: Callable[[Iterable[T]], object], title: str) -> list[Delayed]:
         """A task of `function(chunks)` for each partition. Their parameters travel once, as one node."""
-        work, run = shared(partial(_apply, self.read, function)), delayed(_run)
-        return [
-            run(work, as_argument(part), dask_key_name=key) for part, key in zip(self.parts, _keys(title), strict=False)
-        ]
+        work, run = shared(partial(_apply, self.read, function)), _task_maker(call_unboxed, title)
+        return [run(work, as_argument(part)) for part in self.parts]
 
     def _is_trivial(self) -> bool:
         return self.local and len(self) == 1 and not isinstance(self.parts[0], Delayed)
 
 
-def shared(value: Any) -> Delayed:
+def shared(value: object) -> Delayed:
     """One graph node for a value that many tasks use. Unlike scattered data, it survives a lost worker."""
     return delayed(unbox)(_Box(value))
 
 
-def numbered(chunks: Partitions[Any], lengths: Sequence[int]) -> Partitions[tuple[int, Any]]:
+def numbered(chunks: Partitions[Rows], lengths: Sequence[int]) -> Partitions[tuple[int, Rows]]:
     """Pair each chunk with the number of its first row, given the rows in each partition."""
     return chunks.zip(first_rows(lengths), count_from)
 
@@ -138,7 +136,7 @@ def first_rows(lengths: Sequence[int]) -> list[int]:
     return list(accumulate(lengths[:-1], initial=0))
 
 
-def count_from(chunks: Iterable[Any], start: int) -> Iterator[tuple[int, Any]]:
+def count_from(chunks: Iterable[Rows], start: int) -> Iterator[tuple[int, Rows]]:
     for chunk in chunks:
         yield start, chunk
         start += len(chunk)
@@ -152,11 +150,11 @@ def total(values: list[Any]) -> Any:
 class _Box:
     """Keeps Dask from searching a value for collections, or taking it for a key or a task."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: object) -> None:
         self.value = value
 
 
-def as_argument(value: Any) -> Any:
+def as_argument(value: object) -> Delayed | _Box:
     return value if isinstance(value, Delayed) else _Box(value)
 
 
@@ -164,21 +162,22 @@ def unbox(value: Any) -> Any:
     return value.value if isinstance(value, _Box) else value
 
 
-def _keys(title: str) -> Iterator[tuple[str, int]]:
+def call_unboxed(function: Callable[..., R], *args: object) -> R:
+    return function(*map(unbox, args))
+
+
+def _task_maker(function: Callable[..., object], title: str) -> Callable[..., Delayed]:
     """Dask learns how long tasks take by their names, and would move data to share out what it takes for long ones."""
     name = f"{title.partition(',')[0].lower().replace(' ', '_')}-{uuid4().hex}"
-    return ((name, number) for number in count())
+    call, numbers = delayed(function), count()
+    return lambda *args: call(*args, dask_key_name=(name, next(numbers)))
 
 
-def _pair(part: Any, extra: Any) -> tuple[Any, Any]:
+def _pair(part: Part, extra: object) -> tuple[Part, object]:
     return unbox(part), unbox(extra)
 
 
-def _run(work: Callable[[Any], R], part: Any) -> R:
-    return work(unbox(part))
-
-
-def _apply(read: Callable[[Any], Iterable[T]], function: Callable[[Iterable[T]], R], part: Any) -> R:
+def _apply(read: Callable[[Part], Iterable[T]], function: Callable[[Iterable[T]], R], part: Part) -> R:
     return function(_until_stopped(read(part)))
 
 
@@ -189,16 +188,17 @@ def _until_stopped(chunks: Iterable[T]) -> Iterator[T]:
         yield chunk
 
 
-def _mapped(read: Callable[[Any], Iterable[T]], function: Callable[..., R], args: tuple, part: Any) -> Iterator[R]:
+def _mapped(read: Callable[[Part], Iterable[T]], function: Callable[..., R], args: tuple, part: Part) -> Iterator[R]:
     return (function(chunk, *args) for chunk in read(part))
 
 
-def _chained(read: Callable[[Any], Iterable[T]], parts: Sequence[Any]) -> Iterable[T]:
+def _chained(read: Callable[[Part], Iterable[T]], parts: Sequence[Part]) -> Iterable[T]:
     return chain.from_iterable(map(read, parts))
 
 
-def _joined(read: Callable[[Any], Iterable[T]], join: Callable[..., Iterable[R]], pair: tuple) -> Iterable[R]:
-    return join(read(pair[0]), pair[1])
+def _joined(read: Callable[[Part], Iterable[T]], join: Callable[..., Iterable[R]], pair: tuple) -> Iterable[R]:
+    part, extra = pair
+    return join(read(part), extra)
 
 
 def _fold(combine: Callable[[list[T]], T], fan_in: int, values: Iterable[T | None]) -> Any:

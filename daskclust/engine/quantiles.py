@@ -37,10 +37,10 @@ def column_quantiles(blocks: Partitions[Block], shares: ArrayLike) -> np.ndarray
         steps = np.arange(PIVOTS + 1, dtype=np.uint64)
         pivots = low[..., None] + np.minimum(span // PIVOTS * steps + steps, span)
         probe = _probe_all(blocks, pivots)
-        first = np.minimum((probe.weight < wanted[..., None]).sum(-1, keepdims=True), PIVOTS)
-        high = np.take_along_axis(probe.below, first, -1)[..., 0]
-        passed = np.take_along_axis(probe.above, np.maximum(first - 1, 0), -1)
-        low = np.where(first > 0, passed, low[..., None])[..., 0]
+        n_short = np.minimum((probe.weight < wanted[..., None]).sum(-1, keepdims=True), PIVOTS)
+        high = np.take_along_axis(probe.below, n_short, -1)[..., 0]
+        passed = np.take_along_axis(probe.above, np.maximum(n_short - 1, 0), -1)
+        low = np.where(n_short > 0, passed, low[..., None])[..., 0]
     return np.where(totals > 0, _values(high), np.nan).T
 
 

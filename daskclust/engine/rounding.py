@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-KEPT_BITS = 32
+KEPT_BITS = 32  # Of a double's 53, which leaves 21 for the error of a sum.
 
 
 def round_reproducibly(values: ArrayLike, scale: ArrayLike | None = None) -> np.ndarray:

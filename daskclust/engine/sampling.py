@@ -6,7 +6,7 @@ from daskclust.engine.blocks import Block, distinct_rows, join_blocks
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.rounding import round_reproducibly
 
-MARGIN = 4
+MARGIN = 4  # Times the expected share of hashes, so one pass is enough while well over a quarter of rows differ.
 
 
 def sample_distinct(blocks: Partitions[Block], size: int, n_rows: int = 1) -> Block:
@@ -17,11 +17,11 @@ def sample_distinct(blocks: Partitions[Block], size: int, n_rows: int = 1) -> Bl
     of the sample, rather than a whole one. That costs a second pass if most rows are copies.
     """
     for share in (MARGIN * size / max(n_rows, 1), 1):
-        sample = blocks.map(distinct_rows, size, share).reduce(partial(_merge, size), "Sampling rows")
+        sample = blocks.map(distinct_rows, size, share).reduce(partial(merge_samples, size), "Sampling rows")
         if share >= 1 or len(sample.rows) == size:
             break
     return Block(sample.rows, round_reproducibly(sample.weights))
 
 
-def _merge(size: int, samples: list[Block]) -> Block:
+def merge_samples(size: int, samples: list[Block]) -> Block:
     return distinct_rows(join_blocks(samples), size)

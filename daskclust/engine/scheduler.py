@@ -14,7 +14,7 @@ from dask.delayed import Delayed
 from dask.system import CPU_COUNT
 from threadpoolctl import ThreadpoolController
 
-from daskclust.engine.progress import Watcher, watcher
+from daskclust.engine.progress import watcher
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -23,12 +23,13 @@ log = logging.getLogger(__name__)
 
 MEMORY_SETTING = "daskclust.memory"
 """The key in Dask's configuration for the bytes that a job on this process's threads may keep."""
+AS_BUILT: dict[str, Any] = {"optimize_graph": False}  # These graphs hold no unused task for Dask to cull.
 stopping = Event()
 """Set while a command waits for its threads to end. Dask cannot stop a task that has begun."""
 
 
-def active_client() -> "Client | None":
-    if "distributed" not in sys.modules:
+def active_client(local: bool = False) -> "Client | None":
+    if local or "distributed" not in sys.modules:
         return None
     from distributed import default_client
 
@@ -47,29 +48,28 @@ def driver_memory() -> int:
 
 def worker_memory(local: bool = False) -> list[int]:
     """Bytes that each worker may use."""
-    client = None if local else active_client()
-    workers = client.scheduler_info(n_workers=-1)["workers"].values() if client else []
+    client = active_client(local)
+    workers = client.scheduler_info(n_workers=-1)["workers"].values() if client else []  # -1 asks for all.
     return [worker["memory_limit"] or driver_memory() for worker in workers] or [driver_memory()]
 
 
 def thread_count(local: bool = False) -> int:
-    client = None if local else active_client()
+    client = active_client(local)
     return max(sum(client.nthreads().values()), 1) if client else dask.config.get("num_workers", None) or CPU_COUNT
 
 
 def compute(result: Delayed, title: str, steps: Sequence[Delayed], local: bool) -> Any:
     """Compute `result`, telling the watcher as each of the `steps` towards it finishes."""
     log.info(title)
-    client = None if local else active_client()
-    if client is None:
+    if (client := active_client(local)) is None:
         with _thread_pools().limit(limits=1), _progress_of_threads(title, steps):
-            return dask.compute(result, scheduler="threads" if local else None, optimize_graph=False)[0]
+            return dask.compute(result, scheduler="threads" if local else None, **AS_BUILT)[0]
     if (watch := watcher.get()) is None:
-        return client.compute(result, optimize_graph=False).result()
+        return client.compute(result, **AS_BUILT).result()
 
     from distributed import as_completed
 
-    final, *futures = client.compute([result, *steps], optimize_graph=False)
+    final, *futures = client.compute([result, *steps], **AS_BUILT)
     pending = as_completed(futures)
     del futures  # A step's result is freed once it is both counted and merged.
     watch(title, 0, len(steps))
@@ -88,25 +88,23 @@ def gather(tasks: Sequence[Delayed], title: str, local: bool) -> list[Any]:
 
 def keep(tasks: Sequence[Delayed], title: str, local: bool) -> list[Any]:
     """Hold the tasks' results where they are made. A Client remakes those that a lost worker held."""
-    client = None if local else active_client()
-    if client is None:
+    if (client := active_client(local)) is None:
         return gather(tasks, title, local)
     log.info(title)
-    return list(client.persist(list(tasks), optimize_graph=False))
+    return list(client.persist(list(tasks), **AS_BUILT))
 
 
 def fetch(kept: Delayed) -> Any:
     """Bring one result of `keep` to the driver."""
-    return kept.compute(optimize_graph=False)
+    return kept.compute(**AS_BUILT)
 
 
-def _progress_of_threads(title: str, steps: Sequence[Delayed]) -> AbstractContextManager[Any]:
-    watch: Watcher | None = watcher.get()
-    if watch is None:
+def _progress_of_threads(title: str, steps: Sequence[Delayed]) -> AbstractContextManager[object]:
+    if (watch := watcher.get()) is None:
         return nullcontext()
     pending = {step.key for step in steps}
 
-    def count(key: Any, *_: Any) -> None:
+    def count(key: object, *_: object) -> None:
         if key in pending:
             pending.remove(key)
             watch(title, len(steps) - len(pending), len(steps))
@@ -115,7 +113,7 @@ def _progress_of_threads(title: str, steps: Sequence[Delayed]) -> AbstractContex
     return Callback(posttask=count)
 
 
-def _as_list(*values: Any) -> list[Any]:
+def _as_list(*values: object) -> list[object]:
     return list(values)
 
 

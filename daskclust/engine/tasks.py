@@ -11,12 +11,12 @@ from typing import Any
 from dask.delayed import Delayed, delayed
 
 from daskclust.engine import scheduler
-from daskclust.engine.partitions import Partitions, as_argument, shared, unbox
+from daskclust.engine.partitions import Partitions, T, as_argument, call_unboxed, shared
 
-DIRECT_SHUFFLE = 16
+DIRECT_SHUFFLE = 16  # With no more partitions or targets than this, a task for each pair of them is affordable.
 
-Buckets = list[list[Any]]
-"""A list of pieces for each target."""
+Task = Any  # A Delayed; or, if tasks are eager or kept by threads, the result itself.
+Buckets = list[list[Any]]  # A list of pieces for each target.
 
 
 @dataclass(frozen=True)
@@ -26,49 +26,45 @@ class Tasks:
     local: bool
     eager: bool = False
 
-    def call(self, function: Callable[..., Any], *args: Any) -> Any:
+    def call(self, function: Callable[..., object], *args: object) -> Task:
         if self.eager:
             return function(*args)
-        return delayed(partial(_call, function), name=function.__name__)(*map(as_argument, args))
+        return delayed(partial(call_unboxed, function), name=function.__name__)(*map(as_argument, args))
 
-    def share(self, value: Any) -> Any:
+    def share(self, value: object) -> Task:
         """A value for many tasks, which travels once."""
         return value if self.eager else shared(value)
 
-    def get(self, tasks: Sequence[Any], title: str) -> list[Any]:
+    def get(self, tasks: Sequence[Task], title: str) -> list[Any]:
         """Bring the results to the driver."""
         return list(tasks) if self.eager else scheduler.gather(tasks, title, self.local)
 
-    def stream(self, tasks: Sequence[Any], title: str) -> Iterator[Any]:
+    def stream(self, tasks: Sequence[Task], title: str) -> Iterator[Any]:
         """The same one at a time, for results too large to hold twice."""
         kept = self.keep(tasks, title)[::-1]
         while kept:
             yield scheduler.fetch(result) if isinstance(result := kept.pop(), Delayed) else result
 
-    def keep(self, tasks: Sequence[Any], title: str) -> list[Any]:
+    def keep(self, tasks: Sequence[Task], title: str) -> list[Task]:
         """Run the tasks and leave their results on the workers, as arguments for later tasks."""
         return list(tasks) if self.eager else scheduler.keep(tasks, title, self.local)
 
-    def shuffle(self, chunks: Partitions[Any], split: Callable[[Iterable[Any]], Buckets], count: int) -> list[Any]:
-        """For each of `count` targets, lists that together hold its pieces. `split` deals out a partition."""
+    def shuffle(self, chunks: Partitions[T], split: Callable[[Iterable[T]], Buckets], count: int) -> list[list[Task]]:
+        """For each of `count` targets, lists that together hold its pieces. `split` buckets a partition."""
         splits = chunks.collect(split, "Sorting rows") if self.eager else chunks.batched().tasks(split, "Sorting rows")
         if min(count, len(splits)) <= DIRECT_SHUFFLE:
-            return self._deal(splits, count)
-        # A task for every partition and target would be millions. So they are dealt in two stages.
+            return self._by_target(splits, count)
+        # A task for every partition and target would be millions. So they are shuffled in two stages.
         width, targets = isqrt(count), []
         for first in range(0, count, width):
-            shares = [self.call(getitem, hand, slice(first, first + width)) for hand in splits]
+            shares = [self.call(getitem, buckets, slice(first, first + width)) for buckets in splits]
             pooled = [self.call(_pool, *shares[start : start + width]) for start in range(0, len(shares), width)]
-            targets += self._deal(pooled, min(width, count - first))
+            targets += self._by_target(pooled, min(width, count - first))
         return targets
 
-    def _deal(self, splits: list[Any], count: int) -> list[Any]:
-        return [[self.call(getitem, hand, target) for hand in splits] for target in range(count)]
+    def _by_target(self, splits: list[Task], count: int) -> list[list[Task]]:
+        return [[self.call(getitem, buckets, target) for buckets in splits] for target in range(count)]
 
 
 def _pool(*splits: Buckets) -> Buckets:
     return [list(chain(*pieces)) for pieces in zip(*splits, strict=True)]
-
-
-def _call(function: Callable[..., Any], *args: Any) -> Any:
-    return function(*map(unbox, args))
