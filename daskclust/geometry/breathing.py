@@ -7,9 +7,11 @@ import numpy as np
 from daskclust.geometry.cells import Cells, group_sums
 from daskclust.geometry.nearest import nearest, squared_distances
 
-BREATH = 8
-MIN_GAIN = 1e-4
-MAX_ROUNDS = 200
+HALF_NORMAL_MEAN = 0.8  # About sqrt(2 / pi): how many deviations out the mean of each half of a normal cluster is.
+# The rest were set on the benchmark sets.
+BREATH, CENTRES_PER_BREATH = 8, 16  # Centres added and removed in a round: 8, or one in 16 if that is more.
+MIN_GAIN = 1e-4  # The share of the cost that a step must save to count.
+MAX_ROUNDS, MAX_LLOYD_STEPS, POWER_STEPS = 200, 50, 5
 
 
 class Solution(NamedTuple):
@@ -26,17 +28,17 @@ class Solution(NamedTuple):
 
 
 def assign(cells: Cells, centres: np.ndarray) -> Solution:
-    labels, first, second = nearest(cells.means, centres)
-    return Solution(centres, labels, cells.weights * first, cells.weights * (second - first))
+    labels, closest, second_closest = nearest(cells.means, centres)
+    return Solution(centres, labels, cells.weights * closest, cells.weights * (second_closest - closest))
 
 
-def lloyd(cells: Cells, centres: np.ndarray, max_iter: int = 50) -> Solution:
+def lloyd(cells: Cells, centres: np.ndarray, max_iter: int = MAX_LLOYD_STEPS) -> Solution:
     """Weighted k-means on the cells. A centre that loses all its cells moves to the costliest cell."""
     solution, k = assign(cells, centres), len(centres)
     for _ in range(max_iter):
         weights = np.bincount(solution.labels, cells.weights, k)
         empty = weights == 0
-        centres = group_sums(solution.labels, k, cells.weights, cells.means) / (weights + empty)[:, None]
+        centres = group_sums(solution.labels, k, cells.weights, cells.means) / np.where(empty, 1, weights)[:, None]
         if empty.any():
             centres[empty] = cells.means[np.resize(np.argsort(-solution.costs, kind="stable"), empty.sum())]
         before, solution = solution.cost, assign(cells, centres)
@@ -50,7 +52,7 @@ def search(cells: Cells, centres: np.ndarray, breath: int | None = None) -> Solu
     best = current = lloyd(cells, centres)
     k = len(centres)
     # Breaths in proportion to k keep the number of rounds from growing with it.
-    breath = min(breath or max(BREATH, k // 16), k, cells.count - k) if k > 1 else 0
+    breath = min(breath or max(BREATH, k // CENTRES_PER_BREATH), k, cells.count - k) if k > 1 else 0
     for _ in range(MAX_ROUNDS):
         if breath <= 0 or best.cost == 0:
             break
@@ -64,7 +66,7 @@ def search(cells: Cells, centres: np.ndarray, breath: int | None = None) -> Solu
 
 
 def grow(cells: Cells, solution: Solution, count: int) -> np.ndarray:
-    """Add a centre in each of the `count` costliest clusters."""
+    """Add a centre in each of the `count` costliest clusters: on its costliest cell, or by halving it."""
     centres, added = solution.centres.copy(), []
     cluster_costs = np.bincount(solution.labels, solution.costs, len(centres))
     for cluster in np.argsort(-cluster_costs, kind="stable")[:count]:
@@ -74,7 +76,7 @@ def grow(cells: Cells, solution: Solution, count: int) -> np.ndarray:
             continue
         offsets, weights = cells.means[members] - centres[cluster], cells.weights[members]
         costliest = offsets[solution.costs[members].argmax()]
-        half = 0.8 * _principal_deviation(offsets, weights, costliest)
+        half = HALF_NORMAL_MEAN * _principal_deviation(offsets, weights, costliest)
         jump_gain = weights @ np.maximum(2 * offsets @ costliest - costliest @ costliest, 0)
         if jump_gain > weights @ (2 * np.abs(offsets @ half) - half @ half):
             added.append(centres[cluster] + costliest)
@@ -104,7 +106,7 @@ def _principal_deviation(offsets: np.ndarray, weights: np.ndarray, guess: np.nda
     """One standard deviation along the leading axis, found by power iteration."""
     size = np.abs(offsets).max()
     offsets, axis, shares = offsets / size, guess / size, weights / weights.sum()
-    for _ in range(5):
+    for _ in range(POWER_STEPS):
         axis = (shares * (offsets @ axis)) @ offsets
         axis /= np.sqrt(axis @ axis) or 1
     return size * np.sqrt(shares @ (offsets @ axis) ** 2) * axis

@@ -14,7 +14,7 @@ class Cells(NamedTuple):
     weights: np.ndarray
     means: np.ndarray
     scatter: np.ndarray
-    """The weighted sum of squared deviations from the mean, column by column."""
+    """Shape (n_cells, n_columns), like the means: the weighted sum of squared deviations from them."""
 
     @property
     def count(self) -> int:  # type: ignore[override]
@@ -39,7 +39,7 @@ class Cells(NamedTuple):
     def regroup(self, keys: np.ndarray) -> "Cells":
         """Pool the cells that are given the same key."""
         distinct, slots = _slots(keys)
-        pooled = Cells(distinct, *_pool(slots, len(distinct), self.weights, np.ascontiguousarray(self.means)))
+        pooled = _pool(distinct, slots, self.weights, np.ascontiguousarray(self.means))
         pooled.scatter[:] += group_sums(slots, len(distinct), np.ones(self.count), self.scatter)
         return pooled
 
@@ -55,15 +55,13 @@ class Cells(NamedTuple):
         """The same cells whatever order their sums were taken in."""
         variance = self.variance[:, None]
         scatter = round_reproducibly(self.scatter, variance * self.weights[:, None])
-        return Cells(
-            self.keys, round_reproducibly(self.weights), round_reproducibly(self.means, np.sqrt(variance)), scatter
-        )
+        means = round_reproducibly(self.means, np.sqrt(variance))
+        return Cells(self.keys, round_reproducibly(self.weights), means, scatter)
 
 
 def pool(keys: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> Cells:
     """One cell for each distinct key, in the keys' order."""
-    distinct, slots = _slots(keys)
-    return Cells(distinct, *_pool(slots, len(distinct), weights, rows))
+    return _pool(*_slots(keys), weights, rows)
 
 
 def concatenate(parts: Sequence[Cells]) -> Cells:
@@ -90,6 +88,7 @@ def neighbourhoods(points: np.ndarray, size: int) -> list[np.ndarray]:
 
 
 def _slots(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The distinct keys, and each key's place among them. Small keys are counted, which is faster than a sort."""
     keys = keys.astype(np.int64, copy=False)
     if len(keys) and not 0 <= keys.min() <= keys.max() < 4 * len(keys) + 65536:
         return np.unique(keys, return_inverse=True)
@@ -107,24 +106,17 @@ def group_sums(slots: np.ndarray, n_slots: int, weights: np.ndarray, points: np.
     return sums
 
 
-def _pool(slots: np.ndarray, n_slots: int, weights: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, ...]:
-    total, (anchor, sums, squares) = np.zeros(n_slots), np.zeros((3, n_slots, points.shape[1]))
-    _add_deviations(slots, weights, points, total, anchor, sums, squares)
+def _pool(keys: np.ndarray, slots: np.ndarray, weights: np.ndarray, points: np.ndarray) -> Cells:
+    total, anchor, sums, squares = _deviations(slots, len(keys), weights, points)
     shift = sums / total[:, None]
-    return total, anchor + shift, np.maximum(squares - sums * shift, 0)
+    return Cells(keys, total, anchor + shift, np.maximum(squares - sums * shift, 0))
 
 
 @kernel
-def _add_deviations(
-    slots: np.ndarray,
-    weights: np.ndarray,
-    points: np.ndarray,
-    total: np.ndarray,
-    anchor: np.ndarray,
-    sums: np.ndarray,
-    squares: np.ndarray,
-) -> None:
+def _deviations(slots: np.ndarray, n_slots: int, weights: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, ...]:
     """Deviations are taken from each cell's first point, so they are small, and zero for equal points."""
+    shape = n_slots, points.shape[1]
+    total, anchor, sums, squares = np.zeros(n_slots), np.zeros(shape), np.zeros(shape), np.zeros(shape)
     for i in range(len(slots)):
         slot, weight = np.uint64(slots[i]), weights[i]
         if total[slot] == 0:
@@ -135,3 +127,4 @@ def _add_deviations(
             deviation = points[i, j] - anchor[slot, j]
             sums[slot, j] += weight * deviation
             squares[slot, j] += weight * deviation * deviation
+    return total, anchor, sums, squares

@@ -6,44 +6,69 @@ import numpy as np
 
 from daskclust.engine.jit import kernel, summing_kernel
 
-TILE = 128  # Rows that go through the vector units together.
+TILE = 128  # Rows that go through the vector units together. This and the next two were set on the benchmarks.
 WIDE = 20  # From this many columns a matrix product is faster.
 PRODUCT_CELLS = 1 << 17  # Scores held at once, to stay in cache.
+TERM_ERROR = 2.4e-7  # Allowed for each term of a single-precision product: about twice that type's epsilon.
 
 
 class Nearest(NamedTuple):
     """The nearest centre, the lowest-numbered on a tie, and the squared distances to the nearest two."""
 
     labels: np.ndarray
-    first: np.ndarray
-    second: np.ndarray
+    closest_dist_sq: np.ndarray
+    second_dist_sq: np.ndarray
+
+    @property
+    def first(self) -> np.ndarray:
+        """Another name for `closest_dist_sq`."""
+        return self.closest_dist_sq
+
+
+class _Product(NamedTuple):
+    """Rows times centres in single precision, both shifted and scaled to about unit size."""
+
+    rows: np.ndarray
+    scores: np.ndarray  # Shape (k, n_rows): minus twice each dot product.
+    centre_norms_sq: np.ndarray
+    error: np.float32  # Relative to the squared norms.
+
+
+class _Shortlist(NamedTuple):
+    """For each row, by the product's rough scores."""
+
+    best_centres: np.ndarray
+    second_centres: np.ndarray
+    best_scores: np.ndarray
+    second_scores: np.ndarray
+    third_scores: np.ndarray
 
 
 def nearest(rows: np.ndarray, centres: np.ndarray) -> Nearest:
+    """For rows of shape (n_rows, n_columns) and centres of shape (k, n_columns), three arrays of shape (n_rows,)."""
     rows, centres = np.ascontiguousarray(rows), np.ascontiguousarray(centres, rows.dtype)
-    found = Nearest(np.empty(len(rows), np.int64), *np.empty((2, len(rows)), rows.dtype))
+    found = Nearest(np.empty(len(rows), np.int64), np.empty(len(rows), rows.dtype), np.empty(len(rows), rows.dtype))
     if rows.shape[1] < WIDE:
-        scratch = np.empty((rows.shape[1] + 1, TILE), rows.dtype), np.empty((2, len(centres)), rows.dtype)
-        _nearest_by_tiles(rows, np.ascontiguousarray(centres.T), *scratch, *found)
+        _nearest_by_tiles(rows, np.ascontiguousarray(centres.T), found)
         return found
     # Single precision shortlists twice as fast, and the shortlist is then measured directly.
     middle = np.median(centres[:: max(len(centres) // 16, 1)], axis=0)
     size = np.abs(centres - middle).max() or 1
     shifted = ((centres - middle) / size).astype(np.float32)
-    lengths, error = np.einsum("ij,ij->i", shifted, shifted), np.float32(2.4e-7 * (rows.shape[1] + 8))
-    shifted *= -2
-    step = max(PRODUCT_CELLS // max(centres.shape), 64)
-    top = np.empty((3, step), np.float32), np.empty((2, step), np.int32)
+    norms_sq, error = np.einsum("ij,ij->i", shifted, shifted), np.float32(TERM_ERROR * (rows.shape[1] + 8))
+    doubled, step = -2 * shifted, max(PRODUCT_CELLS // max(centres.shape), 64)
+    shortlist = _Shortlist(
+        *(np.empty(step, dtype) for dtype in (np.int32, np.int32, np.float32, np.float32, np.float32))
+    )
     with np.errstate(over="ignore", invalid="ignore"):
         for start in range(0, len(rows), step):
             part = slice(start, start + step)
             block = rows[part] - middle
-            block = np.multiply(
-                block, 1 / size, out=block if block.dtype == np.float32 else np.empty(block.shape, np.float32)
-            )
-            scores = shifted @ block.T
-            _rank(scores, lengths * (1 - error), *top)
-            _confirm(rows[part], centres, block, scores, lengths, error, *[*top, *(field[part] for field in found)])
+            scaled = block if block.dtype == np.float32 else np.empty(block.shape, np.float32)
+            np.multiply(block, 1 / size, out=scaled)
+            product = _Product(scaled, doubled @ scaled.T, norms_sq, error)
+            _rank(product.scores, norms_sq * (1 - error), shortlist)
+            _confirm(rows[part], centres, product, shortlist, Nearest(*(field[part] for field in found)))
     return found
 
 
@@ -52,15 +77,15 @@ def to_unit_length(centres: np.ndarray) -> np.ndarray:
     return centres / np.where((lengths > 0) & (np.abs(lengths - 1) > 1e-15), lengths, 1)
 
 
-def assign_rows(rows: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def assign_rows(rows: np.ndarray, centres: np.ndarray) -> Nearest:
     """`nearest`, with ties going by the centres' coordinates, so that renumbering them moves no row."""
     order = np.lexsort(centres.T[::-1])
-    labels, first, second = nearest(rows, centres[order])
-    return order[labels], first, second
+    found = nearest(rows, centres[order])
+    return found._replace(labels=order[found.labels])
 
 
 def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """The matrix of all pairs."""
+    """Of all pairs, with shape (len(points), len(others))."""
     distances = np.empty((len(points), len(others)))
     _all_pairs(np.ascontiguousarray(points, float), np.ascontiguousarray(others.T, float), distances)
     return distances
@@ -91,21 +116,14 @@ def _all_pairs(points: np.ndarray, columns: np.ndarray, distances: np.ndarray) -
 
 
 @kernel
-def _nearest_by_tiles(
-    rows: np.ndarray,
-    columns: np.ndarray,
-    tile: np.ndarray,
-    bounds: np.ndarray,
-    labels: np.ndarray,
-    first: np.ndarray,
-    second: np.ndarray,
-) -> None:
+def _nearest_by_tiles(rows: np.ndarray, columns: np.ndarray, found: Nearest) -> None:
     """Centres too far from a tile's bounding box are skipped: most of them, when rows come in grid order."""
-    width, k = columns.shape
-    sums, near, far = tile[width], bounds[0], bounds[1]
+    (width, k), (labels, closest_dist_sq, second_dist_sq) = columns.shape, found
+    tile, sums = np.empty((width, TILE), rows.dtype), np.empty(TILE, rows.dtype)
+    near, far = np.empty(k, rows.dtype), np.empty(k, rows.dtype)  # From each centre to the box, at least and at most.
     for start in range(0, len(rows), TILE):
         size = min(TILE, len(rows) - start)
-        label, best, runner_up = labels[start:], first[start:], second[start:]
+        label, best, runner_up = labels[start:], closest_dist_sq[start:], second_dist_sq[start:]
         for c in range(k):
             near[c] = far[c] = 0
         for j in range(width):
@@ -138,57 +156,50 @@ def _nearest_by_tiles(
             for t in range(size):
                 distance, held = sums[t], best[t]
                 runner_up[t] = min(runner_up[t], max(distance, held))
-                label[t] += (c - label[t]) * (distance < held)
+                label[t] += (c - label[t]) * (distance < held)  # A choice without a branch.
                 best[t] = min(distance, held)
 
 
 @kernel
-def _rank(scores: np.ndarray, lengths: np.ndarray, lowest: np.ndarray, owners: np.ndarray) -> None:
-    """Add the centres' lengths to the scores, and find each row's lowest three and the owners of the first two."""
-    best, second, third, label, runner_up = lowest[0], lowest[1], lowest[2], owners[0], owners[1]
-    for t in range(scores.shape[1]):
+def _rank(scores: np.ndarray, norms_sq: np.ndarray, shortlist: _Shortlist) -> None:
+    """Rank the centres by score plus squared norm, which is the squared distance less the row's own squared norm."""
+    n = scores.shape[1]
+    label, runner_up, best, second, third = shortlist
+    for t in range(n):
         best[t] = second[t] = third[t] = np.inf
         label[t] = runner_up[t] = 0
     for c in range(len(scores)):
-        line, length, centre = scores[c], lengths[c], np.int32(c)
-        for t in range(len(line)):
-            score, first, other, held, next_held = line[t] + length, best[t], second[t], label[t], runner_up[t]
-            next_held = centre if score < other else next_held
-            runner_up[t], label[t] = held if score < first else next_held, centre if score < first else held
-            best[t], second[t] = min(score, first), min(other, max(score, first))
-            third[t] = min(third[t], max(score, other))
+        line, norm_sq, centre = scores[c], norms_sq[c], np.int32(c)
+        for t in range(n):
+            score, old_best, old_second, old_label = line[t] + norm_sq, best[t], second[t], label[t]
+            next_label = centre if score < old_second else runner_up[t]
+            runner_up[t] = old_label if score < old_best else next_label
+            label[t] = centre if score < old_best else old_label
+            best[t], second[t] = min(score, old_best), min(old_second, max(score, old_best))
+            third[t] = min(third[t], max(score, old_second))
 
 
 @summing_kernel
-def _confirm(
-    rows: np.ndarray,
-    centres: np.ndarray,
-    shifted: np.ndarray,
-    scores: np.ndarray,
-    lengths: np.ndarray,
-    error: np.float32,
-    lowest: np.ndarray,
-    owners: np.ndarray,
-    labels: np.ndarray,
-    first: np.ndarray,
-    second: np.ndarray,
-) -> None:
+def _confirm(rows: np.ndarray, centres: np.ndarray, product: _Product, shortlist: _Shortlist, found: Nearest) -> None:
     """Measure directly each centre that the product's rounding error leaves among the nearest two."""
+    scaled, scores, norms_sq, error = product
+    best_centres, second_centres, _, second_scores, third_scores = shortlist
+    labels, closest_dist_sq, second_dist_sq = found
     width = rows.shape[1]
     for i in range(len(rows)):
-        length = np.float32(0)
+        row_norm_sq = np.float32(0)
         for j in range(width):
-            length += shifted[i, j] * shifted[i, j]
-        one, other = min(owners[0, i], owners[1, i]), max(owners[0, i], owners[1, i])
-        reach = lowest[1, i] + 2 * error * (length + max(lengths[one], lengths[other]))
-        is_clear = lowest[2, i] > reach
+            row_norm_sq += scaled[i, j] * scaled[i, j]
+        one, other = min(best_centres[i], second_centres[i]), max(best_centres[i], second_centres[i])
+        reach = second_scores[i] + 2 * error * (row_norm_sq + max(norms_sq[one], norms_sq[other]))
+        is_clear = third_scores[i] > reach
         label, best, runner_up = 0, np.inf, np.inf
         for place in range(2 if is_clear else len(centres)):
             c = (other if place else one) if is_clear else place
-            if is_clear or not scores[c, i] + lengths[c] * (1 - error) > reach:
-                total = rows[i, 0] - rows[i, 0]
+            if is_clear or not scores[c, i] + norms_sq[c] * (1 - error) > reach:
+                total = rows[i, 0] - rows[i, 0]  # Zero, in the rows' own precision.
                 for j in range(width):
                     total += (rows[i, j] - centres[c, j]) * (rows[i, j] - centres[c, j])
                 label = c if total < best else label
                 best, runner_up = min(best, total), min(runner_up, max(best, total))
-        labels[i], first[i], second[i] = label, best, runner_up
+        labels[i], closest_dist_sq[i], second_dist_sq[i] = label, best, runner_up

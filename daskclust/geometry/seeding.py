@@ -1,22 +1,24 @@
 """Starting centres from the summary's dense cells."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 import numpy as np
 
 from daskclust.geometry.cells import Cells, neighbourhoods
 from daskclust.geometry.nearest import nearest, rough_squared_distances, squared_distances
 
-CANDIDATES = 32
-ONE_BY_ONE = 64
-TIES = 8
-NEIGHBOURHOOD = 1536
-LEAST_PULL = np.finfo(float).tiny  # Cells that score zero come last, but still in order of distance.
+# The sizes were set on the benchmark sets.
+CANDIDATES = 32  # Cells tried for each seed, like the local trials of greedy k-means++.
+ONE_BY_ONE = 64  # Past this many seeds they are added in batches, or the work would be quadratic.
+TIES = 8  # The most equally dense cells to start from.
+NEIGHBOURHOOD = 1536  # Cells whose distances are all taken at once.
+CLUSTER_SHARE = 1 / 8  # Density is measured over this share of an average cluster's weight.
+LEAST_PRIORITY = np.finfo(float).tiny  # Cells that score zero come last, but still in order of distance.
 
 
 def density(cells: Cells, k: int) -> np.ndarray:
     """Count over length: the weight n/8k, over the smallest distance from each cell that encloses it."""
-    length, enclosed = enclosing_radius(cells, cells.weights.sum() / (8 * k))
+    length, enclosed = enclosing_radius(cells, CLUSTER_SHARE * cells.weights.sum() / k)
     return enclosed / np.maximum(length, length[length > 0].min() if length.any() else 1)
 
 
@@ -50,37 +52,39 @@ def dense_part(cells: Cells, k: int, dropped_share: float, at_least: int) -> Cel
 def select(cells: Cells, scores: np.ndarray, first: int, k: int) -> np.ndarray:
     """Of the cells that are both high-scoring and far from the seeds, add the one that lowers SSE most."""
     points, weights = cells.means, cells.weights
-    seeds, pull = [first], scores / (scores.max() or 1) * weights
-    pull = np.where(pull > 0, pull, LEAST_PULL)
-    distance = nearest(points, points[seeds]).first
+    seeds, priority = [first], scores / (scores.max() or 1) * weights
+    priority = np.where(priority > 0, priority, LEAST_PRIORITY)
+    closest_dist_sq = nearest(points, points[seeds]).closest_dist_sq
     while len(seeds) < min(k, ONE_BY_ONE):
-        top = np.sort(np.argpartition(pull * distance, -min(CANDIDATES, len(points)))[-CANDIDATES:])
-        top = top[distance[top] > 0] if distance[top].any() else np.array([distance.argmax()])
-        savings = np.maximum(distance - rough_squared_distances(points[top], points), 0)
-        seeds.append(top[(savings @ weights).argmax()])
-        distance = np.minimum(distance, np.einsum("ij,ij->i", gaps := points - points[seeds[-1]], gaps))
-    while len(seeds) < k:  # An eighth more at a time, one in each costly cluster, or the work would be quadratic.
-        labels, distance, _ = nearest(points, points[seeds])
-        order = np.lexsort((-pull * distance, labels))
-        best = order[np.unique(labels[order], return_index=True)[1]]
-        gains = np.bincount(labels, pull * distance)[labels[best]]
-        count = np.clip(np.count_nonzero(gains), 1, min(len(seeds) // 8, k - len(seeds)))
-        seeds += best[np.argsort(-gains, kind="stable")[:count]].tolist()
+        candidates = np.sort(np.argpartition(priority * closest_dist_sq, -min(CANDIDATES, len(points)))[-CANDIDATES:])
+        is_new = closest_dist_sq[candidates] > 0
+        candidates = candidates[is_new] if is_new.any() else np.array([closest_dist_sq.argmax()])
+        sse_drops = np.maximum(closest_dist_sq - rough_squared_distances(points[candidates], points), 0) @ weights
+        seeds.append(candidates[sse_drops.argmax()])
+        offsets = points - points[seeds[-1]]
+        closest_dist_sq = np.minimum(closest_dist_sq, np.einsum("ij,ij->i", offsets, offsets))
+    while len(seeds) < k:  # An eighth more at a time, one in each costly cluster.
+        labels, closest_dist_sq, _ = nearest(points, points[seeds])
+        order = np.lexsort((-priority * closest_dist_sq, labels))
+        best_candidates = order[np.unique(labels[order], return_index=True)[1]]
+        potentials = np.bincount(labels, priority * closest_dist_sq)[labels[best_candidates]]
+        count = np.clip(np.count_nonzero(potentials), 1, min(len(seeds) // 8, k - len(seeds)))
+        seeds += best_candidates[np.argsort(-potentials, kind="stable")[:count]].tolist()
     return points[seeds]
 
 
 def farthest_first(points: np.ndarray, seeds: np.ndarray, k: int) -> np.ndarray:
     """Add to `seeds` the point farthest from them, until there are k or no distinct point is left."""
-    chosen, distance = list(seeds), nearest(points, seeds).first
-    while len(chosen) < k and distance.any():
-        chosen.append(points[distance.argmax()])
-        distance = np.minimum(distance, nearest(points, chosen[-1][None]).first)
+    chosen, closest_dist_sq = list(seeds), nearest(points, seeds).closest_dist_sq
+    while len(chosen) < k and closest_dist_sq.any():
+        chosen.append(points[closest_dist_sq.argmax()])
+        closest_dist_sq = np.minimum(closest_dist_sq, nearest(points, chosen[-1][None]).closest_dist_sq)
     return np.array(chosen)
 
 
 def widest_start(scores: np.ndarray, grow: Callable[[int], np.ndarray]) -> np.ndarray:
     """The tie rule (NMGD): grow seeds from each of the densest cells, and keep the most spread-out set."""
-    tied: Iterable[int] = np.flatnonzero(scores >= scores.max() * (1 - 1e-9))[:TIES]
+    tied = np.flatnonzero(scores >= scores.max() * (1 - 1e-9))[:TIES].tolist()
     return max(map(grow, tied), key=lambda seeds: np.sqrt(squared_distances(seeds, seeds)).sum())
 
 

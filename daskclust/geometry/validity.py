@@ -13,7 +13,7 @@ def bwp_values(points: np.ndarray, variance: np.ndarray | float, own: np.ndarray
     squared distance to a cluster is that to its mean plus its variance, so no pair of rows is visited.
     """
     between = np.empty(len(points))
-    step = max((1 << 18) // clusters.count, 1)
+    step = max((1 << 18) // clusters.count, 1)  # So that 2 MB of distances are held at once.
     for start in range(0, len(points), step):
         part = slice(start, start + step)
         distances = rough_squared_distances(points[part], clusters.means) + clusters.variance
