@@ -1,5 +1,6 @@
 """Lloyd passes over all rows, which take centres from nearly right to a local optimum."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,7 +13,11 @@ from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.geometry.nearest import assign_rows, nearest, to_unit_length
 from daskclust.geometry.seeding import farthest_first
 
-FRONTIER_SHARE = 0.1
+ROUNDING = 1e-4  # The share of a distance that is allowed for its rounding error.
+# The rest were set on the benchmark sets.
+BORDER_SHARE, BORDER_SAMPLE = 0.1, 4096  # The share of rows kept as near a border, as judged on this many.
+MIN_SAMPLES = 4  # Data smaller than this many samples is not worth splitting.
+MIN_STEPS = 1.5  # Nor is a split that the centres would outrun in fewer steps like their last.
 
 
 class Clustering(NamedTuple):
@@ -23,17 +28,6 @@ class Clustering(NamedTuple):
     cutoff: float
     """The squared distance beyond which a row moves no centre."""
     n_passes: int
-
-
-class _Frontier(NamedTuple):
-    """Rows near a border between clusters, and the totals of the rest.
-
-    While no centre is farther than `reach` from its anchor, the rest cannot change cluster.
-    """
-
-    anchors: np.ndarray
-    reach: float
-    chunks: Partitions[tuple[Cells, Block]]
 
 
 @dataclass(frozen=True)
@@ -51,42 +45,37 @@ class LloydSolver:
 
     def run(self, centres: np.ndarray, cutoff: float = np.inf) -> Clustering:
         """Iterate until moving the centres would gain less than `tol` of the SSE."""
-        k, frontier = len(centres), None
-        centres = self._shaped(centres)
-        earlier, streak, last_sse, step = centres, 0, np.inf, 0.0
+        k, centres, step = len(centres), self._shaped(centres), 0.0
+        skipper, momentum = _RowSkipper(self.blocks, self.sample, cutoff), _Momentum(self._shaped)
         for n_passes in range(1, self.max_iter + 1):
-            if frontier is None or _farthest_move(frontier.anchors, centres) > frontier.reach:
-                frontier = self._frontier(centres, step) if cutoff == np.inf else None
-            chunks = (
-                frontier.chunks.map(_add_frontier, centres) if frontier else self.blocks.map(_totals, centres, cutoff)
-            )
-            totals = chunks.reduce(merge, f"Refining centres, pass {n_passes}").rounded_reproducibly()
+            totals = skipper.totals(centres, step).reduce(merge, f"Refining centres, pass {n_passes}")
+            totals = totals.rounded_reproducibly()
             inliers, outliers = totals.take(totals.keys < k), totals.take(totals.keys >= k)
             moved = centres.copy()
             moved[inliers.keys] = self._shaped(inliers.means)
             sse = inliers.sse(centres[inliers.keys])
             gain = sse - inliers.sse(moved[inliers.keys])
             if len(refilled := self._refill(moved[inliers.keys], k, cutoff)) > inliers.count:
-                moved, frontier, k, last_sse = refilled, None, len(refilled), 0
+                moved, k = refilled, len(refilled)
+                skipper, momentum = _RowSkipper(self.blocks, self.sample, cutoff), _Momentum(self._shaped)
             elif np.array_equal(moved, centres) or (n_passes > 1 and gain <= self.tol * sse):
                 break
             if n_passes < self.max_iter:
-                streak = streak + 1 if self.momentum and sse < last_sse and n_passes > 1 else 0
-                ahead = self._shaped(moved + streak / (streak + 3) * (moved - earlier)) if streak else moved
-                centres, earlier, last_sse, step = ahead, moved, sse, _farthest_move(centres, ahead)
+                following = momentum.overshoot(moved, sse) if self.momentum else moved
+                centres, step = following, _farthest_move(centres, following)
         return Clustering(centres, inliers, outliers._replace(keys=outliers.keys - len(centres)), cutoff, n_passes)
 
     def run_trimmed(self, centres: np.ndarray, fraction: float) -> Clustering:
         """Ignore the `fraction` of the weight that is farthest from the centres."""
-        sampled = nearest(self.sample.rows, self._shaped(centres)).first
+        sampled = nearest(self.sample.rows, self._shaped(centres)).closest_dist_sq
         cutoff = np.quantile(sampled, 1 - fraction, weights=self.sample.weights, method="inverted_cdf")
         result, n_passes = self.run(centres, float(cutoff)), 0
-        for passes in (self, self, replace(self, max_iter=1)):  # The cutoff and the centres shift each other.
+        for solver in (self, self, replace(self, max_iter=1)):  # The cutoff and the centres shift each other.
             n_passes += result.n_passes
             exact = column_quantiles(self.blocks.map(_distances, result.centres), [1 - fraction]).item()
             if exact == result.cutoff:
                 return result._replace(n_passes=n_passes)
-            result = passes.run(result.centres, exact)
+            result = solver.run(result.centres, exact)
         return result._replace(n_passes=n_passes + 1)
 
     def _shaped(self, centres: np.ndarray) -> np.ndarray:
@@ -96,18 +85,53 @@ class LloydSolver:
         """Replace centres that lost all their rows with the sampled rows that are served worst."""
         if len(centres) == k:
             return centres
-        rows = self.sample.rows[nearest(self.sample.rows, centres).first <= cutoff]
+        rows = self.sample.rows[nearest(self.sample.rows, centres).closest_dist_sq <= cutoff]
         return farthest_first(rows, centres, k).astype(float)
 
-    def _frontier(self, centres: np.ndarray, step: float) -> _Frontier | None:
-        """Make the next pass set aside the rows that are far from any border, so that later ones skip them."""
-        if self.blocks.n_bytes < 4 * self.sample.rows.nbytes or len(centres) == 1:
-            return None
-        reach = max(float(np.quantile(_margins(self.sample.rows[:4096], centres)[1], FRONTIER_SHARE)) / 2, 0)
-        if reach < 1.5 * step:
-            return None
-        chunks = self.blocks.map(_split, centres, reach)
-        return _Frontier(centres, reach, chunks.cache(FRONTIER_SHARE * self.blocks.n_bytes, "Finding borders"))
+
+@dataclass
+class _Momentum:
+    """Nesterov's momentum, which starts again whenever the SSE fails to fall."""
+
+    shaped: Callable[[np.ndarray], np.ndarray]
+    streak: int = 0
+    last_sse: float = -np.inf
+    last_means: np.ndarray | float = 0
+
+    def overshoot(self, means: np.ndarray, sse: float) -> np.ndarray:
+        self.streak = self.streak + 1 if sse < self.last_sse else 0
+        step, self.last_means, self.last_sse = means - self.last_means, means, sse
+        return self.shaped(means + self.streak / (self.streak + 3) * step) if self.streak else means
+
+
+class _RowSkipper:
+    """Sets aside the totals of the rows that are far from any border, so that later passes skip them.
+
+    While no centre is farther than `reach` from its anchor, those rows cannot change cluster.
+    """
+
+    def __init__(self, blocks: Partitions[Block], sample: Block, cutoff: float) -> None:
+        self.blocks, self.sample, self.cutoff = blocks, sample, cutoff
+        self.split: Partitions[tuple[Cells, Block]] | None = None
+        self.anchors, self.reach = np.empty(0), 0.0
+
+    def totals(self, centres: np.ndarray, last_step: float) -> Partitions[Cells]:
+        """Each chunk's rows pooled by cluster. Those beyond the cutoff have k added to their key."""
+        if self.split is None or _farthest_move(self.anchors, centres) > self.reach:
+            self._split_afresh(centres, last_step)
+        if self.split is None:
+            return self.blocks.map(_totals, centres, self.cutoff)
+        return self.split.map(_totals_of_split, centres)
+
+    def _split_afresh(self, centres: np.ndarray, last_step: float) -> None:
+        self.split = None
+        if self.cutoff < np.inf or self.blocks.n_bytes < MIN_SAMPLES * self.sample.rows.nbytes or len(centres) == 1:
+            return
+        _, margins = _margins(self.sample.rows[:BORDER_SAMPLE], centres)
+        self.anchors, self.reach = centres, max(float(np.quantile(margins, BORDER_SHARE)) / 2, 0)
+        if self.reach >= MIN_STEPS * last_step:
+            chunks = self.blocks.map(_split, centres, self.reach)
+            self.split = chunks.cache(BORDER_SHARE * self.blocks.n_bytes, "Finding borders")
 
 
 def without_passes(cells: Cells, centres: np.ndarray, outlier_fraction: float) -> Clustering:
@@ -122,16 +146,16 @@ def without_passes(cells: Cells, centres: np.ndarray, outlier_fraction: float) -
 
 def _totals(block: Block, centres: np.ndarray, cutoff: float) -> Cells:
     labels, distances, _ = assign_rows(block.rows, centres)
-    return pool(labels if cutoff == np.inf else labels + len(centres) * (distances > cutoff), *block)
+    return pool(labels if cutoff == np.inf else np.where(distances > cutoff, labels + len(centres), labels), *block)
 
 
 def _distances(block: Block, centres: np.ndarray) -> Block:
-    return Block(nearest(block.rows, centres).first[:, None], block.weights)
+    return Block(nearest(block.rows, centres).closest_dist_sq[:, None], block.weights)
 
 
 def _margins(rows: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    labels, first, second = assign_rows(rows, centres)
-    return labels, np.sqrt(second) * (1 - 1e-4) - np.sqrt(first)  # The factor covers rounding.
+    labels, closest_dist_sq, second_dist_sq = assign_rows(rows, centres)
+    return labels, np.sqrt(second_dist_sq) * (1 - ROUNDING) - np.sqrt(closest_dist_sq)
 
 
 def _split(block: Block, centres: np.ndarray, reach: float) -> tuple[Cells, Block]:
@@ -142,8 +166,9 @@ def _split(block: Block, centres: np.ndarray, reach: float) -> tuple[Cells, Bloc
     return cells.take(cells.keys < len(centres)), block.take(near_border)
 
 
-def _add_frontier(chunk: tuple[Cells, Block], centres: np.ndarray) -> Cells:
-    return merge([chunk[0], _totals(chunk[1], centres, np.inf)])
+def _totals_of_split(chunk: tuple[Cells, Block], centres: np.ndarray) -> Cells:
+    settled, near_border = chunk
+    return merge([settled, _totals(near_border, centres, np.inf)])
 
 
 def _farthest_move(before: np.ndarray, after: np.ndarray) -> float:
