@@ -8,18 +8,19 @@ import numpy as np
 
 from daskclust.geometry.breathing import Solution, assign, grow, lloyd
 from daskclust.geometry.cells import Cells
-from daskclust.geometry.nearest import nearest
 from daskclust.geometry.seeding import dense_part
 from daskclust.geometry.validity import cluster_bwp, variance_ratio
+from daskclust.methods.kmeans import groups
 from daskclust.methods.kmeans.compress import compress
-from daskclust.methods.kmeans.groups import MIN_ROWS, add_separate_groups, typical_radius, without_far_cells
 from daskclust.methods.kmeans.initializer import SPARSE_SHARE, Initializer
 from daskclust.methods.kmeans.parameters import MAX_CLUSTERS
 from daskclust.methods.kmeans.structure import has_structure, mean_bwp
 from daskclust.methods.parameters import k_bounds
 from daskclust.model.diagnostics import KChoice
 
-FINALISTS = 5
+FINALISTS = 5  # The best values of k, which get a closer look. This and the next two were set on the benchmark sets.
+SWEEP_BREATH = 2  # Small, since each k starts from the solution for the last.
+QUICK_CELLS, QUICK_MAX_K = 512, 24  # The size of a sweep that only asks whether there is structure.
 
 Rescore = Callable[[list[Cells]], list[float]]
 """Gives the mean BWP of each set of clusters, on all rows."""
@@ -50,11 +51,11 @@ def _choose_balanced(cells: Cells, low: int, high: int, initializer: Initializer
     best = next((k for k in _finalists(k_scores) if has_structure(bulk, assign(bulk, found[k]))), None)
 
     known = found[best] if best else lloyd(bulk, bulk.means[:1]).centres
-    centres = add_separate_groups(cells, known, typical_radius(bulk, known), high)
-    inliers, cutoff = without_far_cells(cells, centres)
-    held = np.bincount(nearest(inliers.means, centres).labels, inliers.weights, len(centres))
+    centres = groups.add_separate_groups(cells, known, groups.typical_radius(bulk, known), high)
+    inliers, cutoff = groups.without_far_cells(cells, centres)
     if len(centres) > len(known):  # A centre that stood between small groups has lost them all.
-        centres = centres[held >= min(MIN_ROWS, np.median(held))]
+        sizes = groups.cluster_sizes(inliers, centres)
+        centres = centres[sizes >= min(groups.MIN_ROWS, np.median(sizes))]
     n_small = max(len(centres) - len(known), 0)
     if len(centres) < low:
         centres = initializer.centres(inliers, low)
@@ -85,7 +86,7 @@ def sweep(
     solution = lloyd(cells, replace(initializer, outlier_fraction=0).centres(cells, low))
     found, k_scores = {low: solution.centres}, {low: score(cells, solution)}
     for k in range(low + 1, min(high, cells.count) + 1):
-        solution = initializer.improve(cells, grow(cells, solution, 1), breath=2)
+        solution = initializer.improve(cells, grow(cells, solution, 1), SWEEP_BREATH)
         found[k], k_scores[k] = solution.centres, score(cells, solution)
     return found, k_scores
 
@@ -95,8 +96,8 @@ def has_structure_up_to(cells: Cells, centres: np.ndarray) -> bool:
     cells = cells.as_counts()
     if has_structure(cells, assign(cells, centres)):
         return True
-    k_range = 2, int(np.clip(len(centres), 2, 24))
-    return choose_k(compress(cells, 512), k_range, "balanced", Initializer()).choice.structured
+    k_range = 2, int(np.clip(len(centres), 2, QUICK_MAX_K))
+    return choose_k(compress(cells, QUICK_CELLS), k_range, "balanced", Initializer()).choice.structured
 
 
 def _finalists(k_scores: dict[int, float]) -> list[int]:
@@ -106,5 +107,5 @@ def _finalists(k_scores: dict[int, float]) -> list[int]:
 def _balanced_score(cells: Cells, solution: Solution) -> float:
     """One split blob ruins the worst cluster's b / w, and the variance ratio punishes merged ones."""
     clusters, values = cluster_bwp(cells, solution.labels)
-    worst = min(values.min(), 1 - 1e-12)
+    worst = min(values.min(), 1 - 1e-12)  # This cap and the next keep clusters with no spread finite.
     return float(2 * worst / (1 - worst) * np.sqrt(min(variance_ratio(clusters), 1e24)))

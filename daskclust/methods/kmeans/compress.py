@@ -5,7 +5,7 @@ import numpy as np
 from daskclust.geometry.cells import Cells, neighbourhoods
 from daskclust.geometry.nearest import rough_squared_distances
 
-NEIGHBOURHOOD = 768
+NEIGHBOURHOOD = 768  # Cells among which partners are sought, at quadratic cost. Set on the benchmark sets.
 
 
 def compress(cells: Cells, limit: int, sides: np.ndarray | None = None) -> Cells:
@@ -34,7 +34,7 @@ def _cheapest_partners(cells: Cells, sides: np.ndarray) -> tuple[np.ndarray, np.
         points, lightness = cells.means[members], 1 / cells.weights[members]
         ward = rough_squared_distances(points, points) / (lightness + lightness[:, None])
         if sides.any():
-            ward += (sides[members] != sides[members, None]) * ward.max()
+            ward += np.where(sides[members] != sides[members, None], ward.max(), 0)
         np.fill_diagonal(ward, np.inf)
         partners[members], costs[members] = members[ward.argmin(axis=1)], ward.min(axis=1)
     return partners, costs

@@ -9,9 +9,11 @@ from daskclust.engine.blocks import Block
 from daskclust.engine.jit import kernel
 from daskclust.geometry.cells import Cells, pool
 
-INTERVALS = 16
-SIMILARITY = 0.8
-SAMPLE_PER_CELL = 16
+SIMILARITY = 0.8  # The paper's: neighbouring intervals merge above this ratio. The sizes were set on the benchmarks.
+INTERVALS = 16  # Equal-depth intervals among whose ends a leaf is cut.
+SAMPLE_PER_CELL = 16  # Sampled rows for each leaf.
+MIN_LEAVES, MAX_VALUES = 1024, 2_000_000  # The second is of leaves times columns.
+FEWEST_PER_CLUSTER, MOST_PER_CLUSTER = 8, 40  # Leaves.
 RINGS = 4  # Within 3 leaf radii, within 9, within 27, and beyond.
 LANES = 16  # Rows that descend the tree together, so that their memory reads overlap.
 
@@ -30,7 +32,7 @@ class Grid(NamedTuple):
 
 def cell_budget(k: int, width: int) -> int:
     """How many leaves summarise data for k clusters. Very wide cells are costly, so they are fewer."""
-    return max(1024, 8 * k, min(40 * k, 2_000_000 // width))
+    return max(MIN_LEAVES, FEWEST_PER_CLUSTER * k, min(MOST_PER_CLUSTER * k, MAX_VALUES // width))
 
 
 def build_grid(sample: Block, n_leaves: int) -> Grid:
@@ -39,24 +41,23 @@ def build_grid(sample: Block, n_leaves: int) -> Grid:
     order = np.arange(len(rows))
     size = 2 * min(n_leaves, len(rows))
     grid = Grid(
-        np.zeros(size, np.int64), np.full(size, np.inf), np.arange(size), np.zeros(size, np.int64),
-        np.zeros((size, rows.shape[1])), np.zeros(size),
+        column=np.zeros(size, np.int64), cut=np.full(size, np.inf), child=np.arange(size),
+        rank=np.zeros(size, np.int64), mean=np.zeros((size, rows.shape[1])), variance=np.zeros(size),
     )  # fmt: skip
     spans: list[tuple[int, int]] = []
     queue: list[tuple[float, int]] = []
-    scatter = np.empty(rows.shape[1])
 
     def add_leaf(start: int, stop: int) -> None:
         node = len(spans)
         spans.append((start, stop))
-        grid.column[node], total, weight = _measure(rows, weights, order[start:stop], grid.mean[node], scatter)
+        grid.column[node], total, weight = _measure(rows, weights, order[start:stop], grid.mean[node])
         grid.variance[node] = total / weight
         if stop - start > 1 and total > 0:
             heapq.heappush(queue, (-total, node))
 
     add_leaf(0, len(rows))
     while queue and len(spans) + 2 < size:
-        node = heapq.heappop(queue)[1]
+        _, node = heapq.heappop(queue)
         start, stop = spans[node]
         members = order[start:stop]
         members[:] = members[rows[members, grid.column[node]].argsort(kind="stable")]
@@ -66,7 +67,7 @@ def build_grid(sample: Block, n_leaves: int) -> Grid:
         add_leaf(start + left, stop)
 
     leaves = np.flatnonzero(grid.child[: len(spans)] == np.arange(len(spans)))
-    grid.rank[leaves] = np.argsort(np.argsort([spans[leaf][0] for leaf in leaves]))
+    grid.rank[leaves] = np.argsort(np.argsort(np.array([start for start, _ in spans])[leaves]))
     spread = grid.variance[leaves][grid.variance[leaves] > 0]
     floor = np.median(spread) if len(spread) else grid.variance[0] * 1e-12
     return grid._replace(variance=np.maximum(grid.variance, floor))
@@ -74,34 +75,25 @@ def build_grid(sample: Block, n_leaves: int) -> Grid:
 
 def summarise(block: Block, grid: Grid) -> Cells:
     """Pool rows by leaf and ring. Rings keep apart far groups that were too rare to be sampled."""
-    return pool(_keys(block, grid), *block)
+    return pool(_cell_keys(block.rows, grid), *block)
 
 
 def in_grid_order(block: Block, grid: Grid) -> Block:
     """Rows that are near in space side by side, so that a pass can skip most centres for each run of them."""
-    return block.take(np.argsort(_keys(block, grid)))
-
-
-def _keys(block: Block, grid: Grid) -> np.ndarray:
-    keys = np.zeros(len(block.rows), np.int64)
-    _route(block.rows, keys, *grid)
-    return keys
+    return block.take(np.argsort(_cell_keys(block.rows, grid)))
 
 
 @kernel
-def _measure(
-    rows: np.ndarray, weights: np.ndarray, members: np.ndarray, mean: np.ndarray, scatter: np.ndarray
-) -> tuple[int, float, float]:
+def _measure(rows: np.ndarray, weights: np.ndarray, members: np.ndarray, mean: np.ndarray) -> tuple[int, float, float]:
     """Fill in the members' mean. Give their widest column, their scatter and their weight."""
     width, anchor, weight = len(mean), rows[members[0]], 0.0
-    for j in range(width):
-        scatter[j] = 0
+    offset, scatter = np.zeros(width), np.zeros(width)
     for i in members:
         weight += weights[i]
         for j in range(width):
-            mean[j] += weights[i] * (rows[i, j] - anchor[j])
+            offset[j] += weights[i] * (rows[i, j] - anchor[j])
     for j in range(width):
-        mean[j] = anchor[j] + mean[j] / weight
+        mean[j] = anchor[j] + offset[j] / weight
     for i in members:
         for j in range(width):
             scatter[j] += weights[i] * (rows[i, j] - mean[j]) * (rows[i, j] - mean[j])
@@ -148,29 +140,25 @@ def best_cut(values: np.ndarray, weights: np.ndarray) -> tuple[int, float]:
 
 
 @kernel
-def _route(
-    rows: np.ndarray,
-    keys: np.ndarray,
-    column: np.ndarray,
-    cut: np.ndarray,
-    child: np.ndarray,
-    rank: np.ndarray,
-    mean: np.ndarray,
-    variance: np.ndarray,
-) -> None:
+def _cell_keys(rows: np.ndarray, grid: Grid) -> np.ndarray:
+    """Each row's leaf and ring, as one number."""
+    column, cut, child, rank, mean, variance = grid
+    keys, nodes = np.empty(len(rows), np.int64), np.empty(LANES, np.int64)
     for start in range(0, len(rows), LANES):
-        stop, moved = min(start + LANES, len(rows)), 1
+        n_lanes, moved = min(LANES, len(rows) - start), 1
+        nodes[:] = 0
         while moved:
             moved = 0
-            for lane in range(start, stop):
-                i = np.uint64(lane)  # Unsigned indexes spare numba's check for negative ones.
-                node = np.uint64(keys[i])
-                step = child[node] + (rows[i, np.uint64(column[node])] > cut[node])
-                moved |= step ^ keys[i]
-                keys[i] = step
-        for row in range(start, stop):
-            leaf, distance = np.uint64(keys[row]), 0.0
+            for lane in range(n_lanes):
+                i, node = np.uint64(start + lane), np.uint64(nodes[lane])  # Spares numba's check for negative indexes.
+                following = child[node] + (rows[i, np.uint64(column[node])] > cut[node])
+                moved |= following ^ nodes[lane]
+                nodes[lane] = following
+        for lane in range(n_lanes):
+            i, leaf, distance = np.uint64(start + lane), np.uint64(nodes[lane]), 0.0
             for j in range(rows.shape[1]):
-                distance += (rows[row, j] - mean[leaf, j]) * (rows[row, j] - mean[leaf, j])
+                distance += (rows[i, j] - mean[leaf, j]) * (rows[i, j] - mean[leaf, j])
             unit = variance[leaf]
-            keys[row] = RINGS * rank[leaf] + (distance > 9 * unit) + (distance > 81 * unit) + (distance > 729 * unit)
+            ring = (distance > 3**2 * unit) + (distance > 9**2 * unit) + (distance > 27**2 * unit)
+            keys[i] = RINGS * rank[leaf] + ring
+    return keys

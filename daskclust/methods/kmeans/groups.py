@@ -10,13 +10,20 @@ from daskclust.geometry.cells import Cells
 from daskclust.geometry.nearest import nearest, squared_distances
 from daskclust.geometry.seeding import enclosing_radius
 
-MIN_ROWS = 15
+# All of these were set on the benchmark sets.
+MIN_ROWS = 15  # Fewer are outliers, not a cluster.
 WINDOW = 2.5  # Radii. A blob settles inside such a window, and an even background outgrows it.
 GAP = 4  # Deviations from a group's mean, within which there may be few other rows.
+OUTWEIGHS = 10  # A group must outweigh those few by this factor.
 MIN_GAP = 1.25  # Times the known clusters' radius. Without it, each value of rounded data would stand apart.
 MAX_SPREAD = 5  # Times the known clusters' radius.
 FAR = 10  # Cluster radii, beyond which a row is an outlier and moves no centre.
-PATIENCE = 32
+PATIENCE = 32  # Seeds that may fail in a row.
+MAX_STEPS = 20  # For a group to settle in.
+
+
+def cluster_sizes(cells: Cells, centres: np.ndarray) -> np.ndarray:
+    return np.bincount(nearest(cells.means, centres).labels, cells.weights, len(centres))
 
 
 def typical_radius(cells: Cells, centres: np.ndarray) -> float:
@@ -28,14 +35,14 @@ def add_separate_groups(cells: Cells, centres: np.ndarray, radius: float, limit:
     """The centres, followed by one for each group found, up to `limit` in all."""
     crowded = enclosing_radius(cells, MIN_ROWS)[0] <= MAX_SPREAD * radius
     for start in (WINDOW * radius, WINDOW * radius / 4):  # The smaller finds groups inside a merged cluster.
-        distances, untried, failures = nearest(cells.means, centres).first, crowded.copy(), 0
-        while len(centres) < limit and failures < PATIENCE and (distances * untried).any():
-            to_seed = _distances_to(cells, cells.means[(distances * untried).argmax()])
+        distances, untried, failures = nearest(cells.means, centres).closest_dist_sq, crowded.copy(), 0
+        while len(centres) < limit and failures < PATIENCE and distances[untried].any():
+            to_seed = _distances_to(cells, cells.means[np.where(untried, distances, 0).argmax()])
             members = _settle(cells, to_seed, distances, start, MAX_SPREAD * radius)
             untried &= ~members & (to_seed > start**2)
             if _is_separate(cells, members, radius):
                 centres = _recentre(cells, np.vstack([centres, cells.take(members).whole().means]), FAR * radius)
-                distances, failures = nearest(cells.means, centres).first, 0
+                distances, failures = nearest(cells.means, centres).closest_dist_sq, 0
             else:
                 failures += 1
     return centres
@@ -63,7 +70,7 @@ def _settle(cells: Cells, to_group: np.ndarray, distances: np.ndarray, start: fl
     spread, order = cells.variance, np.argsort(to_group, kind="stable")
     members = (to_group <= start**2) & (to_group < distances)
     members[order[: np.searchsorted(cells.weights[order].cumsum(), MIN_ROWS) + 1]] = True
-    for _ in range(20):
+    for _ in range(MAX_STEPS):
         group = cells.take(members).whole()
         to_group = _distances_to(cells, group.means)
         inside = (to_group + spread <= WINDOW**2 * group.variance) & (to_group < distances)
@@ -81,7 +88,7 @@ def _is_separate(cells: Cells, members: np.ndarray, radius: float) -> bool:
         return False
     reach = _distances_to(others, group.means) + others.variance
     order = np.argsort(reach, kind="stable")
-    last = min(np.searchsorted(others.weights[order].cumsum(), weight / 10), others.count - 1)
+    last = min(np.searchsorted(others.weights[order].cumsum(), weight / OUTWEIGHS), others.count - 1)
     return reach[order[last]] - variance > max(GAP**2 * group.scatter.max() / weight, variance, (MIN_GAP * radius) ** 2)
 
 

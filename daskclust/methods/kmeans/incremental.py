@@ -7,18 +7,19 @@ from daskclust.geometry.cells import Cells
 from daskclust.geometry.nearest import nearest, squared_distances
 from daskclust.geometry.seeding import dense_part, farthest_first
 from daskclust.methods.kmeans.choose_k import Chosen
-from daskclust.methods.kmeans.groups import MIN_ROWS, add_separate_groups, without_far_cells
+from daskclust.methods.kmeans.groups import MIN_ROWS, add_separate_groups, cluster_sizes, without_far_cells
 from daskclust.methods.kmeans.initializer import SPARSE_SHARE, Initializer
 from daskclust.model.numbering import inherit_numbers
 
-SEARCH_GAIN = 0.01
-KEPT_SHARE = 0.993
-NEW_K_GAIN = 1.25
+# These were set on the benchmark sets.
+SEARCH_GAIN = 0.01  # The share of SSE for which a search may rearrange the centres. Holding them back may cost half.
+KEPT_SHARE = 0.993  # Of the earlier rows, which should keep their numbers.
+NEW_K_GAIN = 1.25  # How many times better a larger k must score.
 
 
 def fade(cells: Cells, kept_share: float) -> Cells:
     faded = cells.scaled(kept_share)
-    return faded.take(faded.weights > 1e-100)
+    return faded.take(faded.weights > 1e-100)  # Long before a weight could underflow.
 
 
 def follow(cells: Cells, centres: np.ndarray, k: int, initializer: Initializer) -> np.ndarray:
@@ -45,18 +46,14 @@ def follow_and_grow(cells: Cells, centres: np.ndarray, radius: float, afresh: Ch
     if len(centres) < min(choice.low, len(afresh.centres)):
         return afresh.centres
     # Scores leave out small groups, of which the fresh fit may have found some that these clusters lack.
-    n_small = min(choice.n_small, int((_sizes(cells, centres) < SPARSE_SHARE * cells.weights.sum()).sum()))
+    n_small = min(choice.n_small, int((cluster_sizes(cells, centres) < SPARSE_SHARE * cells.weights.sum()).sum()))
     score_as_is = choice.scores.get(len(centres) - n_small, 0)
     is_clearly_better = choice.structured and max(choice.scores.values(), default=0) > NEW_K_GAIN * score_as_is
     # Among few rows, a centre for two or three outliers raises the score as much as a real group would.
-    fresh = afresh.centres[_sizes(cells, afresh.centres) >= MIN_ROWS]
+    fresh = afresh.centres[cluster_sizes(cells, afresh.centres) >= MIN_ROWS]
     if is_clearly_better and len(fresh) > len(centres):
         centres = fresh
     return _settle(without_far_cells(cells, centres)[0], centres)
-
-
-def _sizes(cells: Cells, centres: np.ndarray) -> np.ndarray:
-    return np.bincount(nearest(cells.means, centres).labels, cells.weights, len(centres))
 
 
 def _settle(cells: Cells, centres: np.ndarray) -> np.ndarray:

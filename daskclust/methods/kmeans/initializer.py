@@ -1,6 +1,7 @@
 """The centres that the passes start from, for a given k, found on the summary."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -9,12 +10,12 @@ from daskclust.geometry.cells import Cells
 from daskclust.geometry.seeding import densest, density, density_seeds
 from daskclust.methods.kmeans.network import network_seeds
 
-SPARSE_SHARE = 0.05
+SPARSE_SHARE = 0.05  # The least dense share of the weight, which may be outliers. Set on the benchmark sets.
 
 
 @dataclass(frozen=True)
 class Initializer:
-    init: str | np.ndarray = "grid"
+    init: Literal["grid", "network"] | np.ndarray = "grid"
     similarity: str = "inverse-distance"
     search: bool = True
     outlier_fraction: float = 0

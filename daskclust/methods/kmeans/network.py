@@ -9,8 +9,9 @@ from daskclust.geometry.nearest import squared_distances, to_unit_length
 from daskclust.geometry.seeding import select
 from daskclust.methods.kmeans.compress import compress
 
-NODES = 1500
-LARGEST_NETWORK = 3000
+NODES = 1500  # That the summary is compressed to. This and the next two were set on the benchmark sets.
+LARGEST_NETWORK = 3000  # Nodes scored together, at cubic cost.
+CLOSEST = 0.1  # Radii. Nearer rows count as this far apart, which bounds their similarity.
 
 
 class Features(NamedTuple):
@@ -43,7 +44,7 @@ def network_features(nodes: Cells, k: int, similarity: str) -> Features:
     distances = np.sqrt(squared_distances(nodes.means, nodes.means) + nodes.variance + nodes.variance[:, None])
     pairs = np.outer(counts, counts) - np.diag(counts)
     radius = _radius(distances, pairs, 1 / (2 * k))
-    links = pairs * (_cosines(nodes.means) if similarity == "cosine" else 1 / np.maximum(distances, 0.1 * radius))
+    links = pairs * (_cosines(nodes.means) if similarity == "cosine" else 1 / np.maximum(distances, CLOSEST * radius))
     within = ((distances <= radius) | np.eye(nodes.count, dtype=bool)).astype(float)
     n_within = within @ counts
     cohesion = ((within @ links) * within).sum(axis=1) / 2

@@ -10,7 +10,7 @@ from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.geometry.seeding import farthest_first, widest_start
 from daskclust.methods.kmeans.grid import SIMILARITY
 
-INTERVALS = (10, 20, 40, 80, 160)
+INTERVALS = (10, 20, 40, 80, 160)  # The paper's ten, doubled while there are fewer than k dense cells.
 MAX_VALUES = 8_000_000  # Occupied cells times columns. Wide data gives nearly every row a cell of its own.
 
 
