@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +17,9 @@ class Totals(NamedTuple):
     """What each cluster holds. Totals of separate rows add up."""
 
     sizes: np.ndarray
-    frequencies: np.ndarray
+    frequencies: np.ndarray  # Shape (k, n_values).
     moments: np.ndarray
-    """For each cluster and number: the weight of the rows that have it, their sum and their sum of squares."""
+    """Shape (k, n_numbers, 3): the weight of the rows that have each number, their sum and their sum of squares."""
 
     def take(self, index: np.ndarray) -> "Totals":
         return Totals(*(field[index] for field in self))
@@ -43,31 +44,29 @@ class Centres(NamedTuple):
     """A row costs a cluster its values' entries in `table`, plus its squared distance to `means`."""
 
     table: np.ndarray
-    """Values by clusters, with a last row of zeros for an absent value."""
-    means: np.ndarray
-    """Numbers by clusters."""
+    """Shape (n_values + 1, k), with a last row of zeros for an absent value."""
+    means: np.ndarray  # Shape (n_numbers, k).
     offsets: np.ndarray
     """Zero, except while a start is sought."""
 
+    def take(self, index: np.ndarray) -> "Centres":
+        return Centres(*(field.take(index, axis=-1) for field in self))
+
     def cost(self, totals: Totals) -> float:
-        weight, first, second = totals.moments.transpose(2, 1, 0)
-        numeric = (second - 2 * self.means * first + weight * self.means**2).sum()
+        weight, sums, squares = totals.moments.transpose(2, 1, 0)
+        numeric = (squares - 2 * self.means * sums + weight * self.means**2).sum()
         return float((totals.frequencies.T * self.table[:-1]).sum() + max(numeric, 0) + totals.sizes @ self.offsets)
 
     def assign(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's cheapest cluster and its cost. Ties go by the centres themselves, not their numbers."""
-        order = np.argsort(
-            np.sqrt(np.arange(1, len(self.table) + 1)) @ self.table + self.means.sum(axis=0), kind="stable"
-        )
-        labels, costs = np.empty(len(rows), np.int64), np.empty(len(rows))
-        table, means, offsets = (field.take(order, axis=-1) for field in self)
-        _price(rows, table, means, offsets, np.empty((1, len(order))), labels, costs)
+        fingerprints = np.sqrt(np.arange(1, len(self.table) + 1)) @ self.table + self.means.sum(axis=0)
+        order = np.argsort(fingerprints, kind="stable")
+        labels, costs = _cheapest_clusters(rows, self.take(order), np.empty((1, len(order))))
         return order[labels], costs
 
     def costs(self, rows: np.ndarray) -> np.ndarray:
         costs = np.empty((len(rows), self.table.shape[1]))
-        table, means, offsets = map(np.ascontiguousarray, self)
-        _price(rows, table, means, offsets, costs, np.empty(len(rows), np.int64), np.empty(len(rows)))
+        _cheapest_clusters(rows, Centres(*map(np.ascontiguousarray, self)), costs)
         return costs
 
     def totals(self, block: Block) -> Totals:
@@ -105,11 +104,8 @@ class CostModel:
         return frequencies / self.by_column(frequencies)
 
     def modes(self, frequencies: np.ndarray) -> np.ndarray:
-        shares, starts = self.shares(frequencies), self.sizes.cumsum() - self.sizes
-        modes = [
-            start + shares[:, start : start + size].argmax(axis=1)
-            for start, size in zip(starts, self.sizes, strict=True)
-        ]
+        shares, spans = self.shares(frequencies), pairwise([0, *self.sizes.cumsum()])
+        modes = [start + shares[:, start:stop].argmax(axis=1) for start, stop in spans]
         return np.array(modes, int).reshape(len(modes), len(shares)).T
 
     def centres(self, totals: Totals) -> Centres:
@@ -128,27 +124,21 @@ class CostModel:
 
 def means_of(totals: Totals) -> np.ndarray:
     """A cluster with no value of a number takes the overall mean."""
-    moments = np.where(totals.moments[..., :1] > 0, totals.moments, totals.moments.sum(axis=0))
-    return divide_or_zero(moments[..., 1], moments[..., 0])
+    weights, sums, _ = np.where(totals.moments[..., :1] > 0, totals.moments, totals.moments.sum(axis=0)).T
+    return divide_or_zero(sums.T, weights.T)
 
 
 def tally(block: Block, labels: np.ndarray, k: int, n_values: int, n_numbers: int) -> Totals:
     frequencies, moments = np.zeros((k, n_values + 1)), np.zeros((k, n_numbers, 3))
-    _add_rows(block.rows, block.weights, labels, frequencies, moments)
+    _add_rows(block, labels, frequencies, moments)
     return Totals(np.bincount(labels, block.weights, k).astype(float), frequencies[:, :-1], moments)
 
 
 @kernel
-def _price(
-    rows: np.ndarray,
-    table: np.ndarray,
-    means: np.ndarray,
-    offsets: np.ndarray,
-    all_costs: np.ndarray,
-    labels: np.ndarray,
-    costs: np.ndarray,
-) -> None:
-    """`all_costs` has a row for each row, or a single one if only the cheapest clusters are wanted."""
+def _cheapest_clusters(rows: np.ndarray, centres: Centres, all_costs: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each row's label and cost. `all_costs` is filled in: it has shape (n_rows, k), or (1, k) if it is not wanted."""
+    table, means, offsets = centres
+    labels, costs = np.empty(len(rows), np.int64), np.empty(len(rows))
     n_codes, k = rows.shape[1] - len(means), table.shape[1]
     for i in range(len(rows)):
         sums = all_costs[min(i, len(all_costs) - 1)]
@@ -160,19 +150,19 @@ def _price(
                 sums[c] += entry[c]
         for j in range(len(means)):
             value, mean = rows[i, n_codes + j], means[j]
-            if value == value:
+            if not np.isnan(value):
                 for c in range(k):
                     sums[c] += (value - mean[c]) * (value - mean[c])
         label, best = 0, sums[0]
         for c in range(1, k):
             label, best = c if sums[c] < best else label, min(best, sums[c])
         labels[i], costs[i] = label, best
+    return labels, costs
 
 
 @kernel
-def _add_rows(
-    rows: np.ndarray, weights: np.ndarray, labels: np.ndarray, frequencies: np.ndarray, moments: np.ndarray
-) -> None:
+def _add_rows(block: Block, labels: np.ndarray, frequencies: np.ndarray, moments: np.ndarray) -> None:
+    rows, weights = block
     n_codes = rows.shape[1] - moments.shape[1]
     for i in range(len(rows)):
         label, weight = np.uint64(labels[i]), weights[i]
@@ -180,7 +170,7 @@ def _add_rows(
             frequencies[label, np.uint64(rows[i, j])] += weight
         for j in range(moments.shape[1]):
             value = rows[i, n_codes + j]
-            if value == value:
+            if not np.isnan(value):
                 moments[label, j, 0] += weight
                 moments[label, j, 1] += weight * value
                 moments[label, j, 2] += weight * value * value

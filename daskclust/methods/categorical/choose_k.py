@@ -6,32 +6,24 @@ from scipy import sparse
 from daskclust.engine.blocks import Block
 from daskclust.geometry.division import divide_or_zero
 from daskclust.methods.categorical.centres import CostModel, Totals, means_of
-from daskclust.methods.categorical.seeding import (
-    MAX_AXES,
-    SMALLEST_SAMPLE,
-    as_points,
-    favouring_large,
-    principal_axes,
-    search_and_refine,
-)
+from daskclust.methods.categorical.seeding import SMALLEST_SAMPLE, prepare_search, search_and_refine
 from daskclust.model.diagnostics import KChoice
 
 DEFAULT_MAX_K = 32
-EM_STEPS = 5
-PATIENCE = 6
-MIN_GAIN = 0.05
+EM_STEPS = 5  # Before a clustering is scored. This and the next three were set on the benchmark sets.
+PATIENCE = 6  # Values of k tried past the best.
+MIN_GAIN = 0.05  # Of the best score, for each factor of e in k. That is 3.5% for a doubling.
+MIN_VARIANCE = 0.01  # Within classes, as a share of the number's overall variance.
 PENALTY = 1.5  # That of AIC3. BIC's finds too few classes when columns have many values.
 
 
 def choose_k(cost_model: CostModel, summary: Block, low: int, high: int) -> tuple[int, KChoice]:
     """The score is the gain in penalised log-likelihood over a single class, for each row."""
-    points = as_points(cost_model, summary)
-    axes = principal_axes(points, summary.weights, min(high + 2, MAX_AXES))
-    cost_model = favouring_large(cost_model, points, summary.weights)
+    cost_model, axes = prepare_search(cost_model, summary, high + 2)
     mixture = Mixture(cost_model, summary)
-    alone = mixture.score(cost_model.tally(summary, np.zeros(len(points), int), 1))
+    alone = mixture.score(cost_model.tally(summary, np.zeros(len(axes), int), 1))
     scores: dict[int, float] = {}
-    for k in range(low, min(high, len(points)) + 1):
+    for k in range(low, min(high, len(axes)) + 1):
         totals = search_and_refine(cost_model, summary, axes[:, : k + 2], k, breath=2).assigned
         scores[k] = float((mixture.score(totals) - alone) / mixture.weights.sum())
         if k - max(scores, key=scores.__getitem__) >= PATIENCE:
@@ -53,9 +45,8 @@ class Mixture:
         n, n_codes, n_values = len(summary.rows), len(cost_model.distances), len(cost_model.counts)
         codes = summary.rows[:, :n_codes].astype(int).ravel()
         self.cost_model = cost_model
-        self.values = sparse.csr_array((np.ones(len(codes)), codes, np.arange(n + 1) * n_codes), (n, n_values + 1))[
-            :, :-1
-        ]
+        one_hot = sparse.csr_array((np.ones(len(codes)), codes, np.arange(n + 1) * n_codes), (n, n_values + 1))
+        self.values = one_hot[:, :-1]  # The last code is for an absent value.
         numbers = summary.rows[:, n_codes:].astype(float)
         present, numbers = ~np.isnan(numbers), np.nan_to_num(numbers)
         self.powers = np.stack([present, numbers, numbers**2], axis=2).reshape(n, -1)
@@ -68,27 +59,24 @@ class Mixture:
         totals = totals.take(totals.sizes > 0).times(1 / self.unit)
         for _ in range(EM_STEPS):
             logs = self._log_densities(totals)
-            top = logs.max(axis=1, keepdims=True)
-            memberships = np.exp(logs - top)
+            largest = logs.max(axis=1, keepdims=True)
+            memberships = np.exp(logs - largest)
             likelihoods = memberships.sum(axis=1, keepdims=True)
             memberships *= self.weights[:, None] / likelihoods
             moments = (memberships.T @ self.powers).reshape(totals.moments.shape)
             totals = Totals(memberships.sum(axis=0), (self.values.T @ memberships).T, moments)
-        each = self.values.shape[1] - len(self.cost_model.distances) + 2 * self.cost_model.n_numbers + 1
-        return float(self.weights @ (np.log(likelihoods) + top)[:, 0] - len(totals.sizes) * each * PENALTY)
+        n_parameters = self.values.shape[1] - len(self.cost_model.distances) + 2 * self.cost_model.n_numbers + 1
+        return float(self.weights @ (np.log(likelihoods) + largest)[:, 0] - len(totals.sizes) * n_parameters * PENALTY)
 
     def _log_densities(self, totals: Totals) -> np.ndarray:
         shares = self.cost_model.shares(totals.frequencies + self.cost_model.shares(self.cost_model.counts))
-        means, (weight, first, second) = means_of(totals), totals.moments.sum(axis=0).T
+        means, (weight, sums, squares) = means_of(totals), totals.moments.sum(axis=0).T
         # One variance for all classes, as in the clustering itself, and never so small that ties earn a class.
-        within = divide_or_zero(second - (totals.moments[..., 1] * means).sum(axis=0), weight)
-        overall = divide_or_zero(second - divide_or_zero(first**2, weight), weight)
-        variance = np.maximum(within, 0.01 * overall)
+        within = divide_or_zero(squares - (totals.moments[..., 1] * means).sum(axis=0), weight)
+        overall = divide_or_zero(squares - divide_or_zero(sums**2, weight), weight)
+        variance = np.maximum(within, MIN_VARIANCE * overall)
         variance[variance <= 0] = 1  # A constant number favours no class, whatever variance it is given.
-        terms = (
-            np.stack(np.broadcast_arrays(means**2 + variance * np.log(variance), -2 * means, 1), axis=2)
-            / variance[:, None]
-        )
-        numeric = -0.5 * self.powers @ terms.reshape(len(means), -1).T
+        terms = np.stack(np.broadcast_arrays(means**2 + variance * np.log(variance), -2 * means, 1), axis=2)
+        numeric = -0.5 * self.powers @ (terms / variance[:, None]).reshape(len(means), -1).T
         with np.errstate(divide="ignore"):  # A class that has lost all its rows has a log-density of minus infinity.
             return self.values @ np.log(shares).T + numeric + np.log(totals.sizes / totals.sizes.sum())

@@ -11,9 +11,11 @@ from daskclust.engine.jit import kernel
 from daskclust.geometry.division import divide_or_zero
 from daskclust.geometry.nearest import squared_distances
 
+# These were set on the benchmark sets.
 MIN_FLOOR = 0.02  # Keeps values apart when no other column tells them apart.
 WEAK_NMI = 0.3  # Below this mean NMI, learnt distances are more and more noise, so the floor rises.
 RAREST = 1 / 6  # A value counts as no rarer than this, or noise among rare values would outweigh the signal.
+SIGNIFICANCE = 0.001  # Of the test of independence, over all pairs of columns.
 
 
 class Coupling(NamedTuple):
@@ -54,9 +56,8 @@ def couple(cooccurrence: np.ndarray, spans: list[slice], published: bool) -> Cou
             distances.append((1 / own + 1 / own[:, None]) * inter)
         else:
             rarity = 1 / np.maximum(own / own.sum(), RAREST)
-            distances.append(
-                np.log(1 + rarity + rarity[:, None]) * ((1 - floor) * inter + floor * (1 - np.eye(len(own))))
-            )
+            floored = (1 - floor) * inter + floor * (1 - np.eye(len(own)))
+            distances.append(np.log(1 + rarity + rarity[:, None]) * floored)
     return Coupling(nmi + np.eye(len(spans)), distances)
 
 
@@ -85,7 +86,7 @@ def are_dependent(cooccurrence: np.ndarray, starts: np.ndarray) -> bool:
         table = cooccurrence[np.ix_(rows, columns)]
         expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / (table.sum() or 1)
         statistic = ((table - expected) ** 2 / np.maximum(expected, 1)).sum()
-        if chdtrc(max((len(rows) - 1) * (len(columns) - 1), 1), statistic) < 0.001 / len(pairs):
+        if chdtrc(max((len(rows) - 1) * (len(columns) - 1), 1), statistic) < SIGNIFICANCE / len(pairs):
             return True
     return False
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.engine.blocks import Block
-from daskclust.methods.categorical.centres import Centres, CostModel, Totals, stack_totals
+from daskclust.methods.categorical.centres import CostModel, Totals, stack_totals
 from daskclust.methods.categorical.novelty import Comparison, Earlier
 
 MIN_ROWS = 15  # As for k-means: fewer are outliers, not a cluster.
@@ -50,9 +50,8 @@ class Batch(NamedTuple):
 def with_owed_groups(cost_model: CostModel, known: Totals, summary: Block, k: int) -> Totals:
     """Add the groups that save most, until there are k clusters or no distinct row is left."""
     while len(known.sizes) < k:
-        costs = cost_model.centres(known).assign(summary.rows)[1]
-        groups = list(_candidates(cost_model, summary, costs, saving=0))
-        if not groups:
+        _, costs = cost_model.centres(known).assign(summary.rows)
+        if not (groups := list(_candidates(cost_model, summary, costs, saving=0))):
             break
         known = stack_totals([known, max(groups, key=lambda group: group.saved).totals])
     return known
@@ -110,7 +109,7 @@ def _candidates(cost_model: CostModel, summary: Block, costs: np.ndarray, saving
         promise[members] = 0
         group = _grow(cost_model, summary, costs, members, saving / 2)
         promise[group.members] = 0
-        if group.saved > saving * (summary.weights @ (costs * group.members)):
+        if group.saved > saving * (summary.weights @ np.where(group.members, costs, 0)):
             yield group
 
 
@@ -131,7 +130,7 @@ def moves(cost_model: CostModel, old: Totals, new: Totals) -> np.ndarray:
     before, after = cost_model.centres(old), cost_model.centres(new)
     steps = []
     for cluster in range(len(old.sizes)):
-        rows = new.take(np.array([cluster]))
-        then, now = (Centres(*(field[..., [cluster]] for field in centres)).cost(rows) for centres in (before, after))
+        only = np.array([cluster])
+        then, now = (centres.take(only).cost(new.take(only)) for centres in (before, after))
         steps.append(np.sqrt(max(then - now, 0) / (now or then or 1)))
     return np.array(steps)

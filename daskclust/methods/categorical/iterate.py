@@ -1,6 +1,7 @@
 """Alternating between assigning rows and remaking centres, on the summary or on all rows."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,8 @@ from daskclust.engine.blocks import Block
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.methods.categorical.centres import Centres, CostModel, Totals, add_totals, stack_totals
 
-TOLERANCE = 1e-6
+TOLERANCE = 1e-6  # Of the cost, for passes over all rows. Both lines were set on the benchmark sets.
+SUMMARY_TOLERANCE, SUMMARY_MAX_ITER = 1e-5, 50
 
 
 class Outcome(NamedTuple):
@@ -37,25 +39,23 @@ def iterate(
         assigned = Totals(*map(round_reproducibly, add_totals([past, assigned]) if past else assigned))
         costs.append(centres.cost(assigned))
         following = assigned if past else _refilled(cost_model, assigned, centres, summary)
-        is_settled = (
-            len(costs) > 1 and abs(costs[-2] - costs[-1]) <= tolerance * abs(costs[-1]) and following is assigned
-        )
-        if is_settled or following.same_as(basis) or len(costs) >= max_iter:
+        is_settled = len(costs) > 1 and abs(costs[-2] - costs[-1]) <= tolerance * abs(costs[-1])
+        if (is_settled and following is assigned) or following.same_as(basis) or len(costs) >= max_iter:
             return Outcome(basis, assigned, costs)
         basis = following
 
 
 def on_summary(cost_model: CostModel, summary: Block, start: Totals) -> Outcome:
-    return iterate(cost_model, start, lambda centres: centres.totals(summary), summary, max_iter=50, tolerance=1e-5)
+    assign = partial(Centres.totals, block=summary)
+    return iterate(cost_model, start, assign, summary, SUMMARY_MAX_ITER, tolerance=SUMMARY_TOLERANCE)
 
 
 def _refilled(cost_model: CostModel, totals: Totals, centres: Centres, summary: Block) -> Totals:
     """Restart each empty cluster from one of the costliest patterns."""
     if totals.sizes.all():
         return totals
-    costs = centres.assign(summary.rows)[1]
+    _, costs = centres.assign(summary.rows)
     worst = np.argsort(-costs * summary.weights, kind="stable")[: (totals.sizes == 0).sum()]
     worst = worst[costs[worst] > 0]
-    return stack_totals(
-        [totals.take(totals.sizes > 0), cost_model.tally(summary.take(worst), np.arange(len(worst)), len(worst))]
-    )
+    restarted = cost_model.tally(summary.take(worst), np.arange(len(worst)), len(worst))
+    return stack_totals([totals.take(totals.sizes > 0), restarted])

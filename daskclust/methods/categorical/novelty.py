@@ -5,7 +5,7 @@ The earlier rows are gone, but their counts and moments limit how many of them c
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import gammaln, kl_div
@@ -84,7 +84,8 @@ class Comparison:
         while is_left.any() and weights.any() and explained.any():
             # Long chains of chances underflow, so their scale is taken out.
             column = np.where(is_left, weights @ holds / (explained / explained.max() @ chances), -1).argmax()
-            weights, explained, is_left[column] = weights * holds[:, column], explained * chances[:, column], False
+            weights, explained = np.where(holds[:, column], weights, 0), explained * chances[:, column]
+            is_left[column] = False
             traits.append(modes[column])
             holders.append(weights.sum())
             expected.append(explained.sum())
@@ -101,14 +102,14 @@ class Comparison:
 
     def _has_new_numbers(self) -> bool:
         """Whether too many rows lie far out in some number. Cantelli's bound holds however heavy the tails are."""
-        home = np.bincount(self.labels, self.group.weights).argmax()
+        home = int(np.bincount(self.labels, self.group.weights).argmax())
         rows, weights = self.group.take(self.labels == home)
         for values, moments in zip(rows[:, len(self.cost_model.distances) :].T, self.homes.moments[home], strict=True):
-            weight, first, second = moments
+            weight, total, total_sq = moments
             if not weight:
                 continue
-            mean = first / weight
-            variance = max(second / weight - mean**2, 0)
+            mean = total / weight
+            variance = max(total_sq / weight - mean**2, 0)
             for distances in (values - mean, mean - values):
                 order = np.argsort(-distances, kind="stable")[: np.count_nonzero(distances > 0)]
                 squares = distances[order] ** 2
@@ -118,7 +119,7 @@ class Comparison:
                     return True
         return False
 
-    def _at_most(self, shares: np.ndarray, homes: Any = slice(None)) -> np.ndarray:
+    def _at_most(self, shares: np.ndarray, homes: slice | list[int] = slice(None)) -> np.ndarray:
         """How large each home's shares may really be. None is zero, even for a value never seen."""
         n = np.maximum(self.homes.sizes[homes, None] / self.unit, MIN_REMEMBERED)
         standard_error = 0.5 / np.sqrt(n)  # That of a share's square root, whatever the share.

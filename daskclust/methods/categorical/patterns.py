@@ -7,10 +7,10 @@ import numpy as np
 from daskclust.engine.blocks import Block, distinct_rows, find_hashes, join_blocks, row_hashes
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.rounding import round_reproducibly
-from daskclust.engine.sampling import sample_distinct
+from daskclust.engine.sampling import merge_samples, sample_distinct
 from daskclust.features.value_counts import trimmed
 
-SKETCH_FACTOR = 4
+SKETCH_FACTOR = 4  # Counters for each pattern wanted, so a count is short by at most a quarter of the threshold.
 
 
 def summarise(blocks: Partitions[Block], size: int, total_weight: float) -> Block:
@@ -21,8 +21,8 @@ def summarise(blocks: Partitions[Block], size: int, total_weight: float) -> Bloc
     hashes, weights = blocks.map(_sketch, capacity).reduce(partial(_merge, capacity), "Finding frequent patterns")
     frequent = sample.take(np.arange(0))
     if len(candidates := hashes[weights >= threshold - total_weight / capacity]):
-        frequent = blocks.map(_matching, candidates).reduce(partial(_join, capacity), "Counting frequent patterns")
-        frequent = frequent._replace(weights=round_reproducibly(frequent.weights))
+        found = blocks.map(_matching, candidates).reduce(partial(merge_samples, capacity), "Counting frequent patterns")
+        frequent = Block(found.rows, round_reproducibly(found.weights))
         frequent = frequent.take(frequent.weights >= threshold)
     rare = sample.take(sample.weights < threshold)
     factor = round_reproducibly(max(total_weight - frequent.weights.sum(), 0) / (rare.weights.sum() or 1))
@@ -46,7 +46,3 @@ def _merge(capacity: int, parts: list[tuple[np.ndarray, np.ndarray]]) -> tuple[n
 
 def _matching(block: Block, sorted_hashes: np.ndarray) -> Block:
     return distinct_rows(block.take(find_hashes(sorted_hashes, row_hashes(block.rows)) >= 0), len(sorted_hashes))
-
-
-def _join(capacity: int, blocks: list[Block]) -> Block:
-    return distinct_rows(join_blocks(blocks), capacity)

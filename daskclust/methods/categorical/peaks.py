@@ -7,8 +7,8 @@ from daskclust.geometry.nearest import rough_squared_distances
 from daskclust.methods.categorical.centres import CostModel, Totals
 from daskclust.methods.categorical.seeding import as_points
 
-MAX_PATTERNS = 2000
-CUTOFF_QUANTILE = 0.01
+MAX_PATTERNS = 2000  # Ward's method holds all their distances. Both were set on the benchmark sets.
+CUTOFF_QUANTILE = 0.01  # Of the distances in a group. A pattern's density is the weight within that one.
 
 
 def peak_start(cost_model: CostModel, summary: Block, k: int) -> Totals:
@@ -26,7 +26,7 @@ def ward_groups(squared: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
     weights, n = weights.astype(float), len(weights)
     costs = squared / (1 / weights + 1 / weights[:, None])
     np.fill_diagonal(costs, np.inf)
-    merges: list[tuple[float, int, int]] = []
+    merges: dict[tuple[int, int], float] = {}
     chain, alive = [0], np.ones(n, bool)
     while len(merges) < n - 1:
         chain = chain or [int(alive.argmax())]
@@ -35,14 +35,14 @@ def ward_groups(squared: np.ndarray, weights: np.ndarray, k: int) -> np.ndarray:
             chain.append(b)
             continue
         b, chain = chain[-2], chain[:-2]
-        merges.append((costs[a, b], a, b))
+        merges[a, b] = costs[a, b]
         joined = (weights[a] + weights) * costs[a] + (weights[b] + weights) * costs[b] - weights * costs[a, b]
         costs[a] = costs[:, a] = joined / (weights[a] + weights[b] + weights)
         costs[b] = costs[:, b] = np.inf
         weights[a] += weights[b]
         alive[b] = False
     groups = np.arange(n)
-    for _, a, b in sorted(merges, key=lambda merge: merge[0])[: max(n - k, 0)]:
+    for a, b in sorted(merges, key=merges.__getitem__)[: max(n - k, 0)]:
         groups[groups == groups[b]] = groups[a]
     return groups
 

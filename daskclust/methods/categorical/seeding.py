@@ -13,8 +13,10 @@ from daskclust.methods.categorical.centres import CostModel, Totals
 from daskclust.methods.categorical.coupling import embed
 from daskclust.methods.categorical.iterate import Outcome, on_summary
 
-SMALLEST_SAMPLE = 4096
-MAX_AXES = 64
+# These were set on the benchmark sets.
+SMALLEST_SAMPLE, SAMPLE_PER_CLUSTER = 4096, 24  # Patterns in the summary.
+MAX_AXES = 64  # That the search works on.
+OVERSAMPLES, POWER_ITERATIONS = 10, 4  # Of the randomized SVD.
 SIZE_PRIOR = 1.5  # Times the variance along one direction.
 
 
@@ -33,10 +35,13 @@ def as_points(cost_model: CostModel, summary: Block) -> np.ndarray:
 
 
 def principal_axes(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
-    """The points on their leading axes. K clusters' means span only k - 1, so the rest is mostly noise."""
+    """The points on their leading axes. K clusters' means span only k - 1, so the rest is mostly noise.
+
+    This is Halko, Martinsson and Tropp's randomized SVD, written out since the command must not import scikit-learn.
+    """
     weighted = points * np.sqrt(weights / weights.max(), dtype=np.float32)[:, None]
-    basis = weighted.T @ np.random.default_rng(0).standard_normal((len(points), count + 10), np.float32)
-    for _ in range(4):
+    basis = weighted.T @ np.random.default_rng(0).standard_normal((len(points), count + OVERSAMPLES), np.float32)
+    for _ in range(POWER_ITERATIONS):
         basis = weighted.T @ (weighted @ np.linalg.qr(basis)[0])
     basis = np.linalg.qr(basis)[0]
     projected = (weighted @ basis).astype(float)
@@ -45,20 +50,22 @@ def principal_axes(points: np.ndarray, weights: np.ndarray, count: int) -> np.nd
 
 def searched_start(cost_model: CostModel, summary: Block, k: int) -> Totals:
     """Search on few, more and many of the leading axes, refine each result on the summary, and keep the best."""
-    points = as_points(cost_model, summary)
-    axes = principal_axes(points, summary.weights, min(2 * k + 8, MAX_AXES))
-    cost_model = favouring_large(cost_model, points, summary.weights)
-    widths = sorted({min(width, axes.shape[1]) for width in (max(k - 1, 1), k + 2, 2 * k + 8)})
+    few, more, many = max(k - 1, 1), k + 2, 2 * k + 8
+    cost_model, axes = prepare_search(cost_model, summary, many)
+    widths = sorted({min(width, axes.shape[1]) for width in (few, more, many)})
     outcomes = [search_and_refine(cost_model, summary, axes[:, :width], k) for width in widths]
     return min(outcomes, key=lambda outcome: outcome.costs[-1]).basis
 
 
-def favouring_large(cost_model: CostModel, points: np.ndarray, weights: np.ndarray) -> CostModel:
-    """Cost alone would sooner halve a large cluster than keep a small one. A prior on sizes prevents that."""
+def prepare_search(cost_model: CostModel, summary: Block, n_axes: int) -> tuple[CostModel, np.ndarray]:
+    """The cost model with a prior on sizes, and the patterns on their leading axes."""
+    points, weights = as_points(cost_model, summary), summary.weights
     shares = cost_model.shares(cost_model.counts)
     freedom = (1 / cost_model.by_column(shares**2) - 1) @ shares + cost_model.n_numbers
     variance = weights @ np.einsum("ij,ij->i", points, points) / weights.sum()
-    return replace(cost_model, size_prior=SIZE_PRIOR * variance / max(freedom, 1))
+    # Cost alone would sooner halve a large cluster than keep a small one.
+    with_prior = replace(cost_model, size_prior=SIZE_PRIOR * variance / max(freedom, 1))
+    return with_prior, principal_axes(points, weights, min(n_axes, MAX_AXES))
 
 
 def search_and_refine(
@@ -70,4 +77,4 @@ def search_and_refine(
 
 
 def summary_size(k: int) -> int:
-    return max(SMALLEST_SAMPLE, 24 * k)
+    return max(SMALLEST_SAMPLE, SAMPLE_PER_CLUSTER * k)
