@@ -7,8 +7,10 @@ from typing import NamedTuple
 from daskclust.explain.distributions import MIN_ROWS, Categories, Column, Numbers
 from daskclust.formatting import percent, short, visible
 
-CLUSTERED = (3, 0.2)  # The most traits to name, and the least strength of each.
-OTHERS = (2, 0.34)
+# These are choices of wording, with no derivation.
+MAX_TRAITS, MIN_STRENGTH = 3, 0.2  # Of the clustered columns that are named.
+MAX_OTHERS, MIN_OTHER_STRENGTH = 2, 0.34  # Of the others.
+HIGH_RANK, HIGH_DEVIATION, LOW_RANK, LOW_DEVIATION = 0.62, 0.4, 0.38, -0.25  # A cluster must pass both, or is "mid".
 DEGREES = ((5, "extremely "), (2.5, "very "), (0.9, ""), (0, "fairly "))  # In standard deviations.
 NOTABLY_MISSING = 0.1  # A range leaves out a tenth of the rows at each end anyway.
 
@@ -40,10 +42,11 @@ class Description(NamedTuple):
 def describe_clusters(columns: Sequence[Column], sizes: Sequence[int], n_rows: int, is_map: bool) -> list[Description]:
     """`n_rows` also counts the rows that are in none of these clusters."""
     found = [_describe(columns, cluster, sizes, n_rows, is_map) for cluster in range(len(sizes))]
-    uses = Counter(frozenset(about.headlines[: about.n_headlines]) for about in found)
+    titles = [frozenset(about.headlines[: about.n_headlines]) for about in found]
+    uses = Counter(titles)
     return [
-        about._replace(n_headlines=about.n_headlines + (uses[frozenset(about.headlines[: about.n_headlines])] > 1))
-        for about in found
+        about._replace(n_headlines=about.n_headlines + 1) if uses[title] > 1 else about
+        for about, title in zip(found, titles, strict=True)
     ]
 
 
@@ -51,14 +54,8 @@ def _describe(columns: Sequence[Column], cluster: int, sizes: Sequence[int], n_r
     if sizes[cluster] < MIN_ROWS:
         return Description(["too few rows to describe" if sizes[cluster] else "no rows"], 1, [], [])
     ranked = sorted(columns, key=lambda column: -round(column.strength[cluster], 2))
-    own, others = (
-        [
-            _trait(column, cluster)
-            for column in ranked
-            if column.is_clustered == wanted and column.strength[cluster] >= least
-        ][:most]
-        for wanted, (most, least) in ((True, CLUSTERED), (False, OTHERS))
-    )
+    own = _traits([column for column in ranked if column.is_clustered], cluster, MIN_STRENGTH)[:MAX_TRAITS]
+    others = _traits([column for column in ranked if not column.is_clustered], cluster, MIN_OTHER_STRENGTH)[:MAX_OTHERS]
     # Neither coordinates nor an embedding's slots mean much to a reader, and "mid" says less than "high".
     is_opaque = is_map or all(getattr(column, "is_slot", False) for column in columns if column.is_clustered)
     telling = sorted(others if is_opaque and others else own, key=lambda trait: trait.headline.startswith("mid "))
@@ -74,30 +71,30 @@ def _without_traits(size: int, sizes: Sequence[int], n_rows: int) -> str:
     return "no clear trait"
 
 
-def _trait(column: Column, cluster: int) -> Trait:
-    detail, headline = _of_category(column, cluster) if isinstance(column, Categories) else _of_number(column, cluster)
-    return Trait(visible(column.name), detail, headline)
+def _traits(columns: Sequence[Column], cluster: int, min_strength: float) -> list[Trait]:
+    strong = [column for column in columns if column.strength[cluster] >= min_strength]
+    return [_of_number(one, cluster) if isinstance(one, Numbers) else _of_category(one, cluster) for one in strong]
 
 
-def _of_number(column: Numbers, cluster: int) -> tuple[str, str]:
+def _of_number(column: Numbers, cluster: int) -> Trait:
     low, *_, high = column.quantiles[cluster].tolist()
     ends = dict.fromkeys(column.spell(value, high - low) for value in (low, high))
     rank, deviation = column.rank[cluster], column.deviation[cluster]
     lower, higher = ("early", "late") if column.unit and not column.unit.startswith("duration") else ("low", "high")
-    level = higher if rank > 0.62 and deviation > 0.4 else lower if rank < 0.38 and deviation < -0.25 else "mid"
+    is_high, is_low = rank > HIGH_RANK and deviation > HIGH_DEVIATION, rank < LOW_RANK and deviation < LOW_DEVIATION
+    level = higher if is_high else lower if is_low else "mid"
     degree = "" if level == "mid" else next(word for least, word in DEGREES if abs(deviation) >= least)
     detail = " to ".join(ends)
     if column.missing[cluster] >= NOTABLY_MISSING:
         detail += f" ({percent(column.missing[cluster], 0)} missing)"
-    return detail, f"{degree}{level} {short(visible(column.name))}"
+    return Trait(visible(column.name), detail, f"{degree}{level} {short(visible(column.name))}")
 
 
-def _of_category(column: Categories, cluster: int) -> tuple[str, str]:
+def _of_category(column: Categories, cluster: int) -> Trait:
     value, share = column.values[column.telling[cluster]], column.shares[cluster, column.telling[cluster]]
-    headline = f"{short(visible(column.name))} {short(value)}"
-    if share == 1:
-        return f"all {value}", headline
+    name = visible(column.name)
+    headline = f"{short(name)} {short(value)}"
     if share > 0.5:
-        return f"mostly {value} ({percent(share, 0)})", headline
+        return Trait(name, f"all {value}" if share == 1 else f"mostly {value} ({percent(share, 0)})", headline)
     # A headline is read alone, and would pass a minority off as the cluster.
-    return f"often {value} ({percent(share, 0)})", f"{headline} ({percent(share, 0)})"
+    return Trait(name, f"often {value} ({percent(share, 0)})", f"{headline} ({percent(share, 0)})")

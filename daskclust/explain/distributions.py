@@ -3,24 +3,26 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from daskclust.explain.picture import divide, within_one
+from daskclust.explain.picture import within_one
 from daskclust.features import numeric
 from daskclust.features.categories import TEXT, encoded
 from daskclust.features.selection import ID_NAME
 from daskclust.formatting import number, visible
+from daskclust.geometry.division import divide_or_zero
 from daskclust.io import arrow_types
 
 QUANTILES = np.array([0.1, 0.25, 0.5, 0.75, 0.9])
 MIN_ROWS = 5  # Fewer rows than this would be shown rather than summarised.
-MAX_VALUES = 60
-MAX_SLOTS = 6
-MAX_CODES = 12
-LONG_NUMBER = 1e6
+MAX_VALUES, MIN_COVERED = 60, 0.3  # If a column's 60 commonest values cover less than this, it is IDs or free text.
+MAX_SLOTS = 6  # Of a list column: those that differ most between clusters.
+MAX_CODES = 12  # Integers with no more distinct values are categories.
+MAX_DISTINCT = 0.98  # Integers with a larger share of distinct values are serial numbers.
+LONG_NUMBER = 1e6  # From here, a number may be one row's phone or account number.
 LARGEST = 1e300  # Beyond this, sums and the margins of an axis overflow. Such values stand for infinity in practice.
 MAX_MISSING = 0.5  # If more of a cluster lacks a number, the median of the rest is not the cluster's.
 ID_VALUE = re.compile(r"\S@\S|[0-9a-fA-F-]{16}|[0-9]{7}")
@@ -64,12 +66,12 @@ class Numbers:
                 return f"{number(value)} {self.unit.partition('[')[2].rstrip(']')}"
             spans_days = not self.unit.startswith(("duration", "time3", "time6")) and text[:10] != later[:10]
             return text[:10] if spans_days else text.removesuffix(" 00:00:00")
-        if not self.is_clustered and abs(value) >= LONG_NUMBER:  # It may be one row's phone or account number.
+        if not self.is_clustered and abs(value) >= LONG_NUMBER:
             step = max(step, abs(value) / 10)
         text = number(round(value, 1 - int(np.floor(np.log10(step)))), 15) if step > 0 else number(value)
         return text.replace(",", "") if "year" in self.name.lower() and value < 10_000 else text
 
-    def typical(self) -> list[Any]:
+    def typical(self) -> list[str | None] | list[float]:
         """Each cluster's median."""
         medians = self.quantiles[:, 2]
         return [self.spell(x) if np.isfinite(x) else None for x in medians] if self.unit else medians.tolist()
@@ -89,7 +91,7 @@ class Categories:
     top_shares: np.ndarray
     """The share of each cluster's commonest value, even if that is not among those that may be shown."""
 
-    def typical(self) -> list[Any]:
+    def typical(self) -> list[str | None]:
         """Each cluster's commonest value. A runner-up never stands in for one that may not be shown."""
         return [
             self.values[row.argmax()] if row.any() and row.max() == top else None
@@ -121,7 +123,7 @@ def profile_column(
         n_distinct = len(np.unique(matrix))
         if n_distinct <= MAX_CODES:
             yield from _categories(name, column, groups, is_clustered)
-        if n_distinct <= MAX_CODES or n_distinct > 0.98 * (len(column) - column.null_count):  # Or serial numbers.
+        if n_distinct <= MAX_CODES or n_distinct > MAX_DISTINCT * (len(column) - column.null_count):
             return
     matrix = measurable(matrix)
     if not arrow_types.is_list(column.type):
@@ -137,29 +139,22 @@ def _numbers(
 ) -> Iterator[Numbers]:
     present = ~np.isnan(values)
     sizes = np.bincount(groups.cluster, minlength=groups.count)
-    missing = np.where(sizes >= MIN_ROWS, divide(np.bincount(groups.cluster, ~present, groups.count), sizes), 0)
+    missing = np.where(sizes >= MIN_ROWS, divide_or_zero(np.bincount(groups.cluster, ~present, groups.count), sizes), 0)
     values, groups = values[present], Groups(groups.cluster[present], groups.weights[present], groups.count)
     if len(values) < MIN_ROWS or (values.min() == values.max() and not is_clustered):
         return
     parts = [np.sort(part) for part in groups.split(values)]
     shown = np.array([len(part) >= MIN_ROWS for part in parts]) & (missing <= MAX_MISSING)
-    quantiles = np.array(
-        [
-            part[(QUANTILES * len(part)).astype(int)] if ok else QUANTILES * np.nan
-            for part, ok in zip(parts, shown, strict=True)
-        ]
-    )
+    quantiles, inside = np.full((groups.count, len(QUANTILES)), np.nan), np.zeros(groups.count)
+    for cluster in np.flatnonzero(shown):
+        part = parts[cluster]
+        low, *_, high = quantiles[cluster] = part[(QUANTILES * len(part)).astype(int)]
+        inside[cluster] = ((part >= low) & (part <= high)).mean()
     order = np.argsort(values)
     below = np.concatenate([[0], groups.weights[order].cumsum()]) / groups.weights.sum()
     under, through = (below[np.searchsorted(values[order], quantiles, side=side)] for side in ("left", "right"))
 
     own_share = np.bincount(groups.cluster, groups.weights, groups.count) / groups.weights.sum()
-    inside = np.array(
-        [
-            ((part >= row[0]) & (part <= row[-1])).sum() / max(len(part), 1)
-            for part, row in zip(parts, quantiles, strict=True)
-        ]
-    )
     others_inside = (through[:, -1] - under[:, 0] - own_share * inside) / np.maximum(1 - own_share, 1e-12)
     strength = np.where(shown & (own_share < 1 - 1e-9), np.clip(inside - others_inside, 0, 1), 0)
 
@@ -179,8 +174,8 @@ def _categories(name: str, column: pa.ChunkedArray, groups: Groups, is_clustered
     totals = np.bincount(places, groups.weights, n_values)
     common = np.flatnonzero(np.bincount(places, minlength=n_values) >= MIN_ROWS)
     common = common[np.argsort(-totals[common], kind="stable")][: 5 * MAX_VALUES]
-    if totals[common[common < len(values)][:MAX_VALUES]].sum() < 0.3 * totals[:-1].sum():
-        return  # So many values are IDs or free text.
+    if totals[common[common < len(values)][:MAX_VALUES]].sum() < MIN_COVERED * totals[:-1].sum():
+        return
     texts = pa.concat_arrays([values.cast(TEXT), pa.nulls(1, TEXT)]).take(common).to_pylist()
     is_safe = np.array([not ID_VALUE.search(text or "") for text in texts], bool)
     common, texts = common[is_safe], [visible(text) for text, ok in zip(texts, is_safe, strict=True) if ok]
@@ -192,20 +187,14 @@ def _categories(name: str, column: pa.ChunkedArray, groups: Groups, is_clustered
     cells = groups.cluster * (len(common) + 1) + slots[places]
     counts = np.bincount(cells, minlength=groups.count * (len(common) + 1)).reshape(groups.count, -1)
     n_sampled = counts.sum(axis=1)
-    shares = divide(counts[:, :-1], n_sampled[:, None])
+    shares = divide_or_zero(counts[:, :-1], n_sampled[:, None])
     sizes = np.bincount(groups.cluster, groups.weights, groups.count)[:, None]
     n_others = sizes.sum() - sizes
-    other_shares = divide(totals[common] - shares * sizes, n_others)
+    other_shares = divide_or_zero(totals[common] - shares * sizes, n_others)
     shares[n_sampled < MIN_ROWS] = 0
     excess = np.where(n_others > 0, shares - other_shares, 0)
-    top_counts = np.array([np.unique(part, return_counts=True)[1].max(initial=0) for part in groups.split(places)])
-    yield Categories(
-        name,
-        is_clustered,
-        excess.max(axis=1).clip(0, 1),
-        texts,
-        shares,
-        totals[common] / totals.sum(),
-        np.where(excess.max(axis=1) > 0, excess.argmax(axis=1), shares.argmax(axis=1)),
-        divide(top_counts, n_sampled),
-    )
+    top_counts = np.array([np.unique_counts(part).counts.max(initial=0) for part in groups.split(places)])
+    strength, overall = excess.max(axis=1).clip(0, 1), totals[common] / totals.sum()
+    telling = np.where(strength > 0, excess.argmax(axis=1), shares.argmax(axis=1))
+    top_shares = divide_or_zero(top_counts, n_sampled)
+    yield Categories(name, is_clustered, strength, texts, shares, overall, telling, top_shares)

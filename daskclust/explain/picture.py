@@ -1,25 +1,23 @@
 """The sampled rows on a plane, and how well their clusters are separated."""
 
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
+from daskclust.geometry.division import divide_or_zero as divide
 from daskclust.geometry.nearest import rough_squared_distances
 
-SILHOUETTE_ROWS = 1600
+# These are choices of cost and looks, with no derivation.
+SILHOUETTE_ROWS = 1600  # All their distances are held at once.
+MIDDLE_ROWS, CLUSTER_ROWS, SPREAD_ROWS = 500, 200, 300  # That estimate the middle, each cluster's, and the spread.
+SPREAD_WEIGHT = 0.2  # Of the rows' own spread in a projection, beside that of the clusters' means.
 
 
 class Picture(NamedTuple):
     points: np.ndarray
     labels: np.ndarray
     axes: tuple[str, str]
-    kind: str
-    """map; plain, for two columns as they are; strip, for one column; or projection."""
-
-
-def divide(top: np.ndarray, bottom: Any) -> np.ndarray:
-    """The quotient, or zero where `bottom` is zero."""
-    return np.divide(top, bottom, out=np.zeros(top.shape), where=bottom != 0)
+    kind: Literal["map", "plain", "strip", "projection"]  # Plain is two columns as they are, and a strip is one.
 
 
 def within_one(points: np.ndarray) -> np.ndarray:
@@ -32,16 +30,14 @@ def project(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     if not len(points):
         return np.empty((0, 2))
     points = points.astype(float)
-    centred = points - np.median(points[:: max(len(points) // 500, 1)], axis=0)
+    centred = points - np.median(points[:: max(len(points) // MIDDLE_ROWS, 1)], axis=0)
     scaled = within_one(centred)
-    means = np.array([np.median(scaled[labels == label][:200], axis=0) for label in np.unique(labels)])
+    means = np.array([np.median(scaled[labels == label][:CLUSTER_ROWS], axis=0) for label in np.unique(labels)])
     means -= means.mean(axis=0)
     means = divide(means, np.sqrt(np.linalg.norm(means, axis=1, keepdims=True)))  # Or a far cluster would take an axis.
-    rows = scaled[:: max(len(points) // 300, 1)]
-    spread = np.vstack(
-        [divide(means, np.linalg.norm(means)), 0.2 * divide(rows - rows.mean(axis=0), np.linalg.norm(rows))]
-    )
-    axes = np.linalg.svd(spread, full_matrices=False)[2][:2]
+    rows = scaled[:: max(len(points) // SPREAD_ROWS, 1)]
+    spread = SPREAD_WEIGHT * divide(rows - rows.mean(axis=0), np.linalg.norm(rows))
+    axes = np.linalg.svd(np.vstack([divide(means, np.linalg.norm(means)), spread]), full_matrices=False).Vh[:2]
     axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
     return np.pad(centred @ axes.T, ((0, 0), (0, 2 - len(axes))))
 
@@ -50,9 +46,7 @@ def silhouettes(points: np.ndarray, clusters: np.ndarray, n_clusters: int) -> np
     """Each cluster's mean silhouette, from an equal number of rows of each. `clusters` must be sorted."""
     ranks = np.arange(len(clusters)) - np.searchsorted(clusters, clusters)
     chosen = ranks < max(SILHOUETTE_ROWS // max(n_clusters, 1), 2)
-    present, starts, own, sizes = np.unique(
-        clusters[chosen], return_index=True, return_inverse=True, return_counts=True
-    )
+    present, starts, own, sizes = np.unique_all(clusters[chosen])
     result = np.full(n_clusters, np.nan)
     if not 1 < len(present) <= SILHOUETTE_ROWS:
         return result

@@ -15,6 +15,7 @@ from daskclust.io.arrow_types import plain_type
 from daskclust.io.inputs import open_source
 
 PREDICTED = "__label__"
+Labels = Any  # An array, a Dask collection or a column's name.
 
 
 class _Contingency(NamedTuple):
@@ -43,24 +44,23 @@ class _Contingency(NamedTuple):
         return _Contingency(classes, clusters, counts[classes, clusters])
 
 
-def adjusted_rand_score(labels_true: Any, labels_pred: Any, *, data: Any = None) -> float:
+def adjusted_rand_score(labels_true: Labels, labels_pred: Labels, *, data: Any = None) -> float:
     """Agreement on pairs of rows: 1 for the same grouping, and about 0 for chance."""
     table = _contingency(labels_true, labels_pred, data)
-    both, true, predicted, total = map(
-        _pairs, (table.counts, table.class_sizes, table.cluster_sizes, table.counts.sum())
-    )
+    both, total = _pairs(table.counts), _pairs(table.counts.sum())
+    true, predicted = _pairs(table.class_sizes), _pairs(table.cluster_sizes)
     room = total * (true + predicted) - 2 * true * predicted
     return 2 * (total * both - true * predicted) / room if room else 1.0
 
 
-def normalized_mutual_info_score(labels_true: Any, labels_pred: Any, *, data: Any = None) -> float:
+def normalized_mutual_info_score(labels_true: Labels, labels_pred: Labels, *, data: Any = None) -> float:
     """Mutual information over the mean of the two entropies."""
     table = _contingency(labels_true, labels_pred, data)
     separate = entropy(table.class_sizes) + entropy(table.cluster_sizes)
     return max(2 * (1 - entropy(table.counts) / separate), 0.0) if separate else 1.0
 
 
-def purity_score(labels_true: Any, labels_pred: Any, *, data: Any = None) -> float:
+def purity_score(labels_true: Labels, labels_pred: Labels, *, data: Any = None) -> float:
     """The share of rows that are of their cluster's commonest class."""
     table = _contingency(labels_true, labels_pred, data)
     commonest = np.zeros(len(table.cluster_sizes))
@@ -68,20 +68,20 @@ def purity_score(labels_true: Any, labels_pred: Any, *, data: Any = None) -> flo
     return float(commonest.sum() / table.counts.sum())
 
 
-def matched_accuracy_score(labels_true: Any, labels_pred: Any, *, data: Any = None) -> float:
+def matched_accuracy_score(labels_true: Labels, labels_pred: Labels, *, data: Any = None) -> float:
     """The share of rows that are right under the best one-to-one matching of clusters to classes."""
     table = _contingency(labels_true, labels_pred, data)
     return float(table.matched().counts.sum() / table.counts.sum())
 
 
-def matched_precision_score(labels_true: Any, labels_pred: Any, *, data: Any = None) -> float:
+def matched_precision_score(labels_true: Labels, labels_pred: Labels, *, data: Any = None) -> float:
     """The mean over classes of the matched cluster's share that is of the class. Unmatched classes score 0."""
     table = _contingency(labels_true, labels_pred, data)
     pairs = table.matched()
     return float((pairs.counts / table.cluster_sizes[pairs.clusters]).sum() / len(table.class_sizes))
 
 
-def matched_recall_score(labels_true: Any, labels_pred: Any, *, data: Any = None) -> float:
+def matched_recall_score(labels_true: Labels, labels_pred: Labels, *, data: Any = None) -> float:
     """The mean over classes of the class's share that is in the matched cluster. Unmatched classes score 0."""
     table = _contingency(labels_true, labels_pred, data)
     pairs = table.matched()
@@ -99,12 +99,12 @@ def _pairs(sizes: np.ndarray) -> int:
     return sum(int(size) * (int(size) - 1) // 2 * int(count) for size, count in zip(values, repeats, strict=True))
 
 
-def _contingency(true: Any, predicted: Any, data: Any) -> _Contingency:
+def _contingency(true: Labels, predicted: Labels, data: Any) -> _Contingency:
     if data is not None:
         tables = open_source(data).tables([true, predicted]).map(_count, true, predicted)
     elif is_dask_collection(predicted) and not is_dask_collection(true):
-        clusters, classes, counts = _contingency(predicted, true, None)
-        return _Contingency(classes, clusters, counts)
+        swapped = _contingency(predicted, true, None)
+        return _Contingency(swapped.clusters, swapped.classes, swapped.counts)
     else:
         true = true if hasattr(true, "ndim") else np.asarray(true)
         source = open_source(true.to_frame("0") if hasattr(true, "to_frame") else true[:, None])
@@ -112,10 +112,8 @@ def _contingency(true: Any, predicted: Any, data: Any) -> _Contingency:
     if (table := tables.reduce(_merge, "Counting pairs of labels")) is None:
         raise InputError("the input has no rows")
     table = table.sort_by([("true", "ascending"), ("predicted", "ascending")])  # So that tied matchings agree.
-    codes = (
-        table[name].combine_chunks().dictionary_encode("encode").indices.to_numpy() for name in ("true", "predicted")
-    )
-    return _Contingency(next(codes), next(codes), table["count"].to_numpy())
+    classes, clusters = (table[name].combine_chunks().dictionary_encode("encode") for name in ("true", "predicted"))
+    return _Contingency(classes.indices.to_numpy(), clusters.indices.to_numpy(), table["count"].to_numpy())
 
 
 def _count(table: pa.Table, true: str, predicted: str) -> pa.Table:

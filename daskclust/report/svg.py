@@ -12,9 +12,10 @@ from daskclust.formatting import number
 # An axis shorter than either is taken as one value: its steps would be lost to rounding, or underflow.
 FINEST_SHARE = 1e-14  # Of the values on it.
 SMALLEST_SPAN = 1e-305
+Spell = Callable[[float], str]
 
 
-def tag(name: str, *children: Any, **attributes: Any) -> Markup:
+def tag(name: str, *children: str, **attributes: object) -> Markup:
     """An element. An attribute's underscores become hyphens, and a last one is dropped."""
     values = {
         key.rstrip("_").replace("_", "-"): round(value, 1) if isinstance(value, float) else value
@@ -39,7 +40,7 @@ class Scale:
             return [self.low]
         rough = (self.high - self.low) / count
         power = 10.0 ** np.floor(np.log10(rough))
-        step = max(next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough), whole)
+        step = max(next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough), 1 if whole else 0)
         return (np.arange(np.ceil(self.low / step), np.floor(self.high / step) + 1) * step).tolist()
 
 
@@ -47,16 +48,12 @@ def precise(value: float) -> str:
     return number(value, 12)
 
 
-def x_axis(
-    x: Scale, top: float, bottom: float, ticks: list[float], spell: Callable[[float], str] = precise
-) -> list[Markup]:
+def x_axis(x: Scale, top: float, bottom: float, ticks: list[float], spell: Spell = precise) -> list[Markup]:
     lines = [tag("line", x1=x(tick), x2=x(tick), y1=top, y2=bottom, class_="grid") for tick in ticks]
     return lines + [tag("text", spell(tick), x=x(tick), y=bottom + 15, text_anchor="middle") for tick in ticks]
 
 
-def y_axis(
-    y: Scale, left: float, right: float, ticks: list[float], spell: Callable[[float], str] = precise
-) -> list[Markup]:
+def y_axis(y: Scale, left: float, right: float, ticks: list[float], spell: Spell = precise) -> list[Markup]:
     lines = [tag("line", x1=left, x2=right, y1=y(tick), y2=y(tick), class_="grid") for tick in ticks]
     return lines + [tag("text", spell(tick), x=left - 6, y=y(tick) + 4, text_anchor="end") for tick in ticks]
 
