@@ -47,7 +47,7 @@ def main(options: Namespace) -> None:
 
 
 def sse_of(model: Any, rows: np.ndarray) -> float:
-    return float(nearest(rows, model.cluster_centers_).first.sum())
+    return float(nearest(rows, model.cluster_centers_).closest_dist_sq.sum())
 
 
 def _excess(name: str, sets: list[Any]) -> list[str]:

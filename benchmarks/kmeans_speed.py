@@ -34,7 +34,7 @@ def main_job(options: Namespace) -> None:
         "Spark MLlib": call("kmeans_peers.spark", source, out, K),
         "dask-ml": call("kmeans_peers.dask_ml", source, out, K),
     }
-    generating = sum(nearest(rows, BLOBS.centres).first.sum() for rows, _ in _batches(source))
+    generating = sum(nearest(rows, BLOBS.centres).closest_dist_sq.sum() for rows, _ in _batches(source))
 
     def results() -> Iterator[list[str]]:
         baseline = None

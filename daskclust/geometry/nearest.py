@@ -19,11 +19,6 @@ class Nearest(NamedTuple):
     closest_dist_sq: np.ndarray
     second_dist_sq: np.ndarray
 
-    @property
-    def first(self) -> np.ndarray:
-        """Another name for `closest_dist_sq`."""
-        return self.closest_dist_sq
-
 
 class _Product(NamedTuple):
     """Rows times centres in single precision, both shifted and scaled to about unit size."""

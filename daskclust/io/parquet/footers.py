@@ -17,7 +17,8 @@ from daskclust.io.parquet.pandas_metadata import RangeIndex, split_range_index
 from daskclust.io.parquet.sizes import row_bytes
 from daskclust.io.parquet.spark_metadata import is_from_spark
 from daskclust.io.storage import stamp
-from daskclust.io.tables.table import File, stored_names
+from daskclust.io.tables.columns import stored_names
+from daskclust.io.tables.table import File
 
 DIGEST_BYTES = 64 << 10
 NOTHING: Mapping[Any, Any] = {}

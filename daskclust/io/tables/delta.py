@@ -9,7 +9,8 @@ from deltalake import DeltaTable
 from deltalake.exceptions import DeltaError
 
 from daskclust.io.storage import Storage, locate
-from daskclust.io.tables.table import File, PastRows, Table, TableColumns, unreadable
+from daskclust.io.tables.columns import TableColumns
+from daskclust.io.tables.table import File, PastRows, Table, unreadable
 
 # These change nothing in how a data file is read. The last two do only once used, which is checked by itself.
 HARMLESS_FEATURES = {
