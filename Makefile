@@ -1,14 +1,19 @@
 PYTHON ?= python3
 BIN := .venv/bin
 SUITES ?= kmeans-speed
+# These start schedulers, and starve or kill their workers, so they mostly wait.
+CLUSTER_TESTS := tests/engine/test_cluster.py tests/job/test_faults.py
 
-.PHONY: demo test test-deploy test-spark test-oldest lint bench
+.PHONY: demo test test-cluster test-deploy test-spark test-oldest lint bench
 
 demo: .venv/.installed
 	$(BIN)/daskclust demo --overwrite
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 $(addprefix --ignore ,$(CLUSTER_TESTS))
+
+test-cluster: .venv/.installed-dev
+	$(BIN)/pytest -n 2 $(CLUSTER_TESTS)
 
 test-deploy: .venv/.installed-dev .tools/bin/kube-apiserver
 	PATH="$(CURDIR)/.tools/bin:$$PATH" $(BIN)/pytest -n 2 --dist loadfile tests/deploy

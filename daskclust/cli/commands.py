@@ -9,7 +9,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from daskclust.cli import options
+from daskclust.cli import flags
 from daskclust.cli.console import progress, set_up_logging
 from daskclust.cli.job_file import read_job_file
 from daskclust.errors import InputError
@@ -27,10 +27,10 @@ def daskclust() -> None:
 
 
 @daskclust.command()
-@options.inputs
-@options.out
-@options.fitting
-@options.running
+@flags.inputs
+@flags.out
+@flags.fitting
+@flags.running
 def fit(**given: Any) -> None:
     """Find clusters, and write every row with its label."""
     _run("fit", given)
@@ -38,9 +38,9 @@ def fit(**given: Any) -> None:
 
 @daskclust.command()
 @click.argument("model")
-@options.inputs
-@options.out
-@options.running
+@flags.inputs
+@flags.out
+@flags.running
 def predict(**given: Any) -> None:
     """Label new rows with a model's clusters."""
     _run("predict", given)
@@ -48,11 +48,11 @@ def predict(**given: Any) -> None:
 
 @daskclust.command()
 @click.argument("model")
-@options.inputs
-@options.out
-@options.weight_column
-@options.forgetting
-@options.running
+@flags.inputs
+@flags.out
+@flags.weight_column
+@flags.forgetting
+@flags.running
 def update(**given: Any) -> None:
     """Learn from new rows and label them. Cluster numbers stay."""
     _run("update", given)
@@ -60,7 +60,7 @@ def update(**given: Any) -> None:
 
 @daskclust.command()
 @click.argument("model")
-@options.as_json
+@flags.as_json
 def inspect(model: str, as_json: bool) -> None:
     """Show a model's columns and clusters."""
     from daskclust.cli.show import show
@@ -72,7 +72,7 @@ def inspect(model: str, as_json: bool) -> None:
 
 @daskclust.command()
 @click.option("--out", metavar="DIR", default="daskclust-demo", show_default=True, help="The folder to write.")
-@options.running
+@flags.running
 def demo(**given: Any) -> None:
     """Generate a dataset of customers beside DIR, and cluster it."""
     from daskclust.io.output import Output
@@ -93,16 +93,16 @@ def demo(**given: Any) -> None:
 @daskclust.command("run")
 @click.argument("job_file", metavar="JOB.toml")
 @click.option("--date", "day", type=click.DateTime(["%Y-%m-%d"]), help="The run's date.  [default: today, in UTC]")
-@options.connecting
+@flags.connecting
 @click.pass_context
-def run_job(context: click.Context, job_file: str, day: datetime | None, **flags: Any) -> None:
+def run_job(context: click.Context, job_file: str, day: datetime | None, **given: Any) -> None:
     """Run a job file: write a fresh folder, then move a `latest` pointer to it. Flags override the file."""
     run_date = (day or datetime.now(UTC)).date()
-    is_set = {name: context.get_parameter_source(name) is not ParameterSource.DEFAULT for name in flags}
-    defaults = flags | ({} if sys.stderr.isatty() else {"log_format": "json"})
-    set_up_logging(flags["quiet"], flags["log_format"] if is_set["log_format"] else defaults["log_format"])
+    is_set = {name: context.get_parameter_source(name) is not ParameterSource.DEFAULT for name in given}
+    defaults = given | ({} if sys.stderr.isatty() else {"log_format": "json"})
+    set_up_logging(given["quiet"], given["log_format"] if is_set["log_format"] else defaults["log_format"])
     action, in_file = read_job_file(job_file, daskclust.commands, run_date)
-    _run(action, defaults | in_file | {name: value for name, value in flags.items() if is_set[name]}, run_date)
+    _run(action, defaults | in_file | {name: value for name, value in given.items() if is_set[name]}, run_date)
 
 
 def _run(action: Action, given: dict[str, Any], scheduled_for: date | None = None) -> None:

@@ -10,7 +10,7 @@ from typing import Any, get_args
 
 import click
 
-from daskclust.cli import options
+from daskclust.cli import flags
 from daskclust.errors import InputError
 from daskclust.options import Action
 
@@ -63,7 +63,7 @@ def _convert(option: click.Parameter, value: Any, day: date) -> Any:
         return value or None
     if option.name in PATHS:
         return _dated(_text(value), day)
-    if isinstance(option.type, options.Names | options.Weights | options.Distances):
+    if isinstance(option.type, flags.Names | flags.Weights | flags.Distances):
         return option.type.convert(value, None, None)
     if option.type is click.STRING and option.name != "memory_limit":
         return _text(value)

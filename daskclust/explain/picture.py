@@ -4,7 +4,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from daskclust.geometry.division import divide_or_zero as divide
+from daskclust.geometry.division import divide_or_zero
 from daskclust.geometry.nearest import rough_squared_distances
 
 # These are choices of cost and looks, with no derivation.
@@ -22,7 +22,7 @@ class Picture(NamedTuple):
 
 def within_one(points: np.ndarray) -> np.ndarray:
     """The same shape at a size whose squares neither overflow nor vanish."""
-    return divide(points, np.abs(points).max())
+    return divide_or_zero(points, np.abs(points).max())
 
 
 def project(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
@@ -34,10 +34,12 @@ def project(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
     scaled = within_one(centred)
     means = np.array([np.median(scaled[labels == label][:CLUSTER_ROWS], axis=0) for label in np.unique(labels)])
     means -= means.mean(axis=0)
-    means = divide(means, np.sqrt(np.linalg.norm(means, axis=1, keepdims=True)))  # Or a far cluster would take an axis.
+    means = divide_or_zero(
+        means, np.sqrt(np.linalg.norm(means, axis=1, keepdims=True))
+    )  # Or a far cluster would take an axis.
     rows = scaled[:: max(len(points) // SPREAD_ROWS, 1)]
-    spread = SPREAD_WEIGHT * divide(rows - rows.mean(axis=0), np.linalg.norm(rows))
-    axes = np.linalg.svd(np.vstack([divide(means, np.linalg.norm(means)), spread]), full_matrices=False).Vh[:2]
+    spread = SPREAD_WEIGHT * divide_or_zero(rows - rows.mean(axis=0), np.linalg.norm(rows))
+    axes = np.linalg.svd(np.vstack([divide_or_zero(means, np.linalg.norm(means)), spread]), full_matrices=False).Vh[:2]
     axes *= np.sign(axes[np.arange(len(axes)), np.abs(axes).argmax(axis=1)])[:, None]
     return np.pad(centred @ axes.T, ((0, 0), (0, 2 - len(axes))))
 
@@ -55,6 +57,6 @@ def silhouettes(points: np.ndarray, clusters: np.ndarray, n_clusters: int) -> np
     each = np.arange(len(own)), own
     within, sums[each] = sums[each] / np.maximum(sizes[own] - 1, 1), np.inf
     between = (sums / sizes).min(axis=1)
-    values = np.where(sizes[own] > 1, divide(between - within, np.maximum(between, within)), 0)
+    values = np.where(sizes[own] > 1, divide_or_zero(between - within, np.maximum(between, within)), 0)
     result[present] = np.bincount(own, values) / sizes
     return result

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -169,4 +168,4 @@ def _sample_values(table: pa.Table) -> list[Block]:
 
 
 def _merge_samples(samples: list[list[Block]]) -> list[Block]:
-    return list(map(partial(distinct_rows, size=ID_SAMPLE), map(join_blocks, zip(*samples, strict=True))))
+    return [distinct_rows(join_blocks(column), ID_SAMPLE) for column in zip(*samples, strict=True)]

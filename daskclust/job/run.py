@@ -34,6 +34,10 @@ log = logging.getLogger(__name__)
 class NothingNew(Exception):
     """The model has learnt every row of a job that wants only new ones."""
 
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        """With its ledger brought up to the input's present files."""
+
 
 def run(job: Job) -> dict[str, Any]:
     """Do the job, and give its summary."""
@@ -84,7 +88,7 @@ def _fit_and_rows(job: Job, source: ParquetSource, earlier: Model | None) -> tup
         raise InputError(f"a model of the method {earlier.method} cannot be updated. Fit again, with --keep-numbers")
     new = earlier.new_rows(source)
     if job.only_new and new.is_empty:
-        raise NothingNew
+        raise NothingNew(replace(earlier, ledger=new.ledger))
     assert isinstance(new.source, ParquetSource)
     new.source.hold_small_files()
     model = operations.update(earlier, new, job.weight_column, earlier.parameters | job.parameters)

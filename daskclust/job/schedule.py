@@ -11,6 +11,8 @@ from daskclust.io.output import Output
 from daskclust.io.runs import LATEST, MODEL, SUCCESS, last_finished, model_in, read_latest
 from daskclust.job.run import NothingNew, run
 from daskclust.job.spec import Job
+from daskclust.model.model import Model
+from daskclust.model.model_file import to_bytes
 
 log = logging.getLogger(__name__)
 
@@ -36,10 +38,10 @@ def run_scheduled(job: Job, day: date) -> dict[str, Any] | None:
 
     try:
         summary = run(job)
-    except NothingNew:
+    except NothingNew as nothing_new:
         log.info("The model has learnt every row, so there is nothing to do")
-        if parent and not root.storage.is_local:
-            _renew(root, parent)
+        if parent:
+            _renew(root, parent, nothing_new.model)
         return None
     current = read_latest(root.storage, root.path)
     if is_update and current not in (None, parent, name):
@@ -64,10 +66,9 @@ def _latest_run(root: Output) -> tuple[str | None, list[str]]:
     return None, []
 
 
-def _renew(root: Output, name: str) -> None:
-    """A store's lifecycle rules go by age. Writing these again keeps them through any spell with no new rows."""
-    model = f"{root.path}/{name}/{MODEL}"
-    root.storage.write(model, root.storage.fs.cat_file(model))
+def _renew(root: Output, name: str, model: Model) -> None:
+    """Through a spell with no new rows, a table's old files are vacuumed, and a store's lifecycle rules go by age."""
+    root.storage.write(f"{root.path}/{name}/{MODEL}", to_bytes(model))
     if read_latest(root.storage, root.path) in (None, name):
         _point_to(root, name)
 

@@ -78,7 +78,11 @@ def _diagnostics(model: Model) -> dict[str, Any]:
     if k_choice and k_choice.scores:
         drawn["k_scores"] = charts.k_scores(k_choice.scores, views.chosen_k(k_choice, model.clusters))
     if density:
-        drawn["density"] = charts.k_dists(density), charts.reachability(density), density.is_sample
+        drawn["density"] = {
+            "k_dists": charts.k_dists(density),
+            "reachability": charts.reachability(density),
+            "is_sample": density.is_sample,
+        }
     if nmi is not None and len(nmi) > 1:
         coupled = np.sort(np.argsort(-nmi.sum().to_numpy(), kind="stable")[:MAX_NMI_COLUMNS])
         drawn["nmi"] = nmi.iloc[coupled, coupled]

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.explain.distributions import MAX_MISSING, Categories, Column, Numbers
-from daskclust.explain.picture import Picture, divide
+from daskclust.explain.picture import Picture
 from daskclust.explain.profile import Profile
 from daskclust.formatting import percent, short, visible
+from daskclust.geometry.division import divide_or_zero
 from daskclust.model.diagnostics import KChoice
 from daskclust.model.levels import Level
 from daskclust.report.svg import FINEST_SHARE, SMALLEST_SPAN, precise
@@ -114,5 +115,7 @@ def mark_positions(points: np.ndarray, labels: np.ndarray) -> dict[int, np.ndarr
     marks = {}
     for label in np.unique(labels[labels >= 0])[:MAX_MARKS].tolist():
         own = points[labels == label]
-        marks[label] = own[divide(np.abs(own - np.median(own, axis=0)), np.ptp(own, axis=0)).sum(axis=1).argmin()]
+        marks[label] = own[
+            divide_or_zero(np.abs(own - np.median(own, axis=0)), np.ptp(own, axis=0)).sum(axis=1).argmin()
+        ]
     return marks

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 
@@ -11,6 +12,13 @@ def test_help_imports_nothing_heavy():
     script = "import sys, daskclust.cli; sys.exit(bool({'numpy', 'dask', 'pyarrow', 'rich'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
     assert "--columns" in shell("fit", "--help").stdout
+
+
+def test_a_fit_imports_no_scikit_learn(data, tmp_path):
+    result = shell("fit", data, "--out", tmp_path / "out", env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+    assert result.returncode == 0
+    assert "daskclust.job.run" in result.stderr
+    assert "sklearn" not in result.stderr
 
 
 def test_the_demo_finds_its_segments_and_inspect_shows_them(tmp_path):

@@ -27,14 +27,14 @@ def test_a_mode_has_its_share_and_nulls_and_blanks_can_be_seen(lines):
             "blank": [""] * 58 + ["c"] * 42 + ["d"] * 50,
         }
     )
-    shown = lines(describe_model(CoupledKModes(2, columns=list(frame)).fit(frame)))
+    shown = lines(describe_model(CoupledKModes(2, columns=list(frame)).fit(frame).model_))
     assert "0 100 66.7% p 100% (null) 100% - (blank) 58%" in shown
     assert "1 50 33.3% q 100% y 100% b 100% d 100%" in shown
     assert "A dash means that most of the cluster has a null there, or a value too rare to be kept." in shown
 
 
 def test_imputed_values_are_owned_up_to(lines):
-    shown = lines(describe_model(GridKMeans(3, missing="impute").fit(blobs()[0])))
+    shown = lines(describe_model(GridKMeans(3, missing="impute").fit(blobs()[0]).model_))
     assert "The centres count each missing value as the one that was imputed for it." in shown
 
 

@@ -3,11 +3,12 @@ import shutil
 
 import numpy as np
 import pytest
+from deltalake import DeltaTable, write_deltalake
 
 from daskclust import InputError, load
 from daskclust.errors import RunError
 from daskclust.job import schedule
-from tests.support import as_frame, blobs, labelled, labels_in, run, shell, write_files
+from tests.support import as_frame, blobs, labelled, labels_in, numbered_rows, run, shell, write_files
 
 ROWS, TRUTH = blobs()
 
@@ -119,3 +120,19 @@ def test_a_run_with_nothing_to_do_renews_what_a_lifecycle_rule_would_expire(stor
     write_files(data / "more", as_frame(ROWS[:50] + 0.5))
     assert run("run", "job.toml")["n_rows"] == 50
     assert load(f"{store.url}/runs").sizes_.sum() == 650
+
+
+def test_a_run_with_nothing_to_do_remembers_a_compaction(tmp_path):
+    (tmp_path / "job.toml").write_text('action = "update"\ninputs = "table"\nout = "runs"\nreport = false')
+    for start in (0, 200, 400):
+        write_deltalake("table", numbered_rows(start, start + 200), mode="append")
+    run("run", "job.toml")
+    DeltaTable("table").optimize.compact()
+    assert shell("run", "job.toml").returncode == 0
+    DeltaTable("table").vacuum(retention_hours=0, enforce_retention_duration=False, dry_run=False)
+    write_deltalake("table", numbered_rows(600, 650), mode="append")
+    DeltaTable("table").create_checkpoint()
+    for old in sorted((tmp_path / "table" / "_delta_log").glob("*.json"))[:3]:
+        old.unlink()
+    assert run("run", "job.toml")["n_rows"] == 50
+    assert load("runs").sizes_.sum() == 650

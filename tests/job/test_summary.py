@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -6,23 +7,25 @@ import pytest
 
 from daskclust import CoupledKPrototypes, GridKMeans
 from daskclust.job.summary import describe_model
+from daskclust.model.diagnostics import Diagnostics
 from tests.report.runs import report
 from tests.support import blobs
 
 
 def test_only_predict_marks_the_notes_as_the_fits():
     rows = blobs()[0]
-    model = GridKMeans(3).fit(rows)
-    model.notes_ = ["3 rows lie far away."]
+    model = GridKMeans.from_model(
+        replace(GridKMeans(3).fit(rows).model_, diagnostics=Diagnostics(["3 rows lie far away."]))
+    )
     assert report(model, rows)[0]["notes"] == ["About the fit, not these rows: 3 rows lie far away."]
-    assert report(model, rows, "fit")[0]["notes"] == describe_model(model)["notes"] == ["3 rows lie far away."]
+    assert report(model, rows, "fit")[0]["notes"] == describe_model(model.model_)["notes"] == ["3 rows lie far away."]
 
 
-def test_what_json_cannot_hold_is_null(monkeypatch):
-    model = GridKMeans(3).fit(blobs()[0])
-    monkeypatch.setattr(model, "evidence", lambda: {"inertia": np.inf, "eps": [1.0, np.nan]})
+def test_what_json_cannot_hold_is_null():
+    model = GridKMeans(3).fit(blobs()[0]).model_
+    model = replace(model, state=model.state._replace(inertia=np.inf), parameters={"eps": [1.0, np.nan]})
     summary = json.loads(json.dumps(describe_model(model), allow_nan=False))
-    assert (summary["inertia"], summary["eps"]) == (None, [1.0, None])
+    assert (summary["inertia"], summary["parameters"]["eps"]) == (None, [1.0, None])
 
 
 def test_a_centre_has_no_value_where_most_of_its_cluster_has_none():
@@ -34,7 +37,7 @@ def test_a_centre_has_no_value_where_most_of_its_cluster_has_none():
         }
     )
     model = CoupledKPrototypes(2, columns=list(frame)).fit(frame)
-    summary = describe_model(model)
+    summary = describe_model(model.model_)
     assert summary["centres"]["kind"] == [None, "b"]
     assert summary["centres"]["income"] == [None, pytest.approx(7)]
     assert summary["mode_shares"] == {"kind": [None, 0.6]}

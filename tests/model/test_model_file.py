@@ -1,4 +1,5 @@
 import json
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -6,8 +7,9 @@ import pandas as pd
 import pytest
 from distributed import Client
 
-from daskclust import InputError, load
+from daskclust import CoupledKModes, GridKMeans, InputError, load
 from daskclust.estimators.loading import ESTIMATORS
+from daskclust.features.steps import Step
 from daskclust.model.model_file import FORMAT_VERSION
 from tests.support import METHODS, labelled, run
 
@@ -28,16 +30,18 @@ def test_a_model_predicts_after_its_cluster_has_gone(cluster, mixed_data, tmp_pa
         assert all(archive[name].dtype != object for name in archive)
 
 
-@pytest.mark.parametrize("method", METHODS)
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_every_released_format_opens_whole(tmp_path, version, method):
-    folder = RELEASED / f"v{version}" / method
+def test_every_format_is_kept_for_every_method():
+    assert all((RELEASED / f"v{version + 1}" / name).is_dir() for version in range(FORMAT_VERSION) for name in METHODS)
+
+
+@pytest.mark.parametrize("folder", sorted(RELEASED.glob("v*/*")), ids=lambda path: f"{path.parent.name}-{path.name}")
+def test_every_released_format_opens_whole(folder):
     rows, summary = labelled(folder).to_pandas(), json.loads((folder / "summary.json").read_text())
     model = load(folder)
     assert np.array_equal(model.predict(rows), rows["cluster"])
     shown = run("inspect", folder)
     assert all(shown[key] == summary[key] for key in ("method", "columns", "n_clusters", "sizes", "left_out"))
-    if method != "optics":
+    if summary["method"] != "optics":
         assert np.array_equal(model.partial_fit(rows).labels_, rows["cluster"])
 
 
@@ -58,3 +62,33 @@ def test_truncated_foreign_and_newer_files_are_refused(tmp_path):
         load(path)
     with pytest.raises(InputError, match="not a finished run"):
         load(tmp_path)
+
+
+def test_names_that_look_like_the_files_own_marks_stay_text(tmp_path):
+    frame = pd.DataFrame({"$array": ["$float", "$dict"] * 20, "$record": ["inf", "nan"] * 20, "$dict": 1})
+    fitted = CoupledKModes(2, column_weights={"$record": 2}).fit(frame)
+    fitted.save(tmp_path / "model")
+    model = load(tmp_path / "model")
+    assert model.modes_.equals(fitted.modes_)
+    assert (model.left_out_, model.column_weights) == (fitted.left_out_, {"$record": 2})
+
+
+@dataclass(frozen=True)
+class FirstColumnSquared(Step):
+    factor: float
+
+    def apply(self, rows):
+        return rows[:, :1] ** 2 * self.factor
+
+
+def test_a_step_that_narrows_rows_and_has_no_inverse_is_saved(tmp_path):
+    rows = np.array([[1.0, 5], [-1, 7], [3, 9], [-3, 2]])
+    model = GridKMeans(2).fit(rows).model_
+    numbers = [replace(column, origin=0) for column in model.pipeline.numbers]
+    pipeline = replace(model.pipeline, numbers=numbers, row_steps=[FirstColumnSquared(2)])
+    predictor = replace(model.predictor, centres=np.array([[2.0], [18]]))
+    GridKMeans.from_model(replace(model, pipeline=pipeline, predictor=predictor)).save(tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert loaded.predict(rows).tolist() == [0, 0, 1, 1]
+    assert loaded.cluster_centers_.shape == (2, 2)
+    assert np.isnan(loaded.cluster_centers_).all()

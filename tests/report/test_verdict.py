@@ -54,4 +54,4 @@ def test_drift_counts_the_clusters_that_are_not_shown():
 
 def test_the_chosen_k_is_the_fits_after_an_update_adds_a_cluster():
     model = GridKMeans().fit(ROWS).partial_fit(ROWS[TRUTH == 0] + 100)
-    assert (model.n_clusters_, chosen_k(model)) == (6, 5)
+    assert (model.n_clusters_, chosen_k(model.model_.diagnostics.k_choice, model.model_.clusters)) == (6, 5)

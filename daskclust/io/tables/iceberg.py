@@ -16,8 +16,8 @@ from pyiceberg.transforms import IdentityTransform
 
 from daskclust.formatting import some
 from daskclust.io.storage import Storage, locate
-from daskclust.io.tables.formats import ICEBERG_METADATA, is_iceberg_metadata
 from daskclust.io.tables.columns import TableColumns
+from daskclust.io.tables.formats import ICEBERG_METADATA, is_iceberg_metadata
 from daskclust.io.tables.table import File, PastRows, Table, unreadable
 
 NO_SNAPSHOT = -1

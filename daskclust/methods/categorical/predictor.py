@@ -19,7 +19,7 @@ class CheapestCentre:
         return Prediction(*self.centres.assign(rows))
 
     def reordered(self, order: np.ndarray) -> Self:
-        return type(self)(Centres(*(own.take(order, axis=-1) for own in self.centres)), self.totals.take(order))
+        return type(self)(self.centres.take(order), self.totals.take(order))
 
     def distances(self, rows: np.ndarray) -> np.ndarray:
         return self.centres.costs(rows)

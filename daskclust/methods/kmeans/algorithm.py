@@ -27,7 +27,7 @@ from daskclust.methods.kmeans.groups import typical_radius
 from daskclust.methods.kmeans.initializer import Initializer
 from daskclust.methods.kmeans.lloyd import Clustering, LloydSolver, without_passes
 from daskclust.methods.kmeans.one_pass import summarise_once
-from daskclust.methods.kmeans.parameters import MAX_CLUSTERS, KMeansParameters
+from daskclust.methods.kmeans.parameters import MAX_CLUSTERS, KMeansParameters, Seeding
 from daskclust.methods.kmeans.predictor import NearestCentre
 from daskclust.methods.kmeans.product import product_seeds
 from daskclust.methods.parameters import k_bounds
@@ -178,7 +178,7 @@ def _largest_k(parameters: KMeansParameters) -> int:
     return parameters.given_k() or k_bounds(parameters.k_range, np.inf, limit=MAX_CLUSTERS)[1]
 
 
-def _initializer(parameters: KMeansParameters, init: Any) -> Initializer:
+def _initializer(parameters: KMeansParameters, init: Seeding | np.ndarray) -> Initializer:
     return Initializer(init, parameters.similarity, parameters.search, parameters.outlier_fraction)
 
 

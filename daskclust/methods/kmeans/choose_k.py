@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,9 +13,9 @@ from daskclust.geometry.validity import cluster_bwp, variance_ratio
 from daskclust.methods.kmeans import groups
 from daskclust.methods.kmeans.compress import compress
 from daskclust.methods.kmeans.initializer import SPARSE_SHARE, Initializer
-from daskclust.methods.kmeans.parameters import MAX_CLUSTERS
+from daskclust.methods.kmeans.parameters import MAX_CLUSTERS, Criterion
 from daskclust.methods.kmeans.structure import has_structure, mean_bwp
-from daskclust.methods.parameters import k_bounds
+from daskclust.methods.parameters import KRange, k_bounds
 from daskclust.model.diagnostics import KChoice
 
 FINALISTS = 5  # The best values of k, which get a closer look. This and the next two were set on the benchmark sets.
@@ -33,7 +33,7 @@ class Chosen(NamedTuple):
 
 
 def choose_k(
-    cells: Cells, k_range: Any, criterion: str, initializer: Initializer, rescore: Rescore | None = None
+    cells: Cells, k_range: KRange, criterion: Criterion, initializer: Initializer, rescore: Rescore | None = None
 ) -> Chosen:
     cells = cells.as_counts()
     low, high = k_bounds(k_range, cells.weights.sum(), limit=MAX_CLUSTERS)

@@ -1,7 +1,6 @@
 """The centres that the passes start from, for a given k, found on the summary."""
 
 from dataclasses import dataclass
-from typing import Literal
 
 import numpy as np
 
@@ -9,14 +8,15 @@ from daskclust.geometry.breathing import Solution, lloyd, search
 from daskclust.geometry.cells import Cells
 from daskclust.geometry.seeding import densest, density, density_seeds
 from daskclust.methods.kmeans.network import network_seeds
+from daskclust.methods.kmeans.parameters import Seeding, Similarity
 
 SPARSE_SHARE = 0.05  # The least dense share of the weight, which may be outliers. Set on the benchmark sets.
 
 
 @dataclass(frozen=True)
 class Initializer:
-    init: Literal["grid", "network"] | np.ndarray = "grid"
-    similarity: str = "inverse-distance"
+    init: Seeding | np.ndarray = "grid"
+    similarity: Similarity = "inverse-distance"
     search: bool = True
     outlier_fraction: float = 0
 

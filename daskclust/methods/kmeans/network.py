@@ -8,6 +8,7 @@ from daskclust.geometry.cells import Cells, neighbourhoods
 from daskclust.geometry.nearest import squared_distances, to_unit_length
 from daskclust.geometry.seeding import select
 from daskclust.methods.kmeans.compress import compress
+from daskclust.methods.kmeans.parameters import Similarity
 
 NODES = 1500  # That the summary is compressed to. This and the next two were set on the benchmark sets.
 LARGEST_NETWORK = 3000  # Nodes scored together, at cubic cost.
@@ -30,7 +31,7 @@ class Features(NamedTuple):
         return np.mean([feature / (feature.max() or 1) for feature in (self.degree, self.coefficient)], axis=0)
 
 
-def network_seeds(cells: Cells, k: int, similarity: str) -> np.ndarray:
+def network_seeds(cells: Cells, k: int, similarity: Similarity) -> np.ndarray:
     nodes = compress(cells, max(NODES, 2 * k))
     scores = np.empty(nodes.count)
     for members in neighbourhoods(nodes.means, LARGEST_NETWORK):
@@ -38,7 +39,7 @@ def network_seeds(cells: Cells, k: int, similarity: str) -> np.ndarray:
     return select(nodes, scores, int(scores.argmax()), k)
 
 
-def network_features(nodes: Cells, k: int, similarity: str) -> Features:
+def network_features(nodes: Cells, k: int, similarity: Similarity) -> Features:
     # Weights below one, such as shares, would give a node a negative number of pairs.
     counts = nodes.weights / min(nodes.weights.min(), 1)
     distances = np.sqrt(squared_distances(nodes.means, nodes.means) + nodes.variance + nodes.variance[:, None])

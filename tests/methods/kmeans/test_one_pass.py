@@ -27,4 +27,5 @@ def test_the_result_is_near_the_defaults_even_on_sorted_rows(options):
     lazy = dd.from_pandas(frame, npartitions=5)
     once = GridKMeans(6, strategy="one-pass", **options).fit(lazy)
     assert once.inertia_ == pytest.approx(GridKMeans(6, **options).fit(frame).inertia_, rel=0.01)
-    assert -once.score(frame) <= once.inertia_ * (1 + 1e-9)
+    # Each chunk imputes with its own mean, so then the summary's SSE is no strict bound.
+    assert -once.score(frame) <= once.inertia_ * (1.01 if "missing" in options else 1 + 1e-9)

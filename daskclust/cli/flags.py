@@ -1,4 +1,4 @@
-"""The commands' options. A job file takes the same ones."""
+"""The commands' flags. A job file takes the same ones."""
 
 from collections.abc import Callable
 from typing import Any, get_args

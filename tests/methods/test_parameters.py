@@ -3,7 +3,6 @@ import pytest
 
 from daskclust import CoupledKModes, GridKMeans
 from daskclust.methods.parameters import k_bounds
-from daskclust.model.diagnostics import KChoice
 from tests.support import blobs
 
 
@@ -33,9 +32,3 @@ def test_k_means_searches_above_a_low_end():
 def test_k_modes_searches_above_a_low_end():
     rows = np.arange(37).repeat(300)[:, None].repeat(4, axis=1)
     assert CoupledKModes(k_range=(34, None)).fit(rows).n_clusters_ == 37
-
-
-def test_one_cluster_is_not_plural():
-    assert KChoice({}, 2, 2, structured=False).notes(1) == [
-        "The data shows no cluster structure: all rows are in one cluster."
-    ]
