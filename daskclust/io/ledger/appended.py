@@ -1,46 +1,54 @@
 """The rows that a table has gained since an earlier version, however it was compacted or rewritten meanwhile.
 
 A file that both versions have is old, and is not read. The rows of the other files are hashed and matched up: a row
-is new if the table holds more copies of it than it did.
+is new if the table holds more copies of it than it did. An edited row is matched by the columns that were not edited.
 """
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
+from itertools import accumulate, chain, compress, pairwise
 from math import ceil
 
 import numpy as np
 import pyarrow as pa
 
 from daskclust.engine import scheduler
-from daskclust.engine.partitions import CACHE_SHARE, Partitions, numbered
+from daskclust.engine.partitions import CACHE_SHARE, Partitions, numbered, total
 from daskclust.engine.tasks import Tasks
+from daskclust.errors import InputError
+from daskclust.formatting import display
 from daskclust.io.ledger.hashing import value_hashes
 from daskclust.io.parquet.footers import Footer
 from daskclust.io.parquet.source import ParquetSource, read_footers
-from daskclust.io.tables.table import File, PastRows
+from daskclust.io.tables.table import Edit, File, PastRows
 
 BUCKET_ROWS = 1 << 21  # Matching takes about 100 bytes a row, so this keeps a task to 200 MB.
-SHUFFLED_ROW_BYTES = 16  # A hash and a row number.
+WORD_BYTES = 8  # Of a hash, or of a row's number.
+
+Piece = tuple[np.ndarray, np.ndarray]  # The hashes of some rows, and their numbers.
 
 
 def appended_rows(source: ParquetSource, footers: Sequence[Footer], past: PastRows) -> list[Footer] | None:
     """The table's files, `footers`, cut down to their new rows. None if files that it takes to tell are gone."""
-    past_copies = Counter(file.path for file in past.files)
-    fresh = [footer for footer in footers if footer.file.path not in past_copies]
-    past_copies.subtract(footer.file.path for footer in footers)
-    by_path = {file.path: file for file in past.files}
-    replaced = [by_path[path] for path in past_copies.elements()]
-    if not (fresh and replaced):
+    paths = [{file.path for file in files} for files in past.versions]
+    known, intact = set.union(*paths), {footer.file.path for footer in footers}.intersection(*paths)
+    fresh = [footer for footer in footers if footer.file.path not in known]
+    replaced = [[file for file in files if file.path not in intact] for files in past.versions]
+    if not (fresh and any(replaced)):
         return fresh
-    if not all(replaced[0].storage.each(_exists, replaced + past.retracted)):
+    if not all(fresh[0].file.storage.each(_exists, chain(*replaced, *chain(*past.edits)))):
         return None
-    old, retracted = read_footers(replaced), read_footers(past.retracted) if past.retracted else []
+    old = [read_footers(files) if files else [] for files in replaced]
     # A column that the table has gained since does not make its rows new.
-    held = {name for footer in old for name in (*(footer.stored_names or ()), *footer.file.keys)}
-    columns = [name for name in source.schema.names if name in held]
-    is_new = _new_bits(source.with_footers([*old, *retracted, *fresh]), columns, _n_rows(old), _n_rows(retracted))
-    selected, start = [], 0
+    held = {name for footer in chain(*old) for name in (*(footer.stored_names or ()), *footer.file.keys)}
+    keys = [[name for name in source.schema.names if name in held]]
+    if edits := [edit for edit in past.edits if edit.before and edit.after]:
+        keys.append(_unedited_columns(source, keys[0], edits))
+    # A file that only some of the versions have is old too, but its rows must be matched, so as not to match others.
+    returned = [footer for footer in footers if footer.file.path in known and footer.file.path not in intact]
+    ends = list(accumulate(map(_n_rows, old), initial=0))
+    is_new = _new_bits(source.with_footers([*chain(*old), *returned, *fresh]), keys, ends)
+    selected, start = [], _n_rows(returned)
     for footer in fresh:
         own = np.unpackbits(is_new[start // 8 : (start + footer.n_rows) // 8 + 1])
         selected.append(footer.select_rows(own[start % 8 : start % 8 + footer.n_rows].view(bool)))
@@ -56,47 +64,78 @@ def _n_rows(footers: Sequence[Footer]) -> int:
     return sum(footer.n_rows for footer in footers)
 
 
-def _new_bits(source: ParquetSource, columns: list[str], n_old: int, n_retracted: int) -> np.ndarray:
-    """A bit for each fresh row. The source has the old rows, then the retracted ones, and then the fresh ones."""
-    n_fresh = source.n_rows - n_old - n_retracted
-    tables = numbered(source.read_values(columns), source.lengths(columns))
+def _unedited_columns(source: ParquetSource, columns: list[str], edits: list[Edit]) -> list[str]:
+    """The log does not say which columns an edit changed. The sums of their hashes do."""
+
+    def sums(files: list[File], hash_sums: Callable[[pa.Table], np.ndarray]) -> np.ndarray:
+        tables = source.with_footers(read_footers(files)).read_values(columns)
+        return tables.map(hash_sums).reduce(total, "Finding edited columns")
+
+    for before, after in edits:
+        columns = list(compress(columns, sums(before, _column_sums) == sums(after, _column_sums)))
+        # A column whose values only changed places keeps its own sum, but not that of whole rows.
+        if not columns or sums(before, _row_sum) != sums(after, _row_sum):
+            raise InputError(
+                f"an UPDATE wrote {display(after[0].path)} and left no columns to know its rows by, so its new rows "
+                "cannot be told from the old. Fit again with --keep-numbers"
+            )
+    return columns
+
+
+def _row_sum(table: pa.Table) -> np.ndarray:
+    return value_hashes(table).sum(keepdims=True)
+
+
+def _column_sums(table: pa.Table) -> np.ndarray:
+    return np.concatenate([_row_sum(table.select([name])) for name in table.column_names])
+
+
+def _new_bits(source: ParquetSource, keys: list[list[str]], ends: list[int]) -> np.ndarray:
+    """A bit for each row after the old ones, of which each version's lie between two `ends`.
+
+    `keys` are the columns to match rows by: all of them, and then any fewer.
+    """
+    tables = numbered(source.read_values(keys[0]), source.lengths(keys[0]))
     tasks = Tasks(tables.local)
     # Hashes that would not fit in memory are matched a share at a time, at the price of reading the rows again.
-    n_rounds = ceil(SHUFFLED_ROW_BYTES * source.n_rows / (CACHE_SHARE * sum(scheduler.worker_memory(tables.local))))
+    n_bytes = WORD_BYTES * (len(keys) + 1) * source.n_rows
+    n_rounds = ceil(n_bytes / (CACHE_SHARE * sum(scheduler.worker_memory(tables.local))))
     n_buckets = ceil(source.n_rows / n_rounds / BUCKET_ROWS)
     bits: list[np.ndarray] = []
     for round_number in range(n_rounds):
-        buckets = tasks.shuffle(tables, partial(_sort_into_buckets, round_number, n_rounds, n_buckets), n_buckets)
-        matched = [tasks.call(_match, n_old, n_retracted, n_fresh, *pieces) for pieces in buckets]
+        split = partial(_sort_into_buckets, keys, round_number, n_rounds, n_buckets)
+        buckets = tasks.shuffle(tables, split, n_buckets)
+        matched = [tasks.call(_match, ends, source.n_rows - ends[-1], *pieces) for pieces in buckets]
         bits = [_union([*bits, Partitions(matched, _alone, tables.local).reduce(_union, "Finding appended rows")])]
     return bits[0]
 
 
 def _sort_into_buckets(
-    round_number: int, n_rounds: int, n_buckets: int, chunks: Iterable[tuple[int, pa.Table]]
-) -> list[list[tuple[np.ndarray, np.ndarray]]]:
-    buckets: list[list[tuple[np.ndarray, np.ndarray]]] = [[] for _ in range(n_buckets)]
+    keys: list[list[str]], round_number: int, n_rounds: int, n_buckets: int, chunks: Iterable[tuple[int, pa.Table]]
+) -> list[list[Piece]]:
+    """Rows that are equal by any of the keys are equal by the last, so that one chooses the bucket."""
+    buckets: list[list[Piece]] = [[] for _ in range(n_buckets)]
     for start, table in chunks:
-        hashes = value_hashes(table)
-        rows = np.flatnonzero(hashes % n_rounds == round_number)
-        bucket_of = (hashes[rows] // n_rounds % n_buckets).astype(np.int64)
+        hashes = np.column_stack([value_hashes(table.select(columns)) for columns in keys])
+        rows = np.flatnonzero(hashes[:, -1] % n_rounds == round_number)
+        bucket_of = (hashes[rows, -1] // n_rounds % n_buckets).astype(np.int64)
         ends = np.cumsum(np.bincount(bucket_of, minlength=n_buckets))
         for bucket, own in zip(buckets, np.split(rows[np.argsort(bucket_of)], ends[:-1]), strict=True):
             bucket.append((hashes[own], start + own))
     return buckets
 
 
-def _match(n_old: int, n_retracted: int, n_fresh: int, *pieces: list[tuple[np.ndarray, np.ndarray]]) -> np.ndarray:
-    """Of equal fresh rows, the first ones are taken for the old copies."""
-    hashes, rows = map(np.concatenate, zip(*(piece for own in pieces for piece in own), strict=True))
-    order = np.lexsort((rows, hashes))
-    rows = rows[order]
-    _, group_starts, group = np.unique(hashes[order], return_index=True, return_inverse=True)
-    n_past = np.bincount(group, rows < n_old + n_retracted)
-    n_old_copies = np.bincount(group, rows < n_old)
-    n_known = n_old_copies - (n_past - n_old_copies)
-    rank_among_fresh = np.arange(len(rows)) - (group_starts + n_past)[group]
-    new_rows = rows[rank_among_fresh >= np.maximum(n_known, 0)[group]] - n_old - n_retracted
+def _match(ends: list[int], n_fresh: int, *pieces: list[Piece]) -> np.ndarray:
+    """Of equal fresh rows, those that matched by an earlier key are taken for the old copies, and then the first."""
+    hashes_by_key, rows = map(np.concatenate, zip(*chain(*pieces), strict=True))
+    is_new = rows >= ends[-1]
+    for hashes in hashes_by_key.T:
+        order = np.lexsort((rows, is_new, hashes))
+        _, group_starts, group = np.unique(hashes[order], return_index=True, return_inverse=True)
+        n_copies = [np.bincount(group, ((start <= rows) & (rows < stop))[order]) for start, stop in pairwise(ends)]
+        first_new = group_starts + np.sum(n_copies, axis=0) + np.max(n_copies, axis=0)
+        is_new[order] = np.arange(len(rows)) >= first_new[group]
+    new_rows = rows[is_new] - ends[-1]
     bits = np.zeros(n_fresh // 8 + 1, np.uint8)
     np.bitwise_or.at(bits, new_rows // 8, (128 >> new_rows % 8).astype(np.uint8))
     return bits

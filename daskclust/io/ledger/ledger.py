@@ -2,6 +2,7 @@
 
 import hashlib
 import posixpath
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,27 +13,33 @@ import numpy as np
 from daskclust.errors import InputError
 from daskclust.formatting import display
 from daskclust.io.ledger.appended import appended_rows
-from daskclust.io.ledger.fingerprints import (
-    N_WITNESSES,
-    Fingerprint,
-    columns_to_fingerprint,
-    fingerprint_files,
-    search_files,
-)
+from daskclust.io.ledger.fingerprints import Fingerprint, columns_to_fingerprint, fingerprint_files, search_rows
 from daskclust.io.parquet.footers import Footer
 from daskclust.io.parquet.source import ParquetSource
 from daskclust.io.source import Source
+from daskclust.io.storage import LOCAL
+from daskclust.io.tables.table import Table
 
 MIN_WITNESSES = 3  # Of 8. Among distinct rows chance seldom brings back one, and a rewrite brings back most.
+NO_TABLE = 0
 
 
 class Record(NamedTuple):
     """A learnt file. Places are hashes, so that a model holds no path."""
 
     path: int
-    home: int
-    """Its table, or else its folder: where its rows could turn up again, in a rewritten file."""
+    folder: int
+    table: int
+    """Its rows could turn up again in a rewritten file of its folder, or of its table if it has one."""
     fingerprint: Fingerprint
+
+
+class Home(NamedTuple):
+    """The input's files in one table, or else in one folder."""
+
+    table: Table | None
+    footers: dict[str, Footer]
+    """By real path, which is the same however the input was spelled."""
 
 
 class NewRows(NamedTuple):
@@ -55,102 +62,131 @@ class Ledger:
     """A row for each of those that has not been seen to go."""
     columns: list[str] = field(default_factory=list)
     """Those that the fingerprints are of."""
-    table_versions: dict[str, int] = field(default_factory=dict)
+    table_versions: dict[str, dict[int, int]] = field(default_factory=dict)
+    """For each table, the id of each version that was learnt, in the order of learning."""
 
     @cached_property
     def records(self) -> dict[int, Record]:
         """By digest."""
         return {
-            digest: Record(path, home, Fingerprint(n_rows, first, total, tuple(witnesses)))
-            for digest, path, home, n_rows, first, total, *witnesses in self.packed_records.tolist()
+            digest: Record(path, folder, table, Fingerprint(n_rows, first, total, head, tuple(witnesses)))
+            for digest, path, folder, table, n_rows, first, total, head, *witnesses in self.packed_records.tolist()
         }
 
     def new_rows(self, source: ParquetSource, features: Sequence[str]) -> NewRows:
         is_comparable = self.columns and set(self.columns) <= set(features)  # Unnamed input may have other names.
         columns = list(self.columns) if is_comparable else columns_to_fingerprint(source.schema, features)
         footers = [footer for footer in source.footers if footer.n_rows]
-        table_of = {file.path: table.id for table in source.lakehouse_tables for file in table.files}
-        homes = {f.file.path: _place(table_of.get(f.file.path) or posixpath.dirname(f.file.path)) for f in footers}
-        by_home: dict[int, list[Footer]] = {}
-        for footer in footers:
-            by_home.setdefault(homes[footer.file.path], []).append(footer)
+        homes = _homes(source.footers, source.lakehouse_tables)
+        new, gone = self._compare(source, homes, columns)
 
-        new, gone = self._compare(source, by_home, columns)
-        unrecorded = [footer for footer in footers if footer.digest not in self.records]
         prints = {digest: record.fingerprint for digest, record in self.records.items()}
-        if unrecorded:
+        if unrecorded := [footer for footer in footers if footer.digest not in prints]:
             found = fingerprint_files(_narrowed(source, unrecorded), columns)
             prints |= {footer.digest: found[footer.file.path] for footer in unrecorded}
         records = {digest: record for digest, record in self.records.items() if digest not in gone}
-        records |= {f.digest: Record(_place(f.file.path), homes[f.file.path], prints[f.digest]) for f in footers}
-        versions = {**self.table_versions, **{table.id: table.version for table in source.lakehouse_tables}}
-        digests = np.union1d(self.digests, np.array([footer.digest for footer in footers], np.uint64))
+        for home in homes:
+            table = _place(home.table.id) if home.table else NO_TABLE
+            for path, footer in home.footers.items():
+                if footer.n_rows:
+                    records[footer.digest] = Record(_place(path), _folder(path), table, prints[footer.digest])
         packed = [
-            (digest, path, home, own.n_rows, own.first, own.total, *own.witnesses)
-            for digest, (path, home, own) in records.items()
+            (digest, path, folder, table, own.n_rows, own.first, own.total, own.head, *own.witnesses)
+            for digest, (path, folder, table, own) in records.items()
         ]
+        digests = np.union1d(self.digests, np.array([footer.digest for footer in footers], np.uint64))
+        versions = self.table_versions | {table.id: self._versions_with(table) for table in source.lakehouse_tables}
         ledger = Ledger(digests, np.array(packed, np.uint64), columns, versions)
         in_order = [new[footer.file.path] for footer in footers if footer.file.path in new]
         return NewRows(_narrowed(source, in_order), len(footers) - len(in_order), ledger)
 
+    def _versions_with(self, table: Table) -> dict[int, int]:
+        others = {
+            number: own for number, own in self.table_versions.get(table.id, {}).items() if number != table.version
+        }
+        return others | {table.version: table.version_id}
+
     def _compare(
-        self, source: ParquetSource, by_home: dict[int, list[Footer]], columns: list[str]
+        self, source: ParquetSource, homes: list[Home], columns: list[str]
     ) -> tuple[dict[str, Footer], set[int]]:
         """The new rows of each file that has any, by path; and the digests of the learnt files that have gone."""
-        tables = {_place(table.id): table for table in source.lakehouse_tables}
-        learnt_at: dict[int, dict[int, Record]] = {}
-        for digest, record in self.records.items():
-            learnt_at.setdefault(record.home, {})[digest] = record
         present, learnt = {footer.digest for footer in source.footers}, set(self.digests.tolist())
+        absent: dict[int, dict[int, Record]] = defaultdict(dict)  # By folder and by table, and then by digest.
+        for digest, record in self.records.items():
+            if digest not in present:
+                absent[record.folder][digest] = absent[record.table][digest] = record
         new: list[Footer] = []
         all_gone: set[int] = set()
-        for home, footers in by_home.items():
-            table, unseen = tables.get(home), [footer for footer in footers if footer.digest not in learnt]
-            gone = {digest: record for digest, record in learnt_at.get(home, {}).items() if digest not in present}
+        for table, by_path in homes:
+            footers = [footer for footer in by_path.values() if footer.n_rows]
+            # Besides unseen ones, a file that was learnt, replaced and then written again may hold others' rows.
+            written = [footer for footer in footers if footer.digest not in self.records]
+            unseen = [footer for footer in footers if footer.digest not in learnt]
+            if table and table.id in self.table_versions:
+                gone, past = absent[_place(table.id)], table.past_rows(self.table_versions[table.id])
+            else:  # A table that is new to the model may be made of a learnt folder, or in the place of another.
+                gone, past = {}, None
+                for folder in set(map(_folder, by_path)):
+                    gone |= absent[folder]
             if table is None:
-                gone = _no_longer_in_folder(gone, unseen)
+                gone = _no_longer_in_folder(gone, by_path) if gone and written else {}
             all_gone.update(gone)
-            past = table.past_rows(self.table_versions[table.id]) if table and table.id in self.table_versions else None
             if past is not None and (appended := appended_rows(source, footers, past)) is not None:
                 new += appended
             elif gone and unseen:
                 earlier = [record.fingerprint for record in gone.values()]
-                new += _without_earlier_rows(source.with_footers(unseen), columns, earlier)
+                new += _without_earlier_rows(source.with_footers(written), columns, earlier, learnt)
             else:
                 new += unseen
         return {footer.file.path: footer for footer in new}, all_gone
 
 
-def _no_longer_in_folder(records: dict[int, Record], unseen: list[Footer]) -> dict[int, Record]:
+def _homes(footers: Sequence[Footer], tables: Sequence[Table]) -> list[Home]:
+    table_of = {file.path: table for table in tables for file in table.files}
+    local_paths = [footer.file.path for footer in footers if footer.file.storage.is_local]
+    real_paths = dict(zip(local_paths, LOCAL.real_paths(local_paths), strict=True))
+    homes: dict[str, Home] = {}
+    for footer in footers:
+        table, path = table_of.get(footer.file.path), real_paths.get(footer.file.path, footer.file.path)
+        homes.setdefault(table.id if table else posixpath.dirname(path), Home(table, {})).footers[path] = footer
+    return list(homes.values())
+
+
+def _no_longer_in_folder(records: dict[int, Record], footers: dict[str, Footer]) -> dict[int, Record]:
     """A learnt file that the input leaves out may still be there, and then no other file has taken over its rows."""
-    if not (records and unseen):
-        return {}
-    storage, folder = unseen[0].file.storage, posixpath.dirname(unseen[0].file.path)
-    rewritten = {_place(footer.file.path) for footer in unseen}
+    path, footer = next(iter(footers.items()))
     try:
-        intact = {_place(entry.path) for entry in storage.entries(folder)} - rewritten
+        intact = {_place(entry.path) for entry in footer.file.storage.entries(posixpath.dirname(path))}
     except (InputError, FileNotFoundError):  # A file may be readable where its folder is not, as on the web.
-        intact = {record.path for record in records.values()} - rewritten
+        intact = {record.path for record in records.values()}
+    intact -= set(map(_place, footers))
     return {digest: record for digest, record in records.items() if record.path not in intact}
 
 
-def _without_earlier_rows(source: ParquetSource, columns: list[str], earlier: list[Fingerprint]) -> list[Footer]:
-    searches = search_files(source, columns, earlier)
-    is_found = np.zeros(len(earlier), bool)
-    has_witnesses = np.zeros((len(earlier), N_WITNESSES), bool)
-    selected = []
-    for footer, search in zip(source.footers, searches, strict=True):
-        is_new = np.ones(footer.n_rows, bool)
-        for number, start in search.runs.items():
-            if not is_found[number]:
-                is_found[number], is_new[start : start + earlier[number].n_rows] = True, False
-        selected.append(footer.select_rows(is_new))
-        # A table is known to rewrite its rows. Elsewhere, rows that merely look alike are taken for new.
-        if search.is_distinctive or footer.file.table:
-            has_witnesses |= search.has_witnesses
-    if (is_mixed_in := ~is_found & (has_witnesses.sum(axis=1) >= MIN_WITNESSES)).any():
-        pairs = zip(source.footers, searches, strict=True)
-        raise _mixed_rows_error(next(footer for footer, search in pairs if search.has_witnesses[is_mixed_in].any()))
+def _without_earlier_rows(
+    source: ParquetSource, columns: list[str], earlier: list[Fingerprint], learnt: set[int]
+) -> list[Footer]:
+    """The files that are not among the `learnt` digests, less the rows of the earlier files."""
+    search = search_rows(source, columns, earlier)
+    starts = np.array(list(search.runs.values()), np.int64)
+    stops = starts + np.array([earlier[file].n_rows for file in search.runs], np.int64)
+    selected, first = [], 0
+    for footer in source.footers:
+        if footer.digest not in learnt:
+            is_new = np.ones(footer.n_rows, bool)
+            for run in np.flatnonzero((starts < first + footer.n_rows) & (stops > first)):
+                is_new[max(starts[run] - first, 0) : stops[run] - first] = False
+            selected.append(footer.select_rows(is_new))
+        first += footer.n_rows
+    # A table is known to rewrite its rows. Elsewhere, rows that merely look alike are taken for new.
+    if search.is_distinctive or source.footers[0].file.table:
+        rows = np.delete(search.witness_rows, list(search.runs), axis=0)  # Of the files that were not found.
+        holders = np.searchsorted(np.cumsum([footer.n_rows for footer in source.footers]), rows, side="right")
+        is_unseen = np.array([footer.digest not in learnt for footer in source.footers])
+        is_held = (rows >= 0) & is_unseen[holders]
+        is_held[is_held.sum(axis=1) < MIN_WITNESSES] = False
+        if is_held.any():
+            raise _mixed_rows_error(source.footers[holders[is_held].min()])
     return [footer for footer in selected if footer.n_rows]
 
 
@@ -171,6 +207,10 @@ def _narrowed(source: ParquetSource, footers: list[Footer]) -> ParquetSource:
     """The source itself if nothing is left out, since it may hold its files in memory."""
     is_whole = sum(footer.n_rows for footer in footers) == source.n_rows
     return source if is_whole else source.with_footers(footers)
+
+
+def _folder(path: str) -> int:
+    return _place(posixpath.dirname(path))
 
 
 def _place(name: str) -> int:

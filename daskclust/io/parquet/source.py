@@ -64,11 +64,11 @@ class ParquetSource(Source):
         fields, texts = map(self.schema.field, columns), (pa.string(), pa.large_string())
         return self._read(pa.schema(field.with_type(CODED) if field.type in texts else field for field in fields))
 
-    def read_by_file(self, columns: Sequence[str]) -> Partitions[pa.Table]:
-        """Like `read`, with a partition for each file."""
+    def read_in_order(self, columns: Sequence[str]) -> Partitions[pa.Table]:
+        """Like `read`, in one partition."""
         schema = pa.schema(map(self.schema.field, columns))
-        parts = [list(chain(*plan_spans([footer], columns, threads=1))) for footer in self.footers]
-        return Partitions(parts, partial(read_spans, schema), local=scheduler.active_client() is None)
+        spans = list(chain(*self._plan(columns)))
+        return Partitions([spans], partial(read_spans, schema), local=scheduler.active_client() is None)
 
     def with_origins(
         self, read: Callable[[Sequence[str]], Partitions[pa.Table]], columns: Sequence[str]

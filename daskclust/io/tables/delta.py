@@ -1,7 +1,7 @@
 """Delta Lake tables. `deltalake` reads the log, and the data files are read like any other Parquet."""
 
 import os
-from collections import Counter
+import zlib
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -10,7 +10,7 @@ from deltalake.exceptions import DeltaError
 
 from daskclust.io.storage import Storage, locate
 from daskclust.io.tables.columns import TableColumns
-from daskclust.io.tables.table import File, PastRows, Table, unreadable
+from daskclust.io.tables.table import Edit, File, PastRows, Table, unreadable, versions_since
 
 # These change nothing in how a data file is read. The last two do only once used, which is checked by itself.
 HARMLESS_FEATURES = {
@@ -47,32 +47,59 @@ class Delta(Table):
                 "has deletion vectors, which daskclust cannot apply. Rewrite the files that have them, "
                 "with REORG TABLE … APPLY (PURGE)",
             )
-        self.files = self._files(actions)
+        files = self._files(actions)
+        self.files, self.version_id = list(files.values()), _version_id(files)
 
-    def past_rows(self, version: int) -> PastRows | None:
-        if version >= self.version:
-            return PastRows(self.files, [])
-        history = self._log.history(self.version - version)
-        operations = {commit["version"]: commit.get("operation") for commit in history}
-        # Start as late as no row was added: the files that such commits replaced may have been vacuumed since.
-        while operations.get(version + 1) in ADD_NO_ROWS:
-            version += 1
-        known: dict[str, File] = {}
-
-        def paths_at(number: int) -> list[str]:
-            files = self._files(_add_actions(self._open_log(number)))
-            known.update((file.path, file) for file in files)
-            return [file.path for file in files]
-
+    def past_rows(self, learnt: dict[int, int]) -> PastRows | None:
         try:
-            copies = Counter(paths_at(version))
-            for number, operation in operations.items():
-                if number > version and operation == "UPDATE":  # An edited row is not a new row.
-                    copies.update(paths_at(number))
-                    copies.subtract(paths_at(number - 1))
+            return self._past_rows(learnt)
         except (DeltaError, FileNotFoundError):
             return None
-        return PastRows([known[path] for path in copies.elements()], [known[path] for path in (-copies).elements()])
+
+    def _past_rows(self, learnt: dict[int, int]) -> PastRows | None:
+        last = list(learnt)[-1]
+        operations = self._operations_since(last)
+        restored = [self._restored_by(number) for number, name in operations.items() if name == "RESTORE"]
+        numbers = [number for number in versions_since(learnt, min([last, *restored])) if number <= self.version]
+        versions = {number: own for number in numbers if _version_id(own := self._files_at(number)) == learnt[number]}
+        if last not in versions:
+            return None
+        if restored or len(versions) > 1:
+            operations = self._operations_since(min([*versions, *restored]))
+            edits = [self._edit(number) for number, name in operations.items() if name == "UPDATE"]
+            return PastRows([list(files.values()) for files in versions.values()], edits)
+
+        # Start as late as no row was added: the files that such commits replaced may have been vacuumed since.
+        start = last
+        while operations.get(start + 1) in ADD_NO_ROWS:
+            start += 1
+        known, edits = {file.path: file for file in self._files_at(start).values()}, []
+        for edit in (self._edit(number) for number, name in operations.items() if number > start and name == "UPDATE"):
+            if all(file.path in known for file in edit.before):  # Only learnt rows, so none need be told apart.
+                for file in edit.before:
+                    del known[file.path]
+                known |= {file.path: file for file in edit.after}
+            else:
+                edits.append(edit)
+        return PastRows([list(known.values())], edits)
+
+    def _operations_since(self, version: int) -> dict[int, str | None]:
+        """Oldest first."""
+        history = self._log.history(self.version - version) if version < self.version else []
+        return dict(sorted((commit["version"], commit.get("operation")) for commit in history))
+
+    def _restored_by(self, version: int) -> int:
+        """Found by its files, since the log may give only a time."""
+        names = self._files_at(version).keys()
+        return next((number for number in reversed(range(version)) if self._files_at(number).keys() == names), 0)
+
+    def _edit(self, version: int) -> Edit:
+        before, after = self._files_at(version - 1), self._files_at(version)
+        removed = [file for name, file in before.items() if name not in after]
+        return Edit(removed, [file for name, file in after.items() if name not in before])
+
+    def _files_at(self, version: int) -> dict[str, File]:
+        return self._files(_add_actions(self._log if version == self.version else self._open_log(version)))
 
     def _open_log(self, version: int | None = None) -> DeltaTable:
         return DeltaTable(self._storage.url_of(self._root), version, _storage_options(self._storage))
@@ -85,20 +112,24 @@ class Delta(Table):
             cause = f"uses {', '.join(sorted(unknown))}, which daskclust cannot read. Export its rows as Parquet"
             raise unreadable("Delta", self._root, cause)
 
-    def _files(self, actions: pa.Table) -> list[File]:
-        """Oldest first."""
+    def _files(self, actions: pa.Table) -> dict[str, File]:
+        """Oldest first, by their names in the log."""
         actions = actions.sort_by([("modification_time", "ascending"), ("path", "ascending")])
         is_partitioned = "partition" in actions.column_names
         partitions = actions["partition"].to_pylist() if is_partitioned else [{}] * len(actions)
-        return [
-            File(*self._locate(unquote(path)), keys, self._columns)
+        return {
+            path: File(*self._locate(unquote(path)), keys, self._columns)
             for path, keys in zip(actions["path"].to_pylist(), partitions, strict=True)
-        ]
+        }
 
     def _locate(self, path: str) -> tuple[Storage, str]:
         """A shallow clone names its files in full."""
         is_absolute = path.startswith("/") or path.partition("/")[0].endswith(":")
         return locate(path) if is_absolute else (self._storage, f"{self._root}/{path}")
+
+
+def _version_id(files: dict[str, File]) -> int:
+    return zlib.crc32("\n".join(sorted(files)).encode())
 
 
 def _add_actions(log: DeltaTable) -> pa.Table:

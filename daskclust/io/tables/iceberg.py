@@ -16,9 +16,9 @@ from pyiceberg.transforms import IdentityTransform
 
 from daskclust.formatting import some
 from daskclust.io.storage import Storage, locate
-from daskclust.io.tables.formats import ICEBERG_METADATA, is_iceberg_metadata
 from daskclust.io.tables.columns import TableColumns
-from daskclust.io.tables.table import File, PastRows, Table, unreadable
+from daskclust.io.tables.formats import ICEBERG_METADATA, is_iceberg_metadata
+from daskclust.io.tables.table import File, PastRows, Table, unreadable, versions_since
 
 NO_SNAPSHOT = -1
 
@@ -43,7 +43,8 @@ class Iceberg(Table):
             raise unreadable("Iceberg", root, f"has metadata that pyiceberg cannot read: {error}") from error
         self._columns = self._read_columns()
         snapshot = self._metadata.current_snapshot()
-        self.id, self.version = str(self._metadata.table_uuid), snapshot.snapshot_id if snapshot else NO_SNAPSHOT
+        self.id = str(self._metadata.table_uuid)
+        self.version, self.version_id = (snapshot.timestamp_ms, snapshot.snapshot_id) if snapshot else (0, NO_SNAPSHOT)
         data_files = self._data_files(snapshot) if snapshot else []
         if any(file.content != DataFileContent.DATA for file in data_files):
             cause = "has delete files, which daskclust cannot apply. Compact it first, with rewrite_data_files"
@@ -52,21 +53,27 @@ class Iceberg(Table):
             raise unreadable("Iceberg", root, f"has {some(sorted(others))} data files. daskclust reads only Parquet")
         self.files = list(map(self._file, data_files))
 
-    def past_rows(self, version: int) -> PastRows | None:
-        if version == NO_SNAPSHOT:
-            return PastRows([], [])
+    def past_rows(self, learnt: dict[int, int]) -> PastRows | None:
+        if max(learnt) > self._metadata.last_updated_ms:  # An older metadata file, from before what was learnt.
+            return PastRows([self.files])
+        last = list(learnt)[-1]
         lineage = list(ancestors_of(self._metadata.current_snapshot(), self._metadata))
+        fork = next((snapshot.timestamp_ms for snapshot in lineage if snapshot.timestamp_ms <= last), last)
         children = {snapshot.parent_snapshot_id: snapshot for snapshot in lineage}
-        # Start after any compactions that followed: the files that they replaced may have expired since.
-        while (child := children.get(version)) and child.summary and child.summary.operation == Operation.REPLACE:
-            version = child.snapshot_id
-        if (snapshot := self._metadata.snapshot_by_id(version)) is None:
-            return None
         try:
-            data_files = self._data_files(snapshot)
+            return PastRows([self._files_at(learnt[version], children) for version in versions_since(learnt, fork)])
         except FileNotFoundError:
             return None
-        return PastRows([self._file(file) for file in data_files if file.content == DataFileContent.DATA], [])
+
+    def _files_at(self, snapshot_id: int, children: dict[int | None, Snapshot]) -> list[File]:
+        if snapshot_id == NO_SNAPSHOT:
+            return []
+        # Start after any compactions that followed: the files that they replaced may have expired since.
+        while (child := children.get(snapshot_id)) and child.summary and child.summary.operation == Operation.REPLACE:
+            snapshot_id = child.snapshot_id
+        if (snapshot := self._metadata.snapshot_by_id(snapshot_id)) is None:
+            raise FileNotFoundError(f"the snapshot {snapshot_id} has expired")
+        return [self._file(file) for file in self._data_files(snapshot) if file.content == DataFileContent.DATA]
 
     def locate(self, url: str) -> tuple[Storage, str]:
         """Metadata names files in full. Those of a table that was copied or mounted elsewhere are sought beside it."""

@@ -1,5 +1,6 @@
 import shutil
 
+import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -8,6 +9,7 @@ import pytest
 
 from daskclust import GridKMeans, InputError, load
 from daskclust.estimators.loading import ESTIMATORS
+from tests.io.ledger.learner import Learner, ids
 from tests.support import labelled, numbered_rows, run, write_files
 
 
@@ -77,3 +79,46 @@ def test_learnt_rows_that_cannot_be_told_apart_are_refused(tmp_path, rows):
     with pytest.raises(InputError, match=r"all\.parquet holds rows that the model has learnt"):
         model.partial_fit(rewrite(path, rows))
     assert model.sizes_.sum() == 400
+
+
+@pytest.mark.parametrize("spelling", ["../data", "../link", "../link/*.parquet", "../linked.parquet"])
+def test_a_file_that_grew_is_known_however_its_path_is_spelled(tmp_path, monkeypatch, spelling):
+    path = rewrite(tmp_path / "data" / "all.parquet", numbered_rows(0, 400))
+    (tmp_path / "link").symlink_to(path.parent)
+    (tmp_path / "linked.parquet").symlink_to(path)
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir(tmp_path / "elsewhere")
+    learner = Learner(path)
+    rewrite(path, numbered_rows(0, 500))
+    assert learner.learn(spelling) == ids(400, 500)
+    assert learner.learn(rewrite(path, numbered_rows(0, 600))) == ids(500, 600)
+
+
+def test_a_folder_that_dask_writes_again_in_other_partitions(tmp_path, small_chunks, client):
+    def write_again(n_rows, n_files):
+        frame = dd.from_pandas(numbered_rows(0, n_rows).to_pandas(), npartitions=n_files)
+        frame.to_parquet(tmp_path / "in", overwrite=True)
+        return tmp_path / "in"
+
+    learner = Learner(write_again(900, 3))
+    assert learner.learn(write_again(1000, 2)) == ids(900, 1000)
+    assert learner.learn(write_again(1200, 4)) == ids(1000, 1200)  # Three of these files are the first three again.
+    assert learner.learn(write_again(1300, 13)) == ids(1200, 1300)
+    assert learner.learn(write_again(1300, 1)) == []
+    assert learner.learn(write_again(1300, 13)) == []
+    assert learner.learn(write_again(1400, 3)) == ids(1300, 1400)
+
+
+def test_a_file_that_was_emptied_into_another(tmp_path):
+    learner = Learner(write_files(tmp_path, numbered_rows(0, 600), 2))
+    rewrite(tmp_path / "part.1.parquet", numbered_rows(0, 0))
+    rewrite(tmp_path / "part.0.parquet", numbered_rows(0, 700))
+    assert learner.learn(tmp_path) == ids(600, 700)
+
+
+@pytest.mark.parametrize("is_sorted", [False, True])
+def test_repeated_rows_are_found_across_other_file_boundaries(tmp_path, small_chunks, is_sorted):
+    values = np.random.default_rng(0).integers(2, size=3000)
+    rows = pa.table({"id": np.arange(3000), "a": np.sort(values) if is_sorted else values})
+    learner = Learner(write_files(tmp_path, rows[:2500], 5), ["a"])
+    assert learner.learn(write_files(tmp_path, rows, 7)) == ids(2500, 3000)

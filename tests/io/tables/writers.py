@@ -25,6 +25,13 @@ class DeltaWriter:
     def compact(self):
         self.table.optimize.z_order(["a"])
 
+    @property
+    def version(self):
+        return self.table.version()
+
+    def restore(self, version):
+        self.table.restore(version)
+
     def forget_history(self):
         self.table.vacuum(0, dry_run=False, enforce_retention_duration=False)
 
@@ -47,6 +54,13 @@ class IcebergWriter:
 
     def compact(self):
         self.overwrite(self.table.scan().to_arrow().sort_by("a"))
+
+    @property
+    def version(self):
+        return self.table.current_snapshot().snapshot_id
+
+    def restore(self, version):
+        self.table.manage_snapshots().set_current_snapshot(version).commit()
 
     def forget_history(self):
         old = [snapshot.snapshot_id for snapshot in self.table.snapshots()[:-1]]
