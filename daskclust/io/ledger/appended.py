@@ -36,7 +36,8 @@ def appended_rows(source: ParquetSource, footers: Sequence[Footer], past: PastRo
     replaced = [[file for file in files if file.path not in intact] for files in past.versions]
     if not (fresh and any(replaced)):
         return fresh
-    if not all(fresh[0].file.storage.each(_exists, chain(*replaced, *chain(*past.edits)))):
+    needed = chain(*replaced, *chain(*past.edits))
+    if not all(fresh[0].file.storage.each(lambda file: file.storage.fs.exists(file.path), needed)):
         return None
     old = [read_footers(files) if files else [] for files in replaced]
     # A column that the table has gained since does not make its rows new.
@@ -54,10 +55,6 @@ def appended_rows(source: ParquetSource, footers: Sequence[Footer], past: PastRo
         selected.append(footer.select_rows(own[start % 8 : start % 8 + footer.n_rows].view(bool)))
         start += footer.n_rows
     return [footer for footer in selected if footer.n_rows]
-
-
-def _exists(file: File) -> bool:
-    return file.storage.fs.exists(file.path)
 
 
 def _n_rows(footers: Sequence[Footer]) -> int:
@@ -96,7 +93,7 @@ def _new_bits(source: ParquetSource, keys: list[list[str]], ends: list[int]) -> 
     `keys` are the columns to match rows by: all of them, and then any fewer.
     """
     tables = numbered(source.read_values(keys[0]), source.lengths(keys[0]))
-    tasks = Tasks(tables.local)
+    tasks, n_fresh = Tasks(tables.local), source.n_rows - ends[-1]
     # Hashes that would not fit in memory are matched a share at a time, at the price of reading the rows again.
     n_bytes = WORD_BYTES * (len(keys) + 1) * source.n_rows
     n_rounds = ceil(n_bytes / (CACHE_SHARE * sum(scheduler.worker_memory(tables.local))))
@@ -105,8 +102,10 @@ def _new_bits(source: ParquetSource, keys: list[list[str]], ends: list[int]) -> 
     for round_number in range(n_rounds):
         split = partial(_sort_into_buckets, keys, round_number, n_rounds, n_buckets)
         buckets = tasks.shuffle(tables, split, n_buckets)
-        matched = [tasks.call(_match, ends, source.n_rows - ends[-1], *pieces) for pieces in buckets]
-        bits = [_union([*bits, Partitions(matched, _alone, tables.local).reduce(_union, "Finding appended rows")])]
+        matched = Partitions[np.ndarray](
+            [tasks.call(_match, ends, n_fresh, *own) for own in buckets], local=tables.local
+        )
+        bits = [_union([*bits, matched.reduce(_union, "Finding appended rows")])]
     return bits[0]
 
 
@@ -125,7 +124,7 @@ def _sort_into_buckets(
     return buckets
 
 
-def _match(ends: list[int], n_fresh: int, *pieces: list[Piece]) -> np.ndarray:
+def _match(ends: list[int], n_fresh: int, *pieces: list[Piece]) -> list[np.ndarray]:
     """Of equal fresh rows, those that matched by an earlier key are taken for the old copies, and then the first."""
     hashes_by_key, rows = map(np.concatenate, zip(*chain(*pieces), strict=True))
     is_new = rows >= ends[-1]
@@ -138,11 +137,7 @@ def _match(ends: list[int], n_fresh: int, *pieces: list[Piece]) -> np.ndarray:
     new_rows = rows[is_new] - ends[-1]
     bits = np.zeros(n_fresh // 8 + 1, np.uint8)
     np.bitwise_or.at(bits, new_rows // 8, (128 >> new_rows % 8).astype(np.uint8))
-    return bits
-
-
-def _alone(bits: np.ndarray) -> list[np.ndarray]:
-    return [bits]
+    return [bits]  # As a partition of one chunk.
 
 
 def _union(bits: list[np.ndarray]) -> np.ndarray:

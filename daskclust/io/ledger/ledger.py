@@ -86,25 +86,22 @@ class Ledger:
             prints |= {footer.digest: found[footer.file.path] for footer in unrecorded}
         records = {digest: record for digest, record in self.records.items() if digest not in gone}
         for home in homes:
-            table = _place(home.table.id) if home.table else NO_TABLE
+            table_place = _place(home.table.id) if home.table else NO_TABLE
             for path, footer in home.footers.items():
                 if footer.n_rows:
-                    records[footer.digest] = Record(_place(path), _folder(path), table, prints[footer.digest])
+                    records[footer.digest] = Record(_place(path), _folder(path), table_place, prints[footer.digest])
         packed = [
             (digest, path, folder, table, own.n_rows, own.first, own.total, own.head, *own.witnesses)
             for digest, (path, folder, table, own) in records.items()
         ]
         digests = np.union1d(self.digests, np.array([footer.digest for footer in footers], np.uint64))
-        versions = self.table_versions | {table.id: self._versions_with(table) for table in source.lakehouse_tables}
+        versions = dict(self.table_versions)
+        for table in source.lakehouse_tables:
+            others = {number: own for number, own in versions.get(table.id, {}).items() if number != table.version}
+            versions[table.id] = others | {table.version: table.version_id}
         ledger = Ledger(digests, np.array(packed, np.uint64), columns, versions)
         in_order = [new[footer.file.path] for footer in footers if footer.file.path in new]
         return NewRows(_narrowed(source, in_order), len(footers) - len(in_order), ledger)
-
-    def _versions_with(self, table: Table) -> dict[int, int]:
-        others = {
-            number: own for number, own in self.table_versions.get(table.id, {}).items() if number != table.version
-        }
-        return others | {table.version: table.version_id}
 
     def _compare(
         self, source: ParquetSource, homes: list[Home], columns: list[str]

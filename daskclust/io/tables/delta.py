@@ -41,12 +41,8 @@ class Delta(Table):
         self.id, self.version = str(self._log.metadata().id), self._log.version()
         actions = _add_actions(self._log)
         if "deletion_vector" in actions.column_names and actions["deletion_vector"].null_count < len(actions):
-            raise unreadable(
-                "Delta",
-                root,
-                "has deletion vectors, which daskclust cannot apply. Rewrite the files that have them, "
-                "with REORG TABLE … APPLY (PURGE)",
-            )
+            cause = "has deletion vectors, which daskclust cannot apply. Rewrite the files that have them"
+            raise unreadable("Delta", root, f"{cause}, with REORG TABLE … APPLY (PURGE)")
         files = self._files(actions)
         self.files, self.version_id = list(files.values()), _version_id(files)
 

@@ -34,11 +34,9 @@ class Iceberg(Table):
     def __init__(self, storage: Storage, root: str, metadata_path: str) -> None:
         self._storage, self._root = storage, root
         content = storage.fs.cat_file(metadata_path)
-        is_compressed = ".gz" in posixpath.basename(metadata_path)
         try:
-            self._metadata = TableMetadataUtil.parse_raw(
-                (gzip.decompress(content) if is_compressed else content).decode()
-            )
+            text = gzip.decompress(content) if ".gz" in posixpath.basename(metadata_path) else content
+            self._metadata = TableMetadataUtil.parse_raw(text.decode())
         except (ValidationError, ValueError) as error:
             raise unreadable("Iceberg", root, f"has metadata that pyiceberg cannot read: {error}") from error
         self._columns = self._read_columns()
@@ -121,12 +119,9 @@ def _newest_metadata(storage: Storage, root: str) -> str:
     # Two last files are a commit that lost a race. Two first ones are a table that was dropped and made again.
     for version in (max(by_version), 0):
         if len(rivals := by_version.get(version, [])) > 1:
-            raise unreadable(
-                "Iceberg",
-                root,
-                f"has rival metadata files, {some(map(posixpath.basename, rivals))}, and only its catalog knows "
-                "which is current. Give the catalog's metadata location as the input",
-            )
+            names = some(map(posixpath.basename, rivals))
+            cause = f"has rival metadata files, {names}, and only its catalog knows which is current"
+            raise unreadable("Iceberg", root, f"{cause}. Give the catalog's metadata location as the input")
     return by_version[max(by_version)][0]
 
 
