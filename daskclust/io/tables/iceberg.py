@@ -18,7 +18,7 @@ from daskclust.formatting import some
 from daskclust.io.storage import Storage, locate
 from daskclust.io.tables.columns import TableColumns
 from daskclust.io.tables.formats import ICEBERG_METADATA, is_iceberg_metadata
-from daskclust.io.tables.table import File, PastRows, Table, unreadable
+from daskclust.io.tables.table import File, PastRows, Table, unreadable, versions_since
 
 NO_SNAPSHOT = -1
 
@@ -34,16 +34,15 @@ class Iceberg(Table):
     def __init__(self, storage: Storage, root: str, metadata_path: str) -> None:
         self._storage, self._root = storage, root
         content = storage.fs.cat_file(metadata_path)
-        is_compressed = ".gz" in posixpath.basename(metadata_path)
         try:
-            self._metadata = TableMetadataUtil.parse_raw(
-                (gzip.decompress(content) if is_compressed else content).decode()
-            )
+            text = gzip.decompress(content) if ".gz" in posixpath.basename(metadata_path) else content
+            self._metadata = TableMetadataUtil.parse_raw(text.decode())
         except (ValidationError, ValueError) as error:
             raise unreadable("Iceberg", root, f"has metadata that pyiceberg cannot read: {error}") from error
         self._columns = self._read_columns()
         snapshot = self._metadata.current_snapshot()
-        self.id, self.version = str(self._metadata.table_uuid), snapshot.snapshot_id if snapshot else NO_SNAPSHOT
+        self.id = str(self._metadata.table_uuid)
+        self.version, self.version_id = (snapshot.timestamp_ms, snapshot.snapshot_id) if snapshot else (0, NO_SNAPSHOT)
         data_files = self._data_files(snapshot) if snapshot else []
         if any(file.content != DataFileContent.DATA for file in data_files):
             cause = "has delete files, which daskclust cannot apply. Compact it first, with rewrite_data_files"
@@ -52,21 +51,27 @@ class Iceberg(Table):
             raise unreadable("Iceberg", root, f"has {some(sorted(others))} data files. daskclust reads only Parquet")
         self.files = list(map(self._file, data_files))
 
-    def past_rows(self, version: int) -> PastRows | None:
-        if version == NO_SNAPSHOT:
-            return PastRows([], [])
+    def past_rows(self, learnt: dict[int, int]) -> PastRows | None:
+        if max(learnt) > self._metadata.last_updated_ms:  # An older metadata file, from before what was learnt.
+            return PastRows([self.files])
+        last = list(learnt)[-1]
         lineage = list(ancestors_of(self._metadata.current_snapshot(), self._metadata))
+        fork = next((snapshot.timestamp_ms for snapshot in lineage if snapshot.timestamp_ms <= last), last)
         children = {snapshot.parent_snapshot_id: snapshot for snapshot in lineage}
-        # Start after any compactions that followed: the files that they replaced may have expired since.
-        while (child := children.get(version)) and child.summary and child.summary.operation == Operation.REPLACE:
-            version = child.snapshot_id
-        if (snapshot := self._metadata.snapshot_by_id(version)) is None:
-            return None
         try:
-            data_files = self._data_files(snapshot)
+            return PastRows([self._files_at(learnt[version], children) for version in versions_since(learnt, fork)])
         except FileNotFoundError:
             return None
-        return PastRows([self._file(file) for file in data_files if file.content == DataFileContent.DATA], [])
+
+    def _files_at(self, snapshot_id: int, children: dict[int | None, Snapshot]) -> list[File]:
+        if snapshot_id == NO_SNAPSHOT:
+            return []
+        # Start after any compactions that followed: the files that they replaced may have expired since.
+        while (child := children.get(snapshot_id)) and child.summary and child.summary.operation == Operation.REPLACE:
+            snapshot_id = child.snapshot_id
+        if (snapshot := self._metadata.snapshot_by_id(snapshot_id)) is None:
+            raise FileNotFoundError(f"the snapshot {snapshot_id} has expired")
+        return [self._file(file) for file in self._data_files(snapshot) if file.content == DataFileContent.DATA]
 
     def locate(self, url: str) -> tuple[Storage, str]:
         """Metadata names files in full. Those of a table that was copied or mounted elsewhere are sought beside it."""
@@ -114,12 +119,9 @@ def _newest_metadata(storage: Storage, root: str) -> str:
     # Two last files are a commit that lost a race. Two first ones are a table that was dropped and made again.
     for version in (max(by_version), 0):
         if len(rivals := by_version.get(version, [])) > 1:
-            raise unreadable(
-                "Iceberg",
-                root,
-                f"has rival metadata files, {some(map(posixpath.basename, rivals))}, and only its catalog knows "
-                "which is current. Give the catalog's metadata location as the input",
-            )
+            names = some(map(posixpath.basename, rivals))
+            cause = f"has rival metadata files, {names}, and only its catalog knows which is current"
+            raise unreadable("Iceberg", root, f"{cause}. Give the catalog's metadata location as the input")
     return by_version[max(by_version)][0]
 
 
