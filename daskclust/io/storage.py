@@ -7,14 +7,17 @@ drop a store's errors. Nothing here uses them.
 import os
 import posixpath
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from http import HTTPStatus
+from pathlib import PurePosixPath
+from typing import IO, Any, NamedTuple, TypeVar
 from uuid import uuid4
 
 import fsspec
+import pyarrow as pa
 from fsspec import AbstractFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
@@ -81,6 +84,19 @@ class Storage:
             return prefix + path.partition("/")[2]
         return self.fs.unstrip_protocol(path)
 
+    def info(self, path: str) -> dict[str, Any] | None:
+        """A file's or folder's details, or None if it does not exist."""
+        try:
+            with self._true_cause(path):
+                return self.fs.info(path)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def open(self, path: str, mode: str) -> IO[bytes]:
+        """For Arrow, which buffers its own reads, and reads a local file without the GIL."""
+        with self._true_cause(path):
+            return pa.OSFile(path, mode) if self.is_local else self.fs.open(path, mode, cache_type="none")
+
     def entries(self, folder: str) -> list[Entry]:
         """What a folder holds, with links followed. A missing folder raises FileNotFoundError."""
         try:
@@ -107,16 +123,21 @@ class Storage:
         return files
 
     def real_paths(self, paths: Iterable[str]) -> list[str]:
-        """The paths with all links and dots resolved. Each folder is resolved once, however many files it holds."""
+        """The paths with all links resolved. Each folder is resolved once, however many files it holds."""
         if not self.is_local:
             return list(map(posixpath.normpath, paths))
         real_folder = cache(_real_path)
         return [
             _real_path(path)
-            if os.path.islink(path) or path.endswith(".")
+            if os.path.islink(path)
             else posixpath.join(real_folder(posixpath.dirname(path)), posixpath.basename(path))
             for path in paths
         ]
+
+    def count_links(self, path: str) -> int:
+        """How many of the names in a path are links."""
+        own = PurePosixPath(path)
+        return sum(map(os.path.islink, (own, *own.parents))) if self.is_local else 0
 
     def make_folder(self, path: str) -> None:
         if self.has_folders:
@@ -171,6 +192,19 @@ class Storage:
         finally:
             pool.shutdown(cancel_futures=True)
 
+    @contextmanager
+    def _true_cause(self, path: str) -> Iterator[None]:
+        """fsspec reports every failure of a web server as a missing file."""
+        try:
+            yield
+        except FileNotFoundError as error:
+            cause: Any = error.__cause__
+            status = getattr(cause, "status", None)
+            if not self.is_web or status in (HTTPStatus.NOT_FOUND, HTTPStatus.GONE):
+                raise
+            reason = f"the server answered {status} {cause.message}" if status else str(cause) or repr(cause)
+            raise RunError(f"cannot read {display(path)}: {display(reason)}") from error
+
     def _list(self, folder: str) -> list[Entry]:
         if self.is_local:  # fsspec takes a linked folder for a file.
             with os.scandir(folder or "/") as found:
@@ -195,7 +229,9 @@ LOCAL = Storage("/")
 def locate(url: PathLike) -> tuple[Storage, str]:
     """The storage and absolute path of a URL. A path's separator is always the forward slash."""
     fs, path = _open_filesystem(os.fspath(url))
-    return LOCAL if isinstance(fs, LocalFileSystem) else Storage(os.fspath(url)), path
+    if isinstance(fs, LocalFileSystem):
+        return LOCAL, _without_dots(path)
+    return Storage(os.fspath(url)), path
 
 
 def stamp(info: dict[str, Any]) -> tuple[Any, ...]:
@@ -212,6 +248,16 @@ def _open_filesystem(url: str) -> tuple[AbstractFileSystem, str]:
         return fsspec.core.url_to_fs(url, use_listings_cache=False, **options)
     except (ImportError, ValueError) as error:
         raise InputError(f"cannot open {display(url)}: {error}") from error
+
+
+def _without_dots(path: str) -> str:
+    """Links keep their names, which may be keys. But `..` after a link is the parent of what that leads to."""
+    resolved = PurePosixPath()
+    for name in PurePosixPath(path).parts:
+        if name == ".." and os.path.islink(resolved):
+            resolved = PurePosixPath(_real_path(str(resolved)))
+        resolved = resolved.parent if name == ".." else resolved / name
+    return str(resolved)
 
 
 def _real_path(path: str) -> str:

@@ -58,10 +58,9 @@ def to_bytes(model: Model) -> bytes:
 def read_document(url: PathLike) -> dict[str, Any]:
     """The contents of a model file of any version, or of the one in a finished run's folder."""
     storage, path = locate(url)
-    try:
-        is_folder = storage.fs.info(path)["type"] == "directory"
-    except (FileNotFoundError, NotADirectoryError) as error:
-        raise InputError(f"the model {display(url)} does not exist. Give a model file or a run's folder") from error
+    if (info := storage.info(path)) is None:
+        raise InputError(f"the model {display(url)} does not exist. Give a model file or a run's folder")
+    is_folder = info["type"] == "directory"
     if is_folder or path.endswith(f"/{LATEST}"):
         path = model_in(storage, path if is_folder else posixpath.dirname(path))
     content = storage.fs.cat_file(path)

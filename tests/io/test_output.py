@@ -165,3 +165,11 @@ def test_folder_markers_are_neither_files_nor_foreign(store):
     assert {name: text for name, text in stored(store).items() if text} == dict.fromkeys(
         ["labels/part-0.parquet", "model.npz", "summary.json"], b"new"
     )
+
+
+def test_two_dots_fool_no_guard(data):
+    with pytest.raises(InputError, match="inside the input"):
+        Output(f"{data}/new/..", False).refuse_overlap([data])
+    write_run(f"{data}/new/../../run", "text")
+    assert (data.parent / "run" / "_SUCCESS").exists()
+    assert not (data / "new").exists()

@@ -91,22 +91,17 @@ def read_footer(file: File, int96_unit: Int96Unit = "ns") -> Footer | None:
 
 
 def check_unchanged(footer: Footer) -> None:
-    try:
-        unchanged = stamp(footer.file.storage.fs.info(footer.file.path)) == footer.stamp
-    except FileNotFoundError:
-        unchanged = False
-    if not unchanged:
+    info = footer.file.storage.info(footer.file.path)
+    if info is None or stamp(info) != footer.stamp:
         raise RunError(f"{display(footer.file.path)} changed while it was in use. Run again once it is settled")
 
 
 def _info(file: File) -> dict[str, Any]:
-    try:
-        info = file.storage.fs.info(file.path)
-    except FileNotFoundError as error:
+    if (info := file.storage.info(file.path)) is None:
         raise InputError(
-            f"the workers cannot see {display(file.path)}. If it exists, use storage that every worker reaches "
-            "at the same path, such as a shared mount or s3://"
-        ) from error
+            f"{display(file.path)} is missing. If it does exist, the workers cannot see it: use storage that every "
+            "worker reaches at the same path, such as a shared mount or s3://"
+        )
     if info["size"] is None:
         raise no_ranges_error(file)
     return info
