@@ -64,7 +64,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
     def label(self, X: Any, column: str = "cluster") -> Any:
         """The same frame with one more column, of labels. Dask and Parquet input give a lazy frame."""
-        source = self._align(X, find_types=False)
+        source = self._align(X, find_types=False, added_columns=(column,))
         if column in source.schema.names:
             raise InputError(f"the input already has a column {column!r}. Give the labels another name")
         return source.with_column(column, self.model_.labeller().labels, self.columns_)
@@ -159,9 +159,10 @@ class Clusterer(ClusterMixin, BaseEstimator):
     def _map_rows(self, X: Any, function: RowFunction, like: np.ndarray) -> Any:
         return self._align(X, find_types=False).map_rows(function, self.columns_, like)
 
-    def _align(self, X: Any, find_types: bool = True) -> Source:
-        return self.model_.align(self._open(X, find_types), type(self).__name__)
+    def _align(self, X: Any, find_types: bool = True, added_columns: tuple[str, ...] = ()) -> Source:
+        return self.model_.align(self._open(X, find_types, added_columns), type(self).__name__)
 
-    def _open(self, X: Any, find_types: bool = True) -> Source:
+    def _open(self, X: Any, find_types: bool = True, added_columns: tuple[str, ...] = ()) -> Source:
         dtype = "numeric" if self.method.takes == "numbers" else None
-        return open_source(X, partial(check_array, dtype=dtype, ensure_all_finite=False, estimator=self), find_types)
+        to_array = partial(check_array, dtype=dtype, ensure_all_finite=False, estimator=self)
+        return open_source(X, to_array, find_types, added_columns)

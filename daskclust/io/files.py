@@ -5,7 +5,7 @@ import logging
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
 from functools import cache, partial
 from typing import Any, NamedTuple
@@ -30,6 +30,7 @@ class Dataset(NamedTuple):
     files: list[File]
     """Each once: inputs in the order given, a folder's names in natural order, and a table's oldest first."""
     tables: list[Table]
+    notes: list[str]
 
 
 class Expansion(NamedTuple):
@@ -39,10 +40,17 @@ class Expansion(NamedTuple):
     matches: list[Entry]
 
 
-def find_dataset(inputs: Sequence[PathLike]) -> Dataset:
+class Listing(NamedTuple):
+    folder: str
+    table_format: TableFormat | None
+    entries: list[Entry]
+
+
+def find_dataset(inputs: Sequence[PathLike], added_columns: Collection[str] = ()) -> Dataset:
     """A folder, a glob over it and the shell's expansion of that glob all give the same files and keys."""
     files: dict[tuple[Any, str], File] = {}
     tables: dict[str, Table] = {}
+    outer_keys: set[str] = set()
     surroundings = _Surroundings()
     for url in _without_hidden_matches(inputs):
         storage, root, matches = expand(url)
@@ -55,15 +63,20 @@ def find_dataset(inputs: Sequence[PathLike]) -> Dataset:
             if not is_iceberg_metadata(path) and (found := surroundings.table_around(storage, posixpath.dirname(path))):
                 raise inside_table(path, *found)
         for path, real_path in zip(paths, real_paths, strict=True):
-            files.setdefault((id(storage.fs), real_path), File(storage, path, hive_keys(storage, path)))
+            _add_once(files, File(storage, path, hive_keys(storage, path)), real_path)
         for table in own_tables:
-            tables[table.id] = table
+            tables.setdefault(table.id, table)
             for file in table.files:
-                files.setdefault((id(file.storage.fs), file.path), file)
+                files.setdefault((id(file.storage.fs), file.storage.real_paths([file.path])[0]), file)
+        for match in matches:
+            outer_keys.update(hive_keys(storage, f"{match.path}/" if match.is_folder else match.path))
     if not files:
         problem = "has no rows" if tables else "holds no data files. Give a Parquet file, folder or glob"
         raise InputError(f"{display(inputs[0])} {problem}")
-    return Dataset(list(files.values()), list(tables.values()))
+    dataset = Dataset(list(files.values()), list(tables.values()), [])
+    for key in sorted(outer_keys.intersection(added_columns)):
+        dataset = _without_constant_key(dataset, key)
+    return dataset
 
 
 def expand(url: PathLike) -> Expansion:
@@ -71,7 +84,7 @@ def expand(url: PathLike) -> Expansion:
     storage, path = locate(url)
     if entry := _entry(storage, path):
         return Expansion(storage, path, [entry])
-    if not glob.has_magic(path):
+    if not glob.has_magic(_without_query(storage, path)):
         return Expansion(storage, path, [])
     root = re.split(r"[*?[]", path)[0].rpartition("/")[0]
     # The pattern starts after the last folder that exists as spelled, such as `data [new]`.
@@ -89,15 +102,35 @@ def expand(url: PathLike) -> Expansion:
 
 def hive_keys(storage: Storage, path: str) -> dict[str, str | None]:
     """From every folder in the path, so that a file has the same keys however it was named."""
-    folders = (path.partition("?")[0] if storage.is_web else path).split("/")[:-1]
+    folders = _without_query(storage, path).split("/")[:-1]
     pairs = (folder.partition("=") for folder in folders)
     return {unquote(key): None if value == HIVE_NULL else unquote(value) for key, sign, value in pairs if key and sign}
 
 
+def _without_query(storage: Storage, path: str) -> str:
+    return path.partition("?")[0] if storage.is_web else path
+
+
+def _add_once(files: dict[tuple[Any, str], File], file: File, real_path: str) -> None:
+    """Of two names for one file, that with fewer links gives it its keys and its place."""
+    storage, key = file.storage, (id(file.storage.fs), real_path)
+    if key in files and storage.count_links(file.path) < storage.count_links(files[key].path):
+        del files[key]
+    files.setdefault(key, file)
+
+
+def _without_constant_key(dataset: Dataset, key: str) -> Dataset:
+    """A key that tells the files apart is data, and stays."""
+    first = dataset.files[0].keys
+    if not all(key in file.keys and file.keys[key] == first[key] for file in dataset.files):
+        return dataset
+    files = [file._replace(keys={k: value for k, value in file.keys.items() if k != key}) for file in dataset.files]
+    note = f"The key {key}={first[key]} in the input's path is left out, since a column of that name is added."
+    return Dataset(files, dataset.tables, [*dataset.notes, note])
+
+
 def _entry(storage: Storage, path: str) -> Entry | None:
-    try:
-        info = storage.fs.info(path)
-    except (FileNotFoundError, NotADirectoryError):
+    if (info := storage.info(path)) is None:
         return None
     may_be_folder = storage.is_local or storage.is_web or not info["size"]  # A link, an index page or a marker.
     return Entry(path, info["type"] == "directory" or (may_be_folder and storage.fs.isdir(path)))
@@ -105,18 +138,14 @@ def _entry(storage: Storage, path: str) -> Entry | None:
 
 def _match(storage: Storage, parents: list[Entry], pattern: str, whole_glob: str) -> list[Entry]:
     """What one part of a glob matches in the folders that the parts before it matched."""
-    folders = [entry.path for entry in parents if entry.is_folder]
-    matches, visited = [], set[str]()
-    while folders := _unvisited(storage, folders, visited):
-        children = []
-        for folder, (table_format, entries) in zip(folders, _inspect_all(storage, folders), strict=True):
-            if table_format:
-                raise inside_table(whole_glob, table_format, folder)
-            children += [entry for entry in entries if not _is_hidden(entry) or pattern.startswith(("_", "."))]
-        if pattern != "**":
-            return [entry for entry in children if entry.name == pattern or fnmatchcase(entry.name, pattern)]
-        matches += [Entry(folder, True) for folder in folders]
-        folders = [entry.path for entry in children if entry.is_folder]
+    matches = []
+    for folder, table_format, entries in _listings(storage, parents, recursive=pattern == "**"):
+        if table_format:
+            raise inside_table(whole_glob, table_format, folder)
+        visible = [entry for entry in entries if not _is_hidden(entry) or pattern.startswith(("_", "."))]
+        matched = [entry for entry in visible if entry.name == pattern or fnmatchcase(entry.name, pattern)]
+        _refuse_dangling_links(storage, matched)
+        matches += [Entry(folder, True)] if pattern == "**" else matched
     return matches
 
 
@@ -125,17 +154,36 @@ def _walk(storage: Storage, matches: list[Entry]) -> tuple[list[str], list[Table
     paths = [entry.path for entry in matches if not entry.is_folder]
     tables = [open_table("Iceberg", storage, path) for path in paths if is_iceberg_metadata(path)]
     paths = [path for path in paths if not is_iceberg_metadata(path)]
-    folders, visited = sorted(entry.path for entry in matches if entry.is_folder), set[str]()
-    while folders := _unvisited(storage, folders, visited):
-        children = []
-        for folder, (table_format, entries) in zip(folders, _inspect_all(storage, folders), strict=True):
-            if table_format:
-                tables.append(open_table(table_format, storage, folder))
-            else:
-                children += [entry for entry in entries if not _is_hidden(entry)]
-        paths += [entry.path for entry in children if not entry.is_folder]
-        folders = sorted(entry.path for entry in children if entry.is_folder)
+    for folder, table_format, entries in _listings(storage, matches, recursive=True):
+        if table_format:
+            tables.append(open_table(table_format, storage, folder))
+        else:
+            files = [entry for entry in entries if not entry.is_folder and not _is_hidden(entry)]
+            _refuse_dangling_links(storage, files)
+            paths += [entry.path for entry in files]
     return sorted(paths, key=lambda path: (natural_sort_key(path), path)), tables
+
+
+def _refuse_dangling_links(storage: Storage, entries: list[Entry]) -> None:
+    """Such a link may stand for a folder of rows, on a disk that is not mounted."""
+    for entry in entries:
+        if storage.is_local and not os.path.exists(entry.path) and os.path.islink(entry.path):
+            raise InputError(f"{entry.path} is a link to something that does not exist. Restore that, or remove it")
+
+
+def _listings(storage: Storage, tops: list[Entry], recursive: bool) -> Iterator[Listing]:
+    """Each folder once, under the name with the fewest links, since its name gives its keys. No table is entered."""
+    waiting = {entry.path: storage.count_links(entry.path) for entry in tops if entry.is_folder}
+    visited: set[str] = set()
+    while waiting:
+        fewest = min(waiting.values())
+        folders = sorted(folder for folder, n_links in waiting.items() if n_links == fewest)
+        waiting = {folder: n_links for folder, n_links in waiting.items() if n_links > fewest}
+        for listing in storage.each(partial(_inspect, storage), _unvisited(storage, folders, visited)):
+            yield listing
+            if recursive and not listing.table_format:
+                below = [entry.path for entry in listing.entries if entry.is_folder and not _is_hidden(entry)]
+                waiting |= {folder: storage.count_links(folder) for folder in below}
 
 
 def _unvisited(storage: Storage, folders: list[str], visited: set[str]) -> list[str]:
@@ -148,14 +196,10 @@ def _unvisited(storage: Storage, folders: list[str], visited: set[str]) -> list[
     return fresh
 
 
-def _inspect_all(storage: Storage, folders: list[str]) -> list[tuple[TableFormat | None, list[Entry]]]:
-    return storage.each(partial(_inspect, storage), folders)
-
-
-def _inspect(storage: Storage, folder: str) -> tuple[TableFormat | None, list[Entry]]:
+def _inspect(storage: Storage, folder: str) -> Listing:
     entries = storage.entries(folder)
     subfolders = {entry.name for entry in entries if entry.is_folder}
-    return format_of(storage, folder, subfolders.__contains__), entries
+    return Listing(folder, format_of(storage, folder, subfolders.__contains__), entries)
 
 
 class _Surroundings:

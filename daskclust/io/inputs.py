@@ -1,7 +1,8 @@
 """Choosing the Source for whatever a user passes."""
 
 import os
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Collection
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 from dask import is_dask_collection
 from scipy import sparse
 
-from daskclust.errors import InputError
+from daskclust.errors import ClusteringWarning, InputError
 from daskclust.io.collections import ArraySource, FrameSource
 from daskclust.io.files import find_dataset
 from daskclust.io.memory import MemorySource
@@ -17,7 +18,12 @@ from daskclust.io.parquet.source import open_parquet
 from daskclust.io.source import Source
 
 
-def open_source(data: Any, to_array: Callable[[Any], np.ndarray] = np.asarray, find_types: bool = True) -> Source:
+def open_source(
+    data: Any,
+    to_array: Callable[[Any], np.ndarray] = np.asarray,
+    find_types: bool = True,
+    added_columns: Collection[str] = (),
+) -> Source:
     """`to_array` converts and checks whatever is not a table, a Dask collection or a path.
 
     Without `find_types`, a Dask frame's columns of Python objects keep an unknown type, and nothing is computed.
@@ -26,7 +32,10 @@ def open_source(data: Any, to_array: Callable[[Any], np.ndarray] = np.asarray, f
         return data
     paths = data if isinstance(data, list | tuple) and data else [data]
     if all(isinstance(path, str | os.PathLike) for path in paths):
-        return open_parquet(find_dataset(paths))
+        dataset = find_dataset(paths, added_columns)
+        for note in dataset.notes:
+            warnings.warn(note, ClusteringWarning, stacklevel=2)
+        return open_parquet(dataset)
     if sparse.issparse(getattr(data, "_meta", data)):
         raise InputError("a sparse matrix is unsupported. Make it dense, or reduce it first, such as by TruncatedSVD")
     if is_dask_collection(data):

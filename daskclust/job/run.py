@@ -38,7 +38,8 @@ class NothingNew(Exception):
 def run(job: Job) -> dict[str, Any]:
     """Do the job, and give its summary."""
     started = time.monotonic()
-    output, dataset = Output(job.out, job.overwrite), find_dataset(job.inputs)
+    added_columns = [name for name in (job.label_column, job.distance_column) if name]
+    output, dataset = Output(job.out, job.overwrite), find_dataset(job.inputs, added_columns)
     output.refuse_overlap(job.inputs, [file.path for file in dataset.files if file.storage.is_local])
     earlier_path = job.keep_numbers if job.action == "fit" else job.model
     earlier = operations.load_model(str(earlier_path)) if earlier_path else None
@@ -57,7 +58,7 @@ def run(job: Job) -> dict[str, Any]:
             model = model.with_clusters(replace(model.clusters, baseline=tally.baseline(model.clusters.ids)))
 
         summary = describe_run(job, model, tally, time.monotonic() - started)
-        summary["notes"] += [*job.notes, *source.type_keeper.notes]
+        summary["notes"] += [*job.notes, *dataset.notes, *source.type_keeper.notes]
         if job.report and (page := _report(model, tally, summary)):
             staged.write(REPORT, page)
         staged.write(MODEL, to_bytes(model))

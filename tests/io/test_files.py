@@ -1,12 +1,13 @@
 import ntpath
 import os
+import shutil
 import subprocess
 
 import pyarrow as pa
 import pytest
 
-from daskclust import InputError
-from daskclust.errors import RunError
+from daskclust import InputError, load
+from daskclust.errors import ClusteringWarning, RunError
 from daskclust.io.inputs import open_source
 from daskclust.io.output import Output
 from tests.support import labelled, read_all, run, write
@@ -131,3 +132,63 @@ def test_backslashes_from_windows_hide_nothing_and_fool_no_guard(tmp_path, monke
     assert read_all(tmp_path / "data").to_pydict() == {"x": [1], "month": [1]}
     with pytest.raises(InputError, match="inside the input"):
         Output(tmp_path / "link" / "month=1" / "run", False).refuse_overlap([tmp_path / "data"])
+
+
+def test_two_dots_lend_no_key_and_hide_nothing(tmp_path, monkeypatch):
+    write(tmp_path / "data" / "part.parquet", x=[1])
+    write(tmp_path / "more" / "part.parquet", x=[2])
+    for folder in ("day=1", "_scratch"):
+        (tmp_path / folder).mkdir()
+        monkeypatch.chdir(tmp_path / folder)
+        assert read_all("../data").to_pydict() == {"x": [1]}
+        assert read_all([tmp_path / "data", "../more/."]).to_pydict() == {"x": [1, 2]}
+        assert read_all("../*/part.parquet").to_pydict() == {"x": [1, 2]}
+
+
+def test_two_dots_after_a_link_lead_where_the_system_goes(tmp_path):
+    write(tmp_path / "far" / "data" / "part.parquet", x=[1])
+    write(tmp_path / "data" / "part.parquet", x=[99])
+    (tmp_path / "far" / "day=1").mkdir()
+    (tmp_path / "link").symlink_to(tmp_path / "far" / "day=1")
+    assert read_all(f"{tmp_path}/link/../data").to_pydict() == {"x": [1]}
+
+
+@pytest.mark.parametrize(
+    ("link", "target"),
+    [("current", "year=1"), ("current", "year=1/day=2"), ("year=1/a", "year=1/day=2"), ("a", "year=1/day=2/part")],
+)
+@pytest.mark.parametrize("pattern", ["", "*", "**/part", "*/*/part", "the shell's"])
+def test_a_real_name_gives_the_keys_rather_than_a_link_to_it(tmp_path, link, target, pattern):
+    for day in (1, 2):
+        write(tmp_path / "year=1" / f"day={day}" / "part", x=[day])
+    (tmp_path / link).symlink_to(tmp_path / target)
+    inputs = sorted(tmp_path.iterdir()) if pattern == "the shell's" else tmp_path / pattern
+    assert read_all(inputs).to_pydict() == {"x": [1, 2], "year": [1, 1], "day": [1, 2]}
+
+
+@pytest.mark.parametrize("pattern", ["", "*", "*/", "*/*.parquet", "**/*.parquet"])
+def test_a_link_to_nothing_is_an_error_not_lost_rows(tmp_path, pattern):
+    write(tmp_path / "day=1" / "part.parquet", x=[1])
+    (tmp_path / "day=2").symlink_to(tmp_path / "unmounted")
+    with pytest.raises(InputError, match="day=2 is a link to something that does not exist"):
+        open_source(f"{tmp_path}/{pattern}")
+    assert len(read_all(tmp_path / "*=1" / "*.parquet")) == 1
+
+
+@pytest.mark.parametrize("given", ["cluster=eu1/far=1/data", "cluster=eu1/far=1", "*/*/data/*.parquet"])
+def test_a_key_above_the_input_gives_way_to_an_output_column(data, tmp_path, given):
+    shutil.copytree(data, tmp_path / "x" / "cluster=eu1" / "far=1" / "data")
+    summary = run("fit", tmp_path / "x" / given, "--out", tmp_path / "run", "--distance-column", "far", "--no-report")
+    assert labelled(tmp_path / "run").column_names == ["a", "b", "cluster", "far"]
+    assert set(labelled(tmp_path / "run")["cluster"].to_pylist()) == {0, 1, 2}
+    assert sum("in the input's path" in note for note in summary["notes"]) == 2
+    with pytest.warns(ClusteringWarning, match="cluster=eu1"):
+        assert list(load(tmp_path / "run").label(tmp_path / "x" / given)) == ["a", "b", "far", "cluster"]
+
+
+@pytest.mark.parametrize(("regions", "given"), [(["eu1"], ""), (["eu1", "eu2"], ""), (["eu1", "eu2"], "*")])
+def test_a_key_of_the_dataset_itself_never_does(data, tmp_path, regions, given):
+    for region in regions:
+        shutil.copytree(data, tmp_path / "x" / f"cluster={region}")
+    with pytest.raises(InputError, match="already has a column 'cluster'"):
+        run("fit", tmp_path / "x" / given, "--out", tmp_path / "run")

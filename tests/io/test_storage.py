@@ -1,14 +1,17 @@
 import pickle
 import shutil
+from functools import partial
+from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler
 
 import fsspec
 import pytest
 
 from daskclust import InputError, load
+from daskclust.errors import RunError
 from daskclust.io.inputs import open_source
 from daskclust.io.storage import locate
-from tests.servers import SECRET, file_server, ftp_server
-from tests.support import labelled, run, write
+from tests.servers import SECRET, file_server, ftp_server, http_server
+from tests.support import labelled, read_all, run, write
 
 
 def test_a_configured_secret_is_in_no_task(store, data, monkeypatch):
@@ -49,3 +52,40 @@ def test_a_server_without_ranges_is_named_as_the_cause(tmp_path):
     write(tmp_path / "data.parquet", x=range(100_000))
     with file_server(tmp_path) as port, pytest.raises(InputError, match="does not serve ranges"):
         open_source(f"http://127.0.0.1:{port}/data.parquet")
+
+
+@pytest.mark.parametrize("read", [open_source, load])
+@pytest.mark.parametrize(
+    ("status", "error", "message"),
+    [
+        (404, InputError, "does not exist"),
+        (410, InputError, "does not exist"),
+        (403, RunError, "403 Forbidden"),
+        (503, RunError, "503 Service Unavailable"),
+    ],
+)
+def test_only_a_server_that_says_so_means_that_a_file_does_not_exist(read, status, error, message):
+    class Refusing(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_error(status if "file" in self.path else 403)
+
+        do_HEAD = do_GET
+
+    with http_server(Refusing) as port, pytest.raises(error, match=message) as caught:
+        read(f"http://127.0.0.1:{port}/folder/file?signature={SECRET}")
+    assert SECRET not in str(caught.value)
+
+
+def test_a_server_that_fails_mid_job_is_not_taken_for_a_changed_file(tmp_path):
+    class Failing(SimpleHTTPRequestHandler):
+        is_down = False
+
+        def send_head(self):
+            return self.send_error(503) if self.is_down else super().send_head()
+
+    write(tmp_path / "data.parquet", x=[1])  # So small that every read of it starts at its first byte.
+    with http_server(partial(Failing, directory=tmp_path)) as port:
+        source = open_source(f"http://127.0.0.1:{port}/data.parquet")
+        Failing.is_down = True
+        with pytest.raises(RunError, match="503 Service Unavailable"):
+            read_all(source)
