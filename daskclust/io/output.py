@@ -15,12 +15,11 @@ from uuid import uuid4
 from daskclust.errors import InputError, RunError, listed
 from daskclust.formatting import display
 from daskclust.io.files import expand
-from daskclust.io.runs import ENTRIES, LABELS, MODEL, SUCCESS, SUMMARY
+from daskclust.io.runs import ENTRIES, LABELS, MODEL, STAGING, SUCCESS, SUMMARY
 from daskclust.io.storage import LOCAL, PathLike, Storage, locate, stamp
 
 log = logging.getLogger(__name__)
 
-STAGING = "_staging-"
 MOVING = "moving"  # In a staging folder, this says that the entries beside that folder are its own unfinished work.
 REPLACED = "replaced"
 

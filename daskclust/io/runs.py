@@ -9,6 +9,7 @@ from daskclust.io.storage import Storage
 LABELS, MODEL, SUMMARY, REPORT, SUCCESS = "labels", "model.npz", "summary.json", "report.html", "_SUCCESS"
 ENTRIES = (LABELS, MODEL, SUMMARY, REPORT, SUCCESS)
 LATEST = "latest"
+STAGING = "_staging-"
 SCHEDULED_RUN = re.compile(r"\d{4}-\d\d-\d\dT\d{6}\.\d{6}-[0-9a-f]{6}")
 
 
@@ -24,8 +25,13 @@ def last_finished(storage: Storage, folder: str) -> str | None:
     """The name of the scheduled run that finished last, for a folder that has lost its pointer."""
     runs = [entry for entry in storage.entries_if_any(folder) if SCHEDULED_RUN.fullmatch(entry.name)]
     contents = storage.each(lambda run: {entry.name for entry in storage.entries_if_any(run.path)}, runs)
-    if finished := [run for run, names in zip(runs, contents, strict=True) if {MODEL, SUCCESS} <= names]:
-        return max(finished, key=lambda run: (storage.fs.modified(f"{run.path}/{SUCCESS}"), run.name)).name
+    finished = [
+        (storage.fs.modified(f"{run.path}/{SUCCESS if SUCCESS in names else MODEL}"), run.name)
+        for run, names in zip(runs, contents, strict=True)
+        if _is_finished(names)
+    ]
+    if finished:
+        return max(finished)[1]
     if any(SUCCESS in names for names in contents):
         raise _lost_model_error(folder)
     return None
@@ -34,12 +40,17 @@ def last_finished(storage: Storage, folder: str) -> str | None:
 def model_in(storage: Storage, folder: str) -> str:
     """The model file of the run that a folder is, or that its pointer names."""
     if name := read_latest(storage, folder):  # The pointer is written only once its run is finished.
-        if not storage.fs.exists(f"{folder}/{name}/{MODEL}"):
+        if not storage.info(f"{folder}/{name}/{MODEL}"):
             raise _lost_model_error(folder)
         return f"{folder}/{name}/{MODEL}"
-    if not storage.fs.exists(f"{folder}/{SUCCESS}"):
+    if not storage.info(f"{folder}/{SUCCESS}"):
         raise InputError(f"{display(folder)} is not a finished run: it has no {SUCCESS}. Give a model file or a run")
     return f"{folder}/{MODEL}"
+
+
+def _is_finished(names: set[str]) -> bool:
+    """A lifecycle rule may expire the mark and spare the renewed model. An unfinished run has a staging folder."""
+    return MODEL in names and (SUCCESS in names or not any(name.startswith(STAGING) for name in names))
 
 
 def _lost_model_error(folder: str) -> InputError:

@@ -43,7 +43,8 @@ def run_scheduled(job: Job, day: date) -> dict[str, Any] | None:
         return None
     current = read_latest(root.storage, root.path)
     if is_update and current not in (None, parent, name):
-        root.storage.remove_files([f"{root.path}/{name}/{SUCCESS}"])  # First, so that the rest never looks finished.
+        # These go first, so that the rest never looks finished.
+        root.storage.remove_files(f"{root.path}/{name}/{entry}" for entry in (MODEL, SUCCESS))
         root.storage.remove_folder(f"{root.path}/{name}")
         raise RunError(f"another run moved {LATEST} meanwhile, and its model lacks these rows. Run again to add them")
     if current and current > name and not is_update:
