@@ -48,7 +48,7 @@ def merged_pandas(files: Sequence[PandasFile], schema: pa.Schema, indexes: Seque
     documents = [json.loads(file.metadata) if file.metadata else None for file in files]
     if not (present := [document for document in documents if document]):
         return None
-    per_file = [{_field_name(entry): entry for entry in own["columns"]} if own else {} for own in documents]
+    per_file = [_entries(own, file.schema) for own, file in zip(documents, files, strict=True) if own]
     columns = {}
     for field in schema:
         if entries := [own[field.name] for own in per_file if field.name in own]:
@@ -99,6 +99,17 @@ def _without_range(text: bytes) -> tuple[bytes, dict[str, Any] | None]:
     rules = [index for index in indexes if isinstance(index, dict)]
     document["index_columns"] = [index for index in indexes if isinstance(index, str)]
     return json.dumps(document).encode(), rules[0] if len(indexes) == len(rules) == 1 else None
+
+
+def _entries(document: dict[str, Any], stored: pa.Schema) -> dict[str, dict[str, Any]]:
+    """By column. pandas also lists the keys that it moved into folder names, with dtypes that those have lost."""
+    entries, names = {}, set(stored.names)
+    for entry in document["columns"]:
+        if (name := _field_name(entry)) in names:
+            entries[name] = entry
+        elif name in document["index_columns"]:  # pandas cannot restore an index that has no entry.
+            entries[name] = _entry(entry["name"], name, "object")
+    return entries
 
 
 def _merged_entry(entries: list[dict[str, Any]], field: pa.Field, is_unchanged: bool) -> dict[str, Any]:

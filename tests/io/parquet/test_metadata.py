@@ -120,3 +120,21 @@ def test_geoparquet_describes_every_files_rows(tmp_path):
 def test_two_coordinate_systems_are_refused(tmp_path, other):
     with pytest.raises(InputError, match=r"one coordinate reference system \(CRS\) in .*0\.parquet and another in"):
         labels_of(tmp_path, places(Point(1, 2)), places(Point(1, 2), other))
+
+
+@pytest.mark.parametrize("as_index", [False, True])
+@pytest.mark.parametrize(
+    ("keys", "expected"),
+    [
+        (pd.array([0.5, 1.5], "Float64"), ["0.5", "1.5"]),
+        (pd.array([False, True], "boolean"), ["false", "true"]),
+        (pd.array(["1", "2"], "string"), [1, 2]),
+        (pd.array([1, 2], "Int8"), [1, 2]),
+    ],
+)
+def test_pandas_reads_a_key_as_the_labels_hold_it(tmp_path, keys, expected, as_index):
+    frame = FRAME.assign(key=keys.repeat(50))
+    (frame.set_index("key") if as_index else frame).to_parquet(tmp_path / "in", partition_cols=["key"])
+    run("fit", tmp_path / "in", "-k", 2, "--out", tmp_path / "run", "--no-report")
+    result = pd.read_parquet(tmp_path / "run" / "labels")
+    assert (result.index if as_index else result["key"]).unique().tolist() == expected
