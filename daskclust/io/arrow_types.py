@@ -19,6 +19,22 @@ def is_list(kind: pa.DataType) -> bool:
     return any(check(kind) for check in checks) or isinstance(kind, pa.FixedShapeTensorType)
 
 
+def children_of(kind: pa.DataType) -> list[pa.Field]:
+    """A struct's members, a list's element, or a map's key and value."""
+    return [kind.key_field, kind.item_field] if types.is_map(kind) else list(map(kind.field, range(kind.num_fields)))
+
+
+def with_children(kind: pa.DataType, children: list[pa.Field]) -> pa.DataType:
+    """The same kind of struct, list or map, around other fields."""
+    if types.is_struct(kind):
+        return pa.struct(children)
+    if types.is_map(kind):
+        return pa.map_(*children)
+    if types.is_fixed_size_list(kind):
+        return pa.list_(*children, kind.list_size)
+    return pa.large_list(*children) if types.is_large_list(kind) else pa.list_(*children)
+
+
 def storage_of(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """An extension type's values as Arrow stores them, which is how its functions want them."""
     if not isinstance(column.type, pa.BaseExtensionType):

@@ -1,6 +1,7 @@
 """Writing every row back with more columns, one file for each partition."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -85,7 +86,9 @@ class _PartWriter(Generic[R]):
     def _open(self, sink: IO[bytes], schema: pa.Schema) -> pq.ParquetWriter:
         # Floats seldom repeat, and trying a dictionary on them is most of the cost of writing them.
         repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
-        has_nested_text = any(pa.types.is_nested(field.type) and "string" in str(field.type) for field in schema)
+        has_nested_text = any(
+            pa.types.is_nested(kind) and re.search("string|binary", str(kind)) for kind in schema.types
+        )
         return pq.ParquetWriter(sink, schema, use_dictionary=has_nested_text or repeating, **self.type_keeper.options)
 
 

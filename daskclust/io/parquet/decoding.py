@@ -24,7 +24,7 @@ UNSUPPORTED = re.compile(r"not (yet )?(implemented|supported)|unsupported|not bu
 def opened(file: File) -> Iterator[IO[bytes]]:
     """Open a file for Arrow. Bytes that do not decode become an error that names the file."""
     storage, name = file.storage, display(file.path)
-    with pa.OSFile(file.path) if storage.is_local else storage.fs.open(file.path, cache_type="none") as handle:
+    with storage.open(file.path, "rb") as handle:
         try:
             yield handle
         except (pa.ArrowException, OSError) as error:
@@ -44,7 +44,7 @@ def opened(file: File) -> Iterator[IO[bytes]]:
 def parquet_file(
     handle: IO[bytes],
     int96_unit: Int96Unit,
-    as_dictionaries: Collection[str] = (),
+    as_dictionaries: Collection[int] = (),
     metadata: pq.FileMetaData | None = None,
     buffer_size: int = READ_BUFFER,
 ) -> pq.ParquetFile:
@@ -69,6 +69,14 @@ def read_group(parquet: pq.ParquetFile, group: int, leaves: list[int], batch_row
     return parquet.reader.iter_batches(batch_rows, [group], leaves, use_threads=False)
 
 
+def read_leaves(parquet: pq.ParquetFile, group: int, leaves: list[int], batch_rows: int) -> Iterator[list[pa.Array]]:
+    """For each batch, the leaves' values with no nesting. The rest of a map comes too: it cannot be read in part."""
+    units = [leaf.path.partition(".key_value.")[0] for leaf in parquet.schema]
+    wanted = {units[leaf] for leaf in leaves}
+    for batch in read_group(parquet, group, [leaf for leaf, unit in enumerate(units) if unit in wanted], batch_rows):
+        yield list(_flattened(batch.columns))
+
+
 def no_ranges_error(file: File) -> InputError:
     return InputError(
         f"the server of {display(file.path)} does not serve ranges of a file, which reading Parquet needs. "
@@ -90,6 +98,16 @@ def not_parquet_error(file: File, head: bytes) -> InputError:
         if head.startswith(magic):
             return InputError(f"{path} is {name}, which is unsupported. Convert it to Parquet")
     return InputError(f"{path} is not a Parquet file, or is corrupt. {_remedy(file)}")
+
+
+def _flattened(arrays: list[pa.Array]) -> Iterator[pa.Array]:
+    for array in arrays:
+        if pa.types.is_struct(array.type):
+            yield from _flattened(array.flatten())
+        elif pa.types.is_nested(array.type):
+            yield from _flattened([array.values])
+        else:
+            yield array
 
 
 def _is_text(head: bytes) -> bool:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from daskclust.io.parquet.decoding import Int96Unit, parquet_file, read_group
+from daskclust.io.parquet.decoding import Int96Unit, parquet_file, read_leaves
 
 SCAN_ROWS = 1 << 16
 
@@ -47,19 +47,6 @@ def _map_leaves(field: pa.Field, change: Callable[[pa.DataType], pa.DataType]) -
 
 def _ticks(handle: IO[bytes], leaves: list[int], unit: Int96Unit) -> Iterator[pa.Array]:
     parquet = parquet_file(handle, unit)
-    # A map's values cannot be read without its keys.
-    columns = {parquet.schema.column(leaf).path.partition(".key_value.")[0] for leaf in leaves}
-    wanted = [n for n, leaf in enumerate(parquet.schema) if leaf.path.partition(".key_value.")[0] in columns]
     for group in range(parquet.num_row_groups):
-        for batch in read_group(parquet, group, wanted, SCAN_ROWS):
-            yield from (leaf.cast("int64") for leaf in _leaves(batch.columns) if pa.types.is_timestamp(leaf.type))
-
-
-def _leaves(arrays: list[pa.Array]) -> Iterator[pa.Array]:
-    for array in arrays:
-        if pa.types.is_struct(array.type):
-            yield from _leaves(array.flatten())
-        elif pa.types.is_nested(array.type):
-            yield from _leaves([array.values])
-        else:
-            yield array
+        for arrays in read_leaves(parquet, group, leaves, SCAN_ROWS):
+            yield from (array.cast("int64") for array in arrays if pa.types.is_timestamp(array.type))

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from daskclust.engine.partitions import CHUNK_BYTES
-from daskclust.io.parquet.decoding import leaf_columns, parquet_file, read_group
+from daskclust.io.parquet.decoding import leaf_columns, parquet_file, read_group, read_leaves
 
 TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 INDEX_BYTES = 4  # A dictionary's index takes no more, so longer data pages hold values of their own.
@@ -48,7 +48,9 @@ def row_bytes(handle: IO[bytes], parquet: pq.ParquetFile, schema: pa.Schema) -> 
 
 def is_dictionary_coded(chunk: pq.ColumnChunkMetaData) -> bool:
     """Whether text is stored as indexes into a dictionary, and so may be far larger than it is on disk."""
-    if not chunk.has_dictionary_page or any(encoding.startswith("DELTA") for encoding in chunk.encodings):
+    if chunk.physical_type != "BYTE_ARRAY" or not chunk.has_dictionary_page:
+        return False
+    if any(encoding.startswith("DELTA") for encoding in chunk.encodings):
         return False  # Arrow cannot read the delta encodings as a dictionary.
     data_bytes = chunk.total_compressed_size - (chunk.data_page_offset - chunk.dictionary_page_offset)
     page_header_bytes = 256
@@ -66,6 +68,26 @@ def bounded_slices(batch: pa.RecordBatch, coded: list[str]) -> Iterator[pa.Recor
     starts = np.flatnonzero(np.diff(np.cumsum(sizes) // CHUNK_BYTES, prepend=-1))
     for start, stop in pairwise([*starts.tolist(), len(batch)]):
         yield batch.slice(start, stop - start)
+
+
+def bounded_batch_rows(handle: IO[bytes], metadata: pq.FileMetaData, group: int, coded: list[int], most: int) -> int:
+    """Rows few enough that no batch is much over a chunk, for leaves that Arrow spells out as it reads them.
+
+    Their dictionaries and indexes are read first. A size from the longest entry alone would let one outlier make
+    every batch tiny.
+    """
+    chunks = map(metadata.row_group(group).column, coded)
+    if sum(chunk.num_values * chunk.total_uncompressed_size for chunk in chunks) <= CHUNK_BYTES:
+        return most
+    probe, rows = parquet_file(handle, "us", coded, metadata), most
+    while rows > 1 and (size := max(map(_spelled_bytes, read_leaves(probe, group, coded, rows)))) > 2 * CHUNK_BYTES:
+        rows = max(rows * CHUNK_BYTES // size, 1)
+    return rows
+
+
+def _spelled_bytes(arrays: list[pa.Array]) -> int:
+    coded = [array for array in arrays if pa.types.is_dictionary(array.type)]
+    return sum(pc.sum(pc.binary_length(array.dictionary).take(array.indices)).as_py() or 0 for array in coded)
 
 
 def _value_bytes(chunk: pq.ColumnChunkMetaData) -> float:

@@ -7,15 +7,18 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from daskclust.engine.partitions import CHUNK_BYTES
 from daskclust.io.arrow_types import has_dictionary
 from daskclust.io.parquet.decoding import leaf_columns, opened, parquet_file, read_group
 from daskclust.io.parquet.footers import Footer, check_unchanged
 from daskclust.io.parquet.schemas import conform
-from daskclust.io.parquet.sizes import TEXT_TYPES, bounded_slices, is_dictionary_coded
+from daskclust.io.parquet.sizes import TEXT_TYPES, bounded_batch_rows, bounded_slices, is_dictionary_coded
+from daskclust.io.tables.columns import with_present_names
 
 PARTITION_BYTES = 128 << 20
+VIEW_TYPES = (pa.string_view(), pa.binary_view())
 CODED = pa.dictionary(pa.int32(), pa.string())
 
 
@@ -78,33 +81,58 @@ def _read_span(schema: pa.Schema, span: Span) -> Iterator[pa.RecordBatch]:
 
 
 def _read_groups(schema: pa.Schema, span: Span) -> Iterator[pa.RecordBatch]:
-    """Text that is stored as a dictionary is read as one, and spelled out only a chunk at a time."""
     footer = span.footer
     stored_names = footer.stored_names or {name: name for name in footer.schema.names}
     names = {stored_names[name]: name for name in schema.names if name in stored_names}
-    texts = {stored for stored, name in names.items() if footer.schema.field(name).type in TEXT_TYPES}
     with opened(footer.file) as handle:
-        parquet, as_dictionaries = parquet_file(handle, footer.int96_unit), list[str]()
+        parquet = parquet_file(handle, footer.int96_unit)
         metadata = parquet.metadata
-        leaves = {leaf: stored for leaf, stored in enumerate(leaf_columns(parquet)) if stored in names}
+        leaves = {leaf: names[stored] for leaf, stored in enumerate(leaf_columns(parquet)) if stored in names}
+        kinds = {leaf: footer.schema.field(name).type for leaf, name in leaves.items()}
+        # Text that is stored as a dictionary is read as one, and spelled out only a chunk at a time.
+        texts = [leaf for leaf, kind in kinds.items() if kind in TEXT_TYPES]
+        # Arrow cannot do that for every list or view, so those are read in batches that are small enough.
+        others = [leaf for leaf, kind in kinds.items() if pa.types.is_nested(kind) or kind in VIEW_TYPES]
         first_rows = list(accumulate((metadata.row_group(n).num_rows for n in range(span.groups[-1])), initial=0))
+        as_dictionaries: list[int] = []
         for group in span.groups:
-            chunk_of = metadata.row_group(group).column
-            coded = [
-                stored for leaf, stored in leaves.items() if stored in texts and is_dictionary_coded(chunk_of(leaf))
-            ]
-            if coded != as_dictionaries:
+            if (coded := _coded_leaves(metadata, group, texts)) != as_dictionaries:
                 parquet, as_dictionaries = parquet_file(handle, footer.int96_unit, coded, metadata), coded
-            to_spell_out = [names[stored] for stored in coded if schema.field(names[stored]).type != CODED]
+            to_spell_out = [leaves[leaf] for leaf in coded if schema.field(leaves[leaf]).type != CODED]
+            n_rows = bounded_batch_rows(
+                handle, metadata, group, _coded_leaves(metadata, group, others), span.chunk_rows
+            )
             is_wanted = np.unpackbits(footer.group_masks[group]).view(bool) if group in footer.group_masks else None
             start = 0
-            for batch in read_group(parquet, group, list(leaves), span.chunk_rows):
-                if footer.stored_names and batch.num_columns:
-                    batch = batch.rename_columns([names[stored] for stored in batch.schema.names])
-                for piece in bounded_slices(batch, to_spell_out):
+            for batch in read_group(parquet, group, list(leaves), n_rows):
+                for piece in bounded_slices(_as_in_table(batch, footer, names), to_spell_out):
                     rows = conform(piece, schema, footer, first_rows[group] + start)
-                    yield rows if is_wanted is None else rows.filter(is_wanted[start : start + len(rows)])
+                    yield from (
+                        [rows] if is_wanted is None else _select(rows, is_wanted[start : start + len(rows)], footer)
+                    )
                     start += len(rows)
+
+
+def _coded_leaves(metadata: pq.FileMetaData, group: int, leaves: list[int]) -> list[int]:
+    chunk_of = metadata.row_group(group).column
+    return [leaf for leaf in leaves if is_dictionary_coded(chunk_of(leaf))]
+
+
+def _as_in_table(batch: pa.RecordBatch, footer: Footer, names: dict[str, str]) -> pa.RecordBatch:
+    """With the names that the file's table now has for its columns, and for the fields inside them."""
+    if (table := footer.file.table) is None or not batch.num_columns:
+        return batch
+    return pa.record_batch(
+        {names[own]: with_present_names(table, batch[own], names[own]) for own in batch.schema.names}
+    )
+
+
+def _select(rows: pa.RecordBatch, is_wanted: np.ndarray, footer: Footer) -> list[pa.RecordBatch]:
+    """Arrow cannot filter string views. Only a plain file has them, and its wanted rows lie in a few long runs."""
+    if footer.file.table:
+        return [rows.filter(is_wanted)]
+    edges = np.flatnonzero(np.diff(is_wanted, prepend=False, append=False))
+    return [rows[start:stop] for start, stop in edges.reshape(-1, 2).tolist()]
 
 
 def _joined(batches: list[pa.RecordBatch], schema: pa.Schema) -> pa.Table:

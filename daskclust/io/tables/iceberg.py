@@ -4,6 +4,7 @@ import gzip
 import io
 import posixpath
 import re
+from collections.abc import Iterable
 from typing import Any, NoReturn
 
 from pyiceberg.exceptions import ValidationError
@@ -11,13 +12,14 @@ from pyiceberg.io import FileIO, InputFile
 from pyiceberg.io.pyarrow import schema_to_pyarrow
 from pyiceberg.manifest import DataFile, DataFileContent, FileFormat
 from pyiceberg.table.metadata import TableMetadataUtil
+from pyiceberg.table.name_mapping import MappedField
 from pyiceberg.table.snapshots import Operation, Snapshot, ancestors_of
 from pyiceberg.transforms import IdentityTransform
 
 from daskclust.formatting import some
 from daskclust.io.storage import Storage, locate
-from daskclust.io.tables.formats import ICEBERG_METADATA, is_iceberg_metadata
 from daskclust.io.tables.columns import TableColumns
+from daskclust.io.tables.formats import ICEBERG_METADATA, is_iceberg_metadata
 from daskclust.io.tables.table import File, PastRows, Table, unreadable
 
 NO_SNAPSHOT = -1
@@ -83,7 +85,7 @@ class Iceberg(Table):
         return TableColumns(
             schema_to_pyarrow(schema, include_field_ids=False),
             schema_to_pyarrow(schema, include_field_ids=True),
-            {name: field.field_id for field in mapping for name in field.names if field.field_id is not None},
+            _ids_by_name(mapping, None),
         )
 
     def _data_files(self, snapshot: Snapshot) -> list[DataFile]:
@@ -103,6 +105,14 @@ class Iceberg(Table):
             if isinstance(field.transform, IdentityTransform) and field.source_id in names
         }
         return File(*self.locate(data_file.file_path), keys, self._columns)
+
+
+def _ids_by_name(fields: Iterable[MappedField], parent: int | None) -> dict[tuple[int | None, str], int]:
+    ids: dict[tuple[int | None, str], int] = {}
+    for field in fields:
+        if field.field_id is not None:
+            ids |= {(parent, name): field.field_id for name in field.names} | _ids_by_name(field.fields, field.field_id)
+    return ids
 
 
 def _newest_metadata(storage: Storage, root: str) -> str:

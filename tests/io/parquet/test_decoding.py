@@ -5,6 +5,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from daskclust import InputError
+from daskclust.io.inputs import open_source
 from tests.support import labelled, read_all, run, write, write_files
 
 
@@ -47,3 +48,12 @@ def test_a_file_may_lack_a_list_column(tmp_path):
     run("fit", tmp_path / "in", "--columns", "a", "--out", tmp_path / "run")
     for name in ("x0", "x1", "x2"):
         assert labelled(tmp_path / "run")[name].to_pylist() == [None] * 50 + rows.tolist()
+
+
+@pytest.mark.parametrize("names", [["a.b", "a"], ["a", "a.b"]])
+def test_a_dotted_name_is_not_taken_for_a_field_of_a_struct(tmp_path, names):
+    table = pa.table({"a.b": ["p", "q"] * 50, "a": [{"b": "r"}, {"b": "s"}] * 50}).select(names)
+    source = open_source(write_files(tmp_path, table))
+    assert read_all(source) == table
+    ((values,),) = source.read_values(["a.b"]).collect(list, "")
+    assert values["a.b"].to_pylist() == ["p", "q"] * 50

@@ -11,8 +11,10 @@ import pytest
 from daskclust import InputError
 from daskclust.errors import RunError
 from daskclust.formatting import display
+from daskclust.io.files import find_dataset
 from daskclust.io.inputs import open_source
-from tests.support import read_all, write, write_files
+from daskclust.io.parquet.source import open_parquet
+from tests.support import numbered_rows, read_all, run, write, write_files
 
 
 def test_columns_may_differ_in_order_presence_and_width(tmp_path):
@@ -126,3 +128,25 @@ def test_a_file_that_changes_after_planning_is_an_error(data, change):
 def test_urls_are_shown_without_secrets():
     assert display("s3://key:sec/ret@bucket/day=1/a?X-Signature=secret") == "s3://bucket/day=1/a"
     assert display("s3://bucket/part-?.parquet") == "s3://bucket/part-?.parquet"
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_an_update_takes_the_new_rows_of_a_file_with_string_views(tmp_path, is_nested):
+    texts = [[str(n)] if is_nested else str(n) for n in range(900)]
+    kind = pa.list_(pa.string_view()) if is_nested else pa.string_view()
+    table = numbered_rows(0, 900).append_column("text", pa.array(texts, kind))
+    pq.write_table(table[200:700], tmp_path / "rows")
+    run("fit", tmp_path / "rows", "--columns", "a,b", "-k", 3, "--out", tmp_path / "run", "--no-report")
+    pq.write_table(table, tmp_path / "rows")
+    assert sum(run("update", tmp_path / "run", tmp_path / "rows", "--out", tmp_path / "next")["sizes"]) == 900
+
+    source, is_new = open_source(tmp_path / "rows"), np.repeat([True, False, True], [200, 500, 200])
+    new_rows = read_all(source.with_footers([source.footers[0].select_rows(is_new)]))
+    assert new_rows == pa.concat_tables([table[:200], table[700:]])
+
+
+def test_a_file_that_goes_before_it_is_opened_is_called_missing(data):
+    dataset = find_dataset([data])
+    (data / "part.1.parquet").unlink()
+    with pytest.raises(InputError, match=r"part\.1\.parquet is missing"):
+        open_parquet(dataset)

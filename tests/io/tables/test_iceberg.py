@@ -31,13 +31,43 @@ def test_columns_go_by_id_through_renames_drops_and_widening(tmp_path):
     }
 
 
-def test_a_rename_inside_a_column_is_refused_rather_than_read_as_null(tmp_path):
-    writer = IcebergWriter(tmp_path, pa.table({"s": [[{"old": 1}]]}))
-    assert read_all(writer.path).to_pylist() == [{"s": [{"old": 1}]}]
+NESTINGS = {  # A column's type around a struct, its value around the struct's, and the path to the struct.
+    "struct": (lambda kind: pa.struct({"in": kind}), lambda value: {"in": value}, ("s", "in")),
+    "list": (pa.list_, lambda value: [value, None], ("s", "element")),
+    "map": (lambda kind: pa.map_(pa.string(), kind), lambda value: [("k", value)], ("s", "value")),
+}
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+@pytest.mark.parametrize("nesting", NESTINGS)
+def test_fields_inside_a_column_go_by_id_too(tmp_path, nesting, has_ids):
+    nest_type, nest, path = NESTINGS[nesting]
+    kind = nest_type(pa.struct({"a": pa.string(), "b": pa.string(), "c": pa.string(), "n": pa.int32()}))
+    rows = pa.table({"s": pa.array([nest(None), nest({"a": "A", "b": "B", "c": "dropped", "n": 1})], kind)})
+    writer = IcebergWriter(tmp_path, rows if has_ids else rows[:0])
+    if not has_ids:
+        pq.write_table(rows, tmp_path / "outside.parquet")
+        writer.table.add_files([f"file://{tmp_path}/outside.parquet"])
     with writer.table.update_schema() as change:
-        change.rename_column(("s", "element", "old"), "new")
-    with pytest.raises(InputError, match="inside column 's' was renamed"):
-        open_source(writer.path)
+        change.rename_column((*path, "a"), "was_a").delete_column((*path, "c")).update_column((*path, "n"), LongType())
+    with writer.table.update_schema() as change:
+        change.rename_column((*path, "b"), "z").add_column((*path, "d"), StringType())
+    expected = {"was_a": "A", "z": "B", "n": 1, "d": None}
+    assert read_all(writer.path)["s"].to_pylist() == [nest(None), nest(expected)]
+
+
+def test_a_field_never_gets_the_values_of_an_earlier_one_of_its_name(tmp_path):
+    writer = IcebergWriter(tmp_path, pa.table({"s": [{"a": "A", "b": "B", "c": "dropped"}]}))
+    with writer.table.update_schema() as change:
+        change.rename_column("s.a", "was_a").delete_column("s.c")
+    with writer.table.update_schema() as change:
+        change.rename_column("s.b", "a").add_column(("s", "c"), StringType())
+    assert read_all(writer.path)["s"].to_pylist() == [{"was_a": "A", "a": "B", "c": None}]
+
+
+def test_names_that_the_writer_had_to_respell_are_read(tmp_path):
+    rows = pa.table({"o p": [{"q r": 1, "s": [{"t-u": "text"}]}]})
+    assert read_all(IcebergWriter(tmp_path, rows).path).to_pylist() == rows.to_pylist()
 
 
 def test_partitions_add_no_column_and_added_files_are_read(tmp_path):
@@ -86,3 +116,9 @@ def test_files_that_cannot_be_applied_are_refused(tmp_path, content, file_format
         snapshot.append_data_file(file)
     with pytest.raises(InputError, match=message):
         open_source(writer.path)
+
+
+def test_a_table_that_is_also_named_through_a_link_gives_each_row_once(tmp_path):
+    writer = IcebergWriter(tmp_path, numbered_rows(0, 100))
+    (tmp_path / "link").symlink_to(writer.path)
+    assert len(read_all([tmp_path / "link", writer.path])) == 100
