@@ -18,6 +18,7 @@ from dask.system import CPU_COUNT
 from distributed import Client, Future, KilledWorker, LocalCluster, Security, Worker, WorkerPlugin
 from distributed.comm import CommClosedError
 
+from daskclust.engine.scheduler import workers_of
 from daskclust.errors import InputError, RunError
 from daskclust.formatting import counted, display
 from daskclust.version import __version__
@@ -112,7 +113,7 @@ def _wait_for_workers(client: Client, wanted: int, timeout: float) -> None:
     try:
         client.wait_for_workers(wanted, timeout=timeout)
     except TimeoutError as error:
-        if shortage := _memory_shortage(_workers(client), timeout):
+        if shortage := _memory_shortage(workers_of(client), timeout):
             raise RunError(shortage) from error
         raise RunError(
             f"the scheduler at {display(client.scheduler.address)} has {len(client.nthreads())} of "
@@ -163,7 +164,7 @@ class _Watchdog(Thread):
         last_progress, last_state = time.monotonic(), None
         with suppress(Exception):  # If the scheduler is gone, the job's own calls fail.
             while not self.finished.wait(min(self.timeout / 2, 1)):
-                workers = _workers(self.client)
+                workers = workers_of(self.client)
                 # A paused worker that still spills to disk may yet resume.
                 state = [(own["metrics"]["task_counts"], own["metrics"]["spilled_bytes"]) for own in workers]
                 cause = self._stall(workers)
@@ -181,10 +182,6 @@ class _Watchdog(Thread):
             return f"the scheduler has had no workers for {self.timeout:g} s, so the job cannot finish"
         is_busy = any(worker["metrics"]["task_counts"].get("executing") for worker in workers)
         return None if is_busy else _memory_shortage(workers, self.timeout)
-
-
-def _workers(client: Client) -> list[dict[str, Any]]:
-    return list(client.scheduler_info(n_workers=-1)["workers"].values())
 
 
 def _memory_shortage(workers: list[dict[str, Any]], seconds: float) -> str | None:

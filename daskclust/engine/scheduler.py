@@ -46,10 +46,15 @@ def driver_memory() -> int:
     return min(dask.config.get(MEMORY_SETTING, MEMORY_LIMIT), MEMORY_LIMIT)
 
 
+def workers_of(client: "Client") -> list[dict[str, Any]]:
+    """The scheduler's record of each worker. Dask does not document its keys, nor that -1 asks for all."""
+    return list(client.scheduler_info(n_workers=-1)["workers"].values())
+
+
 def worker_memory(local: bool = False) -> list[int]:
     """Bytes that each worker may use."""
     client = active_client(local)
-    workers = client.scheduler_info(n_workers=-1)["workers"].values() if client else []  # -1 asks for all.
+    workers = workers_of(client) if client else []
     return [worker["memory_limit"] or driver_memory() for worker in workers] or [driver_memory()]
 
 

@@ -1,6 +1,6 @@
 """Dask DataFrames and arrays as input. Results stay lazy, and are made in the task that holds the rows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any
 
@@ -14,9 +14,14 @@ from daskclust.io.memory import is_named, read_piece, schema_of, with_values
 from daskclust.io.source import RowFunction, Source
 
 
+def meta_of(data: Any) -> Any:
+    """A Dask collection's empty example of a partition, which has no public name. Other data is its own example."""
+    return getattr(data, "_meta", data)
+
+
 class FrameSource(Source):
     def __init__(self, frame: Any, find_types: bool = False) -> None:
-        schema = schema_of(frame._meta)
+        schema = schema_of(meta_of(frame))
         self.frame = frame
         self._lengths: dict[tuple[str, ...], list[int]] = {}
         if find_types and (unknown := [field.name for field in schema if pa.types.is_null(field.type)]):
@@ -33,13 +38,14 @@ class FrameSource(Source):
         return self._lengths[key]
 
     def map_rows(self, function: RowFunction, columns: Sequence[str], like: np.ndarray) -> Any:
-        work = partial(_as_pandas, function, columns, like)
-        result = self.frame.map_partitions(work, meta=work(self.frame._meta), enforce_metadata=False)
+        result = self._map_partitions(partial(_as_pandas, function, columns, like))
         return result if like.ndim == 1 else result.to_dask_array()
 
     def with_column(self, name: str, function: RowFunction, columns: Sequence[str]) -> Any:
-        work = partial(_labelled, function, columns, name)
-        return self.frame.map_partitions(work, meta=work(self.frame._meta), enforce_metadata=False)
+        return self._map_partitions(partial(_labelled, function, columns, name))
+
+    def _map_partitions(self, work: Callable[[Any], Any]) -> Any:
+        return self.frame.map_partitions(work, meta=work(meta_of(self.frame)), enforce_metadata=False)
 
     def _partitions(self, columns: Sequence[str]) -> list[Any]:
         labels = {str(label): label for label in self.frame.columns}

@@ -11,7 +11,7 @@ from dask import is_dask_collection
 from scipy import sparse
 
 from daskclust.errors import ClusteringWarning, InputError
-from daskclust.io.collections import ArraySource, FrameSource
+from daskclust.io.collections import ArraySource, FrameSource, meta_of
 from daskclust.io.files import find_dataset
 from daskclust.io.memory import MemorySource
 from daskclust.io.parquet.source import open_parquet
@@ -36,7 +36,7 @@ def open_source(
         for note in dataset.notes:
             warnings.warn(note, ClusteringWarning, stacklevel=2)
         return open_parquet(dataset)
-    if sparse.issparse(getattr(data, "_meta", data)):
+    if sparse.issparse(meta_of(data)):
         raise InputError("a sparse matrix is unsupported. Make it dense, or reduce it first, such as by TruncatedSVD")
     if is_dask_collection(data):
         return FrameSource(data, find_types) if hasattr(data, "columns") else ArraySource(data)

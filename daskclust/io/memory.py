@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterator, Sequence
 from functools import partial
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,10 @@ from daskclust.errors import InputError
 from daskclust.io.source import RowFunction, Source, result_field
 
 THREAD_ROWS = 100_000  # Fewer rows are not worth a task of their own.
-TRANSPOSE_ROWS = 256  # Few enough to stay in cache.
+MIN_CHUNK_ROWS = 1024  # However wide the rows, since each chunk costs a call for every column.
+VALUE_BYTES = 8  # Features are worked on as float64 at most.
+TRANSPOSE_VALUES = 32_768  # Few enough to stay in cache.
+MIN_TRANSPOSE_ROWS = 256  # With fewer, each column's write would be too short to be quick.
 
 
 class MemorySource(Source):
@@ -32,7 +36,7 @@ class MemorySource(Source):
         return Partitions(pieces, partial(read_piece, columns), local=True)
 
     def lengths(self, columns: Sequence[str]) -> list[int]:
-        step = min(_chunk_rows(columns), max(-(-len(self.data) // CPU_COUNT), THREAD_ROWS))
+        step = min(_chunk_rows(columns), max(ceil(len(self.data) / CPU_COUNT), THREAD_ROWS))
         return [min(step, len(self.data) - start) for start in range(0, len(self.data), step)] or [0]
 
     def map_rows(self, function: RowFunction, columns: Sequence[str], like: np.ndarray) -> np.ndarray:
@@ -84,7 +88,7 @@ def with_values(frame: Any, name: str, values: np.ndarray) -> Any:
 
 
 def _chunk_rows(columns: Sequence[str]) -> int:
-    return max(CHUNK_BYTES // (8 * len(columns)), 1024)
+    return max(CHUNK_BYTES // (VALUE_BYTES * len(columns)), MIN_CHUNK_ROWS)
 
 
 def _names(data: Any) -> list[str]:
@@ -104,7 +108,7 @@ def _to_table(data: Any, columns: Sequence[str]) -> pa.Table:
 
 def _by_column(rows: np.ndarray) -> np.ndarray:
     columns = np.empty_like(rows, order="F")
-    step = max(TRANSPOSE_ROWS, 32768 // rows.shape[1])
+    step = max(TRANSPOSE_VALUES // rows.shape[1], MIN_TRANSPOSE_ROWS)
     for start in range(0, len(rows), step):
         columns[start : start + step] = rows[start : start + step]
     return columns

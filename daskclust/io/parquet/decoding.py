@@ -1,4 +1,7 @@
-"""Opening a Parquet file for Arrow, and saying truly why one cannot be read."""
+"""Opening a Parquet file for Arrow, and saying truly why one cannot be read.
+
+`leaf_columns` and `read_group` are the only users of pyarrow's undocumented `ParquetFile.reader`.
+"""
 
 import posixpath
 import re

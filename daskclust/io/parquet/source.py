@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
-from math import isclose
+from math import ceil, isclose
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -24,7 +24,7 @@ from daskclust.io.parquet.spans import CODED, Span, plan_spans, read_spans
 from daskclust.io.source import RowFunction, Source
 from daskclust.io.tables.table import File, Table
 
-FILES_PER_TASK = 128
+LOCAL_FILES_PER_TASK, REMOTE_FILES_PER_TASK = 128, 16  # A task waits for each remote footer in turn.
 SMALL_FILE_BYTES = 1 << 20  # Opening a smaller one costs more than decoding it.
 HELD_ROOM = 5  # Held files get a fifth of the features' room, and must fit beside them below Dask's spilling point.
 
@@ -161,8 +161,8 @@ def read_footers(files: Sequence[File]) -> list[Footer]:
 
 
 def _gather_footers(files: Sequence[File], int96_unit: Int96Unit) -> list[Footer]:
-    most = FILES_PER_TASK if files[0].storage.is_local else FILES_PER_TASK // 8
-    size = min(most, -(-len(files) // scheduler.thread_count()))
+    most = LOCAL_FILES_PER_TASK if files[0].storage.is_local else REMOTE_FILES_PER_TASK
+    size = min(most, ceil(len(files) / scheduler.thread_count()))
     batches = [files[start : start + size] for start in range(0, len(files), size)]
     footers = Partitions(batches, local=scheduler.active_client() is None).batched().map(read_footer, int96_unit)
     return _sharing_details(chain(*footers.collect(_sharing_details, "Reading footers")))

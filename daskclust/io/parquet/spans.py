@@ -18,6 +18,7 @@ from daskclust.io.parquet.sizes import TEXT_TYPES, bounded_batch_rows, bounded_s
 from daskclust.io.tables.columns import with_present_names
 
 PARTITION_BYTES = 128 << 20
+MANY_PIECES = 8  # Fewer pieces of a column cost less than the copy that joins them.
 VIEW_TYPES = (pa.string_view(), pa.binary_view())
 CODED = pa.dictionary(pa.int32(), pa.string())
 
@@ -139,6 +140,9 @@ def _joined(batches: list[pa.RecordBatch], schema: pa.Schema) -> pa.Table:
     """Later steps pay for each piece of a column. Dictionaries stay apart, as their union may outgrow its indexes."""
     columns = pa.Table.from_batches(batches, schema).columns
     return pa.Table.from_arrays(
-        [column if len(batches) < 8 or has_dictionary(column.type) else column.combine_chunks() for column in columns],
+        [
+            column if len(batches) < MANY_PIECES or has_dictionary(column.type) else column.combine_chunks()
+            for column in columns
+        ],
         schema=schema,
     )
