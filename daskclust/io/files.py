@@ -51,7 +51,7 @@ def find_dataset(inputs: Sequence[PathLike], added_columns: Collection[str] = ()
     files: dict[tuple[Any, str], File] = {}
     tables: dict[str, Table] = {}
     outer_keys: set[str] = set()
-    surroundings = _Surroundings()
+    asked: set[tuple[int, str]] = set()
     for url in _without_hidden_matches(inputs):
         storage, root, matches = expand(url)
         if not matches:
@@ -60,8 +60,8 @@ def find_dataset(inputs: Sequence[PathLike], added_columns: Collection[str] = ()
         real_paths = storage.real_paths(paths)
         # The walk has seen the folders below the root. Those above it, or behind a link, could be tables too.
         for path in [*storage.real_paths([root]), *(real_paths if storage.is_local else ())]:
-            if not is_iceberg_metadata(path) and (found := surroundings.table_around(storage, posixpath.dirname(path))):
-                raise inside_table(path, *found)
+            if not is_iceberg_metadata(path) and not storage.is_web:
+                _refuse_table_around(storage, path, asked)
         for path, real_path in zip(paths, real_paths, strict=True):
             _add_once(files, File(storage, path, hive_keys(storage, path)), real_path)
         for table in own_tables:
@@ -174,26 +174,21 @@ def _refuse_dangling_links(storage: Storage, entries: list[Entry]) -> None:
 def _listings(storage: Storage, tops: list[Entry], recursive: bool) -> Iterator[Listing]:
     """Each folder once, under the name with the fewest links, since its name gives its keys. No table is entered."""
     waiting = {entry.path: storage.count_links(entry.path) for entry in tops if entry.is_folder}
-    visited: set[str] = set()
+    visited: set[str] = set()  # Links may lead to a folder twice, or in a circle.
     while waiting:
         fewest = min(waiting.values())
         folders = sorted(folder for folder, n_links in waiting.items() if n_links == fewest)
         waiting = {folder: n_links for folder, n_links in waiting.items() if n_links > fewest}
-        for listing in storage.each(partial(_inspect, storage), _unvisited(storage, folders, visited)):
+        unvisited = []
+        for folder, real_path in zip(folders, storage.real_paths(folders), strict=True):
+            if real_path not in visited:
+                visited.add(real_path)
+                unvisited.append(folder)
+        for listing in storage.each(partial(_inspect, storage), unvisited):
             yield listing
             if recursive and not listing.table_format:
                 below = [entry.path for entry in listing.entries if entry.is_folder and not _is_hidden(entry)]
                 waiting |= {folder: storage.count_links(folder) for folder in below}
-
-
-def _unvisited(storage: Storage, folders: list[str], visited: set[str]) -> list[str]:
-    """Links may lead to a folder twice, or in a circle."""
-    fresh = []
-    for folder, real_path in zip(folders, storage.real_paths(folders), strict=True):
-        if real_path not in visited:
-            visited.add(real_path)
-            fresh.append(folder)
-    return fresh
 
 
 def _inspect(storage: Storage, folder: str) -> Listing:
@@ -202,23 +197,18 @@ def _inspect(storage: Storage, folder: str) -> Listing:
     return Listing(folder, format_of(storage, folder, subfolders.__contains__), entries)
 
 
-class _Surroundings:
-    """Finds the table, if any, that a folder is or lies in. Each folder is asked about once."""
-
-    def __init__(self) -> None:
-        self._found: dict[tuple[int, str], tuple[TableFormat, str] | None] = {}
-
-    def table_around(self, storage: Storage, folder: str) -> tuple[TableFormat, str] | None:
-        if not folder.strip("/") or storage.is_web:
-            return None
-        if (key := (id(storage.fs), folder)) not in self._found:
-            try:
-                table_format = format_of(storage, folder, partial(_has_folder, storage, folder))
-            except (PermissionError, InputError):  # Access to a dataset need not extend to the folders around it.
-                table_format = None
-            parent = posixpath.dirname(folder)
-            self._found[key] = (table_format, folder) if table_format else self.table_around(storage, parent)
-        return self._found[key]
+def _refuse_table_around(storage: Storage, path: str, asked: set[tuple[int, str]]) -> None:
+    """Many files share their folders, so each folder is asked about once."""
+    folder = posixpath.dirname(path)
+    while folder.strip("/") and (id(storage.fs), folder) not in asked:
+        asked.add((id(storage.fs), folder))
+        try:
+            table_format = format_of(storage, folder, partial(_has_folder, storage, folder))
+        except (PermissionError, InputError):  # Access to a dataset need not extend to the folders around it.
+            table_format = None
+        if table_format:
+            raise inside_table(path, table_format, folder)
+        folder = posixpath.dirname(folder)
 
 
 def _has_folder(storage: Storage, parent: str, name: str) -> bool:

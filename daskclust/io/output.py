@@ -140,7 +140,7 @@ class Output:
         try:
             old = self._run_files(self.path)
             was_finished = SUCCESS in self._names(self.path)
-            self._copy(old, self.path, aside)
+            self.storage.copy_files(old, self.path, aside)
             if was_finished:
                 self.storage.remove_files([f"{self.path}/{SUCCESS}"])
         except BaseException:
@@ -162,14 +162,11 @@ class Output:
         if SUCCESS in self._names(self.path):  # A write that seemed to fail may have gone through.
             self.storage.remove_files([f"{self.path}/{SUCCESS}"])
         self.storage.remove_files(f"{self.path}/{name}" for name in self._run_files(self.path) - names)
-        self._copy(names, source, self.path)
+        self.storage.copy_files(names, source, self.path)
         if wrong := self._run_files(self.path) ^ names:
             raise RunError(f"the store did not write or delete {listed(sorted(wrong))} in {self.url}")
         if mark:
             self.storage.write(f"{self.path}/{SUCCESS}", b"")
-
-    def _copy(self, names: set[str], source: str, target: str) -> None:
-        self.storage.copy_files((f"{source}/{name}", f"{target}/{name}") for name in sorted(names))
 
     def _run_files(self, folder: str) -> set[str]:
         """The files of the run in a folder, without its mark, as paths from that folder."""

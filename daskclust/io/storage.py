@@ -164,8 +164,9 @@ class Storage:
         else:
             self.fs.mv(source, target)
 
-    def copy_files(self, pairs: Iterable[tuple[str, str]]) -> None:
-        self.each(lambda pair: self.fs.cp_file(*pair), pairs)
+    def copy_files(self, names: Iterable[str], source: str, target: str) -> None:
+        """From one folder to another."""
+        self.each(lambda name: self.fs.cp_file(f"{source}/{name}", f"{target}/{name}"), sorted(names))
 
     def remove_files(self, paths: Iterable[str]) -> None:
         self.each(lambda path: self.fs.rm_file(path), paths)

@@ -28,7 +28,8 @@ Labelling = Callable[[Chunk], tuple[dict[str, pa.Array], R]]
 
 
 class _Written(NamedTuple, Generic[R]):
-    rows_by_file: dict[str, int]
+    files: set[str]
+    n_rows: int
     result: R
 
 
@@ -39,9 +40,9 @@ def write_rows(source: ParquetSource, run: StagedRun, label: Labelling[R], combi
     names = [f"{LABELS}/part-{number:0{digits}}.parquet" for number in range(len(chunks))]
     writer = _PartWriter(run.storage, run.folder, source.type_keeper, label)
     written = chunks.zip(names, writer.write).reduce(partial(_merge, combine), "Writing labels")
-    if (n_written := sum(written.rows_by_file.values())) != source.n_rows:
-        raise RunError(f"{n_written:,} rows were written, but the input has {source.n_rows:,}")
-    run.manifest.update(written.rows_by_file)
+    if written.n_rows != source.n_rows:
+        raise RunError(f"{written.n_rows:,} rows were written, but the input has {source.n_rows:,}")
+    run.manifest.update(written.files)
     return written.result
 
 
@@ -59,7 +60,7 @@ class _PartWriter(Generic[R]):
                 f"the workers cannot see the output folder {os.path.dirname(path)}. Use storage that every worker "
                 "reaches at the same path, such as a shared mount or s3://"
             )
-        with pa.OSFile(path, "w") if self.storage.is_local else self.storage.fs.open(path, "wb") as sink:
+        with self.storage.open(path, "wb") as sink:
             try:
                 for chunk in chunks:
                     table, result = self._labelled(chunk)
@@ -67,7 +68,7 @@ class _PartWriter(Generic[R]):
                     # One row group holds one dictionary, and the union of several could outgrow its type of index.
                     for rows in table.to_batches() if any(map(has_dictionary, table.schema.types)) else [table]:
                         writer.write(rows)
-                    yield _Written({name: len(table)}, result)
+                    yield _Written({name}, len(table), result)
             finally:
                 if writer:
                     writer.close()
@@ -93,8 +94,5 @@ class _PartWriter(Generic[R]):
 
 
 def _merge(combine: Callable[[list[R]], R], parts: list[_Written[R]]) -> _Written[R]:
-    rows_by_file: dict[str, int] = {}
-    for part in parts:
-        for name, n_rows in part.rows_by_file.items():
-            rows_by_file[name] = rows_by_file.get(name, 0) + n_rows
-    return _Written(rows_by_file, combine([part.result for part in parts]))
+    files, counts, results = zip(*parts, strict=True)
+    return _Written(set().union(*files), sum(counts), combine(list(results)))
