@@ -24,6 +24,7 @@ log = logging.getLogger(__name__)
 MEMORY_SETTING = "daskclust.memory"
 """The key in Dask's configuration for the bytes that a job on this process's threads may keep."""
 AS_BUILT: dict[str, Any] = {"optimize_graph": False}  # These graphs hold no unused task for Dask to cull.
+_thread_pools = cache(ThreadpoolController)  # Finding the libraries is slow.
 stopping = Event()
 """Set while a command waits for its threads to end. Dask cannot stop a task that has begun."""
 
@@ -99,11 +100,6 @@ def keep(tasks: Sequence[Delayed], title: str, local: bool) -> list[Any]:
     return list(client.persist(list(tasks), **AS_BUILT))
 
 
-def fetch(kept: Delayed) -> Any:
-    """Bring one result of `keep` to the driver."""
-    return kept.compute(**AS_BUILT)
-
-
 def _progress_of_threads(title: str, steps: Sequence[Delayed]) -> AbstractContextManager[object]:
     if (watch := watcher.get()) is None:
         return nullcontext()
@@ -120,8 +116,3 @@ def _progress_of_threads(title: str, steps: Sequence[Delayed]) -> AbstractContex
 
 def _as_list(*values: object) -> list[object]:
     return list(values)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()

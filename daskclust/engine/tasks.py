@@ -43,7 +43,7 @@ class Tasks:
         """The same one at a time, for results too large to hold twice."""
         kept = self.keep(tasks, title)[::-1]
         while kept:
-            yield scheduler.fetch(result) if isinstance(result := kept.pop(), Delayed) else result
+            yield result.compute(**scheduler.AS_BUILT) if isinstance(result := kept.pop(), Delayed) else result
 
     def keep(self, tasks: Sequence[Task], title: str) -> list[Task]:
         """Run the tasks and leave their results on the workers, as arguments for later tasks."""

@@ -25,7 +25,9 @@ class FrameSource(Source):
         self.frame = frame
         self._lengths: dict[tuple[str, ...], list[int]] = {}
         if find_types and (unknown := [field.name for field in schema if pa.types.is_null(field.type)]):
-            schema = self._with_found_types(schema, unknown)
+            # A column of Python objects, such as lists or decimals, shows its type only in its values.
+            found = Partitions(self._partitions(unknown), _schemas).reduce(_first_types, "Finding column types")
+            schema = _first_types([schema, found])
         super().__init__(schema, is_named(frame))
 
     def read(self, columns: Sequence[str]) -> Partitions[pa.Table]:
@@ -52,11 +54,6 @@ class FrameSource(Source):
         # Tuning fuses files after a projection, so partitions would depend on the columns read.
         with dask.config.set({"optimization.tune.active": False}):
             return self.frame[[labels[name] for name in columns]].to_delayed()
-
-    def _with_found_types(self, schema: pa.Schema, unknown: list[str]) -> pa.Schema:
-        """A column of Python objects, such as lists or decimals, shows its type only in its values."""
-        found = Partitions(self._partitions(unknown), _schemas).reduce(_first_types, "Finding column types")
-        return _first_types([schema, found])
 
 
 class ArraySource(Source):

@@ -113,7 +113,7 @@ class _Renamed(Source):
         self.originals = dict(zip(names, source.schema.names, strict=True))
 
     def read(self, columns: Sequence[str]) -> Partitions[pa.Table]:
-        return self.source.read(self._originals(columns)).map(_rename, columns)
+        return self.source.read(self._originals(columns)).map(pa.Table.rename_columns, list(columns))
 
     def lengths(self, columns: Sequence[str]) -> list[int]:
         return self.source.lengths(self._originals(columns))
@@ -128,12 +128,8 @@ class _Renamed(Source):
         return [self.originals[name] for name in columns]
 
 
-def _rename(table: pa.Table, columns: Sequence[str]) -> pa.Table:
-    return table.rename_columns(list(columns))
-
-
 def _call_renamed(function: RowFunction, columns: Sequence[str], table: pa.Table) -> np.ndarray:
-    return function(_rename(table, columns))
+    return function(table.rename_columns(list(columns)))
 
 
 def _indexes(schema: pa.Schema) -> list[str]:

@@ -15,7 +15,7 @@ from daskclust.io.parquet.decoding import Int96Unit, no_ranges_error, not_parque
 from daskclust.io.parquet.logical_types import INT96, LogicalTypes, special_types
 from daskclust.io.parquet.pandas_metadata import RangeIndex, split_range_index
 from daskclust.io.parquet.sizes import row_bytes
-from daskclust.io.parquet.spark_metadata import is_from_spark
+from daskclust.io.parquet.spark_metadata import SPARK
 from daskclust.io.storage import stamp
 from daskclust.io.tables.columns import stored_names
 from daskclust.io.tables.table import File
@@ -85,7 +85,7 @@ def read_footer(file: File, int96_unit: Int96Unit = "ns") -> Footer | None:
         leaves = [number for number, leaf in enumerate(parquet.schema) if leaf.physical_type == "INT96"]
         if int96_unit == "ns":
             return read_footer(file, "us") if int96.overflows_nanoseconds(handle, leaves) else footer
-        if is_from_spark(key_values):
+        if SPARK in key_values:
             return footer._replace(schema=int96.with_utc(parquet))
         return footer._replace(has_nanoseconds=int96.has_nanoseconds(handle, leaves))
 

@@ -25,10 +25,6 @@ def merged_geo(documents: Sequence[tuple[str, bytes | None]]) -> bytes | None:
     return json.dumps(parsed[0][1] | {"columns": merged}).encode()
 
 
-def same_crs(one: Any, other: Any) -> bool:
-    return _crs_identity(one) == _crs_identity(other)
-
-
 def _merged_column(name: str, per_file: list[tuple[str, dict[str, Any]]], is_complete: bool) -> dict[str, Any]:
     first_path, first = per_file[0]
     for path, column in per_file:
@@ -52,14 +48,14 @@ def _merged_column(name: str, per_file: list[tuple[str, dict[str, Any]]], is_com
 
 def _difference(one: dict[str, Any], other: dict[str, Any]) -> str | None:
     """What would make the same bytes mean different places."""
-    if not same_crs(one.get("crs", LONGITUDE_LATITUDE), other.get("crs", LONGITUDE_LATITUDE)):
+    if crs_identity(one.get("crs", LONGITUDE_LATITUDE)) != crs_identity(other.get("crs", LONGITUDE_LATITUDE)):
         return "coordinate reference system (CRS)"
     if one.get("edges", "planar") != other.get("edges", "planar"):
         return "kind of edge"
     return next((key for key in ("encoding", "epoch") if one.get(key) != other.get(key)), None)
 
 
-def _crs_identity(crs: Any) -> Any:
+def crs_identity(crs: Any) -> Any:
     """PROJJSON is spelled differently by each version of PROJ, so its code is compared if it has one."""
     if isinstance(crs, dict):
         if "id" not in crs:

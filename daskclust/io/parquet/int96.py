@@ -1,12 +1,13 @@
 """INT96, the timestamp of Spark, Hive and Impala. It holds nanoseconds of any year, and no Arrow type does."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import IO
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from daskclust.io.arrow_types import children_of, with_children
 from daskclust.io.parquet.decoding import Int96Unit, parquet_file, read_leaves
 
 SCAN_ROWS = 1 << 16
@@ -25,24 +26,14 @@ def has_nanoseconds(handle: IO[bytes], leaves: list[int]) -> bool:
 
 def with_utc(parquet: pq.ParquetFile) -> pa.Schema:
     """The file's schema, with its INT96 timestamps as the instants that they are to Spark."""
-    is_int96 = iter([leaf.physical_type == "INT96" for leaf in parquet.schema])
+    leaves = iter(parquet.schema)
 
-    def zoned(kind: pa.DataType) -> pa.DataType:
-        return pa.timestamp(kind.unit, "UTC") if next(is_int96) else kind
+    def zoned(field: pa.Field) -> pa.Field:
+        if pa.types.is_nested(kind := field.type):
+            return field.with_type(with_children(kind, list(map(zoned, children_of(kind)))))
+        return field.with_type(pa.timestamp(kind.unit, "UTC")) if next(leaves).physical_type == "INT96" else field
 
-    return pa.schema(_map_leaves(field, zoned) for field in parquet.schema_arrow)
-
-
-def _map_leaves(field: pa.Field, change: Callable[[pa.DataType], pa.DataType]) -> pa.Field:
-    """Spark nests only structs, maps and plain lists."""
-    kind = field.type
-    if pa.types.is_struct(kind):
-        return field.with_type(pa.struct([_map_leaves(member, change) for member in kind]))
-    if pa.types.is_map(kind):
-        return field.with_type(pa.map_(_map_leaves(kind.key_field, change), _map_leaves(kind.item_field, change)))
-    if pa.types.is_list(kind):
-        return field.with_type(pa.list_(_map_leaves(kind.value_field, change)))
-    return field.with_type(change(kind))
+    return pa.schema(map(zoned, parquet.schema_arrow))
 
 
 def _ticks(handle: IO[bytes], leaves: list[int], unit: Int96Unit) -> Iterator[pa.Array]:

@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from daskclust.errors import InputError, listed
 from daskclust.io.parquet.decoding import leaf_columns
-from daskclust.io.parquet.geo_metadata import same_crs
+from daskclust.io.parquet.geo_metadata import LONGITUDE_LATITUDE, crs_identity
 
 
 class LogicalType(NamedTuple):
@@ -25,7 +25,6 @@ LogicalTypes = Mapping[str, frozenset[LogicalType]]
 INT96, TIMESTAMP, TIMETZ, TIME = map(LogicalType, ("INT96", "TIMESTAMP", "TIMETZ", "TIME"))
 VARIANT = LogicalType("VARIANT")
 SPATIAL = ("GEOMETRY", "GEOGRAPHY")
-DEFAULT_CRS = "OGC:CRS84"
 LOST_AS = {  # What is left of the types that pyarrow cannot write, or cannot always.
     "INTERVAL": "its 12 bytes",
     "VARIANT": "a struct of its encoded parts",
@@ -43,13 +42,11 @@ def special_types(parquet: pq.ParquetFile, schema: pa.Schema) -> LogicalTypes:
         if name in kinds and (own := _logical_type(parquet.schema.column(leaf))):
             found[name] = found.get(name, frozenset()) | {own}
     # VARIANT marks a group of leaves, and pyarrow shows a group's type only in print.
-    if candidates := [name for name, kind in kinds.items() if "metadata: binary" in str(kind)]:
-        for column in re.split(r"\n  (?=\w)", str(parquet.schema)):
-            name = next(
-                (name for name in candidates if re.match(rf"\w+ group \S+ {re.escape(name)} [({{]", column)), ""
-            )
-            if name and "(Variant(" in column:
-                found[name] = found.get(name, frozenset()) | {VARIANT}
+    candidates = [name for name, kind in kinds.items() if "metadata: binary" in str(kind)]
+    printed = re.split(r"\n  (?=\w)", str(parquet.schema)) if candidates else []
+    for name in candidates:
+        if any("(Variant(" in own and re.match(rf"\w+ group \S+ {re.escape(name)} [({{]", own) for own in printed):
+            found[name] = found.get(name, frozenset()) | {VARIANT}
     return found
 
 
@@ -59,18 +56,12 @@ def common_types(per_file: Iterable[LogicalTypes]) -> LogicalTypes:
         for name, own in types.items():
             merged[name] = merged.get(name, frozenset()) | own
     for name, own in merged.items():
-        systems = [_parsed(kind.crs) for kind in own if kind.name in SPATIAL]
-        if not all(same_crs(systems[0], other) for other in systems):
+        systems = [crs_identity(_parsed(kind.crs)) for kind in own if kind.name in SPATIAL]
+        if any(other != systems[0] for other in systems):
             raise InputError(
                 f"column {name!r} has different coordinate reference systems in different files. Convert them to one"
             )
     return merged
-
-
-def is_only(kind: LogicalType, rival: LogicalType, types: LogicalTypes) -> bool:
-    """Whether some column has `kind` and none has `rival`."""
-    present = frozenset().union(*types.values())
-    return kind in present and rival not in present
 
 
 class TypeKeeper(NamedTuple):
@@ -84,9 +75,10 @@ class TypeKeeper(NamedTuple):
 
     @classmethod
     def plan(cls, types: LogicalTypes, schema: pa.Schema, int96_unit: str) -> Self:
+        present = frozenset().union(*types.values())
         # Dates that overflow nanoseconds are not written as INT96, since pyarrow and pandas would misread them.
-        keeps_int96 = is_only(INT96, TIMESTAMP, types) and int96_unit == "ns"
-        keeps_zones = is_only(TIMETZ, TIME, types)
+        keeps_int96 = INT96 in present and TIMESTAMP not in present and int96_unit == "ns"
+        keeps_zones = TIMETZ in present and TIME not in present
         spatial = {
             name: min(own, key=str)
             for name, own in types.items()
@@ -145,7 +137,7 @@ def _logical_type(leaf: pq.ColumnSchema) -> LogicalType | None:
     if name == "TIME" and details["isAdjustedToUTC"]:
         return TIMETZ
     if name in SPATIAL:
-        return LogicalType(name, details.get("crs") or DEFAULT_CRS)
+        return LogicalType(name, details.get("crs") or LONGITUDE_LATITUDE)
     return LogicalType(name) if name in (TIME.name, TIMESTAMP.name, *LOST_AS) else None
 
 

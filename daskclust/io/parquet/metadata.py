@@ -6,14 +6,7 @@ import pyarrow as pa
 
 from daskclust.io.parquet.footers import Footer
 from daskclust.io.parquet.geo_metadata import GEO, merged_geo
-from daskclust.io.parquet.pandas_metadata import (
-    PANDAS,
-    PandasFile,
-    RangeIndex,
-    merged_pandas,
-    pandas_for_output,
-    with_range_index,
-)
+from daskclust.io.parquet.pandas_metadata import PANDAS, RangeIndex, merged_pandas, pandas_for_output, with_range_index
 from daskclust.io.parquet.spark_metadata import SPARK, merged_spark, spark_for_output
 
 # Other writers' copies of the schema. Left in the output, they would hide the new columns from those tools.
@@ -30,7 +23,7 @@ def common_metadata(footers: Sequence[Footer], schema: pa.Schema, indexes: Seque
         for key, value in first.metadata.items()
         if key not in STALE and all(footer.metadata.get(key) == value for footer in kinds)
     }
-    pandas = merged_pandas([PandasFile(own.schema, own.metadata.get(PANDAS)) for own in kinds], schema, indexes)
+    pandas = merged_pandas([(own.schema, own.metadata.get(PANDAS)) for own in kinds], schema, indexes)
     if pandas and len(footers) == 1 and first.range_index and not indexes:
         pandas = with_range_index(pandas, first.range_index, first.n_rows)
     merged = agreed | {

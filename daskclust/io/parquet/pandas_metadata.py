@@ -22,11 +22,6 @@ class RangeIndex(NamedTuple):
     step: int
 
 
-class PandasFile(NamedTuple):
-    schema: pa.Schema
-    metadata: bytes | None
-
-
 def split_range_index(
     key_values: Mapping[bytes, bytes], names: list[str], n_rows: int
 ) -> tuple[Mapping[bytes, bytes], RangeIndex | None]:
@@ -43,27 +38,27 @@ def split_range_index(
     return {**key_values, PANDAS: text}, index
 
 
-def merged_pandas(files: Sequence[PandasFile], schema: pa.Schema, indexes: Sequence[RangeIndex]) -> bytes | None:
-    """Metadata that is true of `schema`, which has a column for each of the `indexes`."""
-    documents = [json.loads(file.metadata) if file.metadata else None for file in files]
-    if not (present := [document for document in documents if document]):
+def merged_pandas(
+    files: Sequence[tuple[pa.Schema, bytes | None]], schema: pa.Schema, indexes: Sequence[RangeIndex]
+) -> bytes | None:
+    """From each file's schema and metadata, that which is true of `schema`, which has the `indexes` as columns."""
+    parsed = [(json.loads(text), stored) for stored, text in files if text]
+    if not (documents := [document for document, _ in parsed]):
         return None
-    per_file = [_entries(own, file.schema) for own, file in zip(documents, files, strict=True) if own]
+    per_file = [_entries(document, stored) for document, stored in parsed]
     columns = {}
     for field in schema:
         if entries := [own[field.name] for own in per_file if field.name in own]:
-            is_unchanged = all(
-                field.name in file.schema.names and file.schema.field(field.name).type == field.type for file in files
-            )
+            is_unchanged = all(field.name in own.names and own.field(field.name).type == field.type for own, _ in files)
             columns[field.name] = _merged_entry(entries, field, is_unchanged)
     for index in indexes:
         columns.setdefault(index.column, _entry(index.name, index.column, "int64"))
     # A column is the index only if it is in every file.
     spelled_out = list(dict.fromkeys(index.column for index in indexes))
-    own_indexes = [document["index_columns"] or spelled_out for document in present]
-    is_shared = len(present) == len(files) and all(own == own_indexes[0] for own in own_indexes)
-    merged = present[0] | {"columns": list(columns.values()), "index_columns": own_indexes[0] if is_shared else []}
-    if any(document.get("attributes") != merged.get("attributes") for document in present):
+    own_indexes = [document["index_columns"] or spelled_out for document in documents]
+    is_shared = len(documents) == len(files) and all(own == own_indexes[0] for own in own_indexes)
+    merged = documents[0] | {"columns": list(columns.values()), "index_columns": own_indexes[0] if is_shared else []}
+    if any(document.get("attributes") != merged.get("attributes") for document in documents):
         merged["attributes"] = {}
     return json.dumps(merged).encode()
 

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from daskclust.errors import InputError
 from daskclust.formatting import display
-from daskclust.io.arrow_types import plain_type
+from daskclust.io.arrow_types import children_of, plain_type
 from daskclust.io.parquet.footers import Footer
 from daskclust.io.parquet.metadata import common_metadata
 from daskclust.io.parquet.pandas_metadata import RangeIndex
@@ -102,7 +102,7 @@ def _widen(known: pa.Field, new: pa.Field, footer: Footer) -> pa.Field:
 
 
 def _decimals(kind: pa.DataType) -> int:
-    return pa.types.is_decimal(kind) + sum(_decimals(kind.field(child).type) for child in range(kind.num_fields))
+    return pa.types.is_decimal(kind) + sum(_decimals(child.type) for child in children_of(kind))
 
 
 def _key_type(spellings: set[str | None]) -> pa.DataType:

@@ -119,7 +119,7 @@ class ParquetSource(Source):
 
     def _read(self, schema: pa.Schema) -> Partitions[pa.Table]:
         if self._held:
-            return self._held.map(_select, schema.names)
+            return self._held.map(pa.Table.select, schema.names)
         is_small = scheduler.active_client() is None and self._n_bytes() < CHUNK_BYTES  # Not worth a graph.
         return Partitions(self._plan(schema.names), partial(read_spans, schema), local=is_small)
 
@@ -198,10 +198,6 @@ def _as_chunks(tables: Iterable[pa.Table], place: tuple[int, list[Origin]]) -> I
     pending = deque(origins)
     for start, table in count_from(tables, first_row):
         yield Chunk(table, start, _take_rows(pending, len(table)))
-
-
-def _select(table: pa.Table, columns: list[str]) -> pa.Table:
-    return table.select(columns)
 
 
 def _join_results(like: np.ndarray, results: Iterable[np.ndarray]) -> np.ndarray:

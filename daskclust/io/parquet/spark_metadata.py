@@ -1,7 +1,7 @@
 """Spark's own copy of the schema. Spark trusts it over the file, and only it knows of vectors and intervals."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import pyarrow as pa
 
@@ -14,10 +14,6 @@ SPARK_TYPES = {  # Those of the columns that daskclust adds or widens.
     pa.float64(): "double",
     pa.string(): "string",
 }
-
-
-def is_from_spark(key_values: Mapping[bytes, bytes]) -> bool:
-    return SPARK in key_values
 
 
 def merged_spark(texts: Sequence[bytes | None]) -> bytes | None:
