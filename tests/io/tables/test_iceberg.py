@@ -122,3 +122,11 @@ def test_a_table_that_is_also_named_through_a_link_gives_each_row_once(tmp_path)
     writer = IcebergWriter(tmp_path, numbered_rows(0, 100))
     (tmp_path / "link").symlink_to(writer.path)
     assert len(read_all([tmp_path / "link", writer.path])) == 100
+
+
+def test_required_and_typed_fields_inside_a_null_are_read(tmp_path):
+    kinds = {"n": pa.int64(), "text": pa.string(), "id": pa.uuid(), "in": pa.struct([pa.field("x", pa.int32(), False)])}
+    kind = pa.struct([pa.field(name, own, nullable=False) for name, own in kinds.items()])
+    members = [[1, 2], ["p", "q"], pa.array([bytes(16)] * 2, pa.uuid()), pa.array([{"x": 1}] * 2, kinds["in"])]
+    rows = pa.table({"s": pa.StructArray.from_arrays(members, fields=list(kind), mask=pa.array([False, True]))})
+    assert read_all(IcebergWriter(tmp_path, rows).path).to_pylist() == rows.to_pylist()
