@@ -46,7 +46,12 @@ def row_bytes(handle: IO[bytes], parquet: pq.ParquetFile, schema: pa.Schema) -> 
     return sizes
 
 
-def is_dictionary_coded(chunk: pq.ColumnChunkMetaData) -> bool:
+def coded_leaves(metadata: pq.FileMetaData, group: int, leaves: list[int]) -> list[int]:
+    chunk_of = metadata.row_group(group).column
+    return [leaf for leaf in leaves if _is_dictionary_coded(chunk_of(leaf))]
+
+
+def _is_dictionary_coded(chunk: pq.ColumnChunkMetaData) -> bool:
     """Whether text is stored as indexes into a dictionary, and so may be far larger than it is on disk."""
     if chunk.physical_type != "BYTE_ARRAY" or not chunk.has_dictionary_page:
         return False
@@ -70,12 +75,13 @@ def bounded_slices(batch: pa.RecordBatch, coded: list[str]) -> Iterator[pa.Recor
         yield batch.slice(start, stop - start)
 
 
-def bounded_batch_rows(handle: IO[bytes], metadata: pq.FileMetaData, group: int, coded: list[int], most: int) -> int:
+def bounded_batch_rows(handle: IO[bytes], metadata: pq.FileMetaData, group: int, leaves: list[int], most: int) -> int:
     """Rows few enough that no batch is much over a chunk, for leaves that Arrow spells out as it reads them.
 
     Their dictionaries and indexes are read first. A size from the longest entry alone would let one outlier make
     every batch tiny.
     """
+    coded = coded_leaves(metadata, group, leaves)
     chunks = map(metadata.row_group(group).column, coded)
     if sum(chunk.num_values * chunk.total_uncompressed_size for chunk in chunks) <= CHUNK_BYTES:
         return most

@@ -1,20 +1,20 @@
 """Row groups, shared out into partitions and read as tables of one chunk's size."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import accumulate
 from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from daskclust.engine.partitions import CHUNK_BYTES
 from daskclust.io.arrow_types import has_dictionary
 from daskclust.io.parquet.decoding import leaf_columns, opened, parquet_file, read_group
 from daskclust.io.parquet.footers import Footer, check_unchanged
 from daskclust.io.parquet.schemas import conform
-from daskclust.io.parquet.sizes import TEXT_TYPES, bounded_batch_rows, bounded_slices, is_dictionary_coded
+from daskclust.io.parquet.sizes import TEXT_TYPES, bounded_batch_rows, bounded_slices, coded_leaves
 from daskclust.io.tables.columns import with_present_names
 
 PARTITION_BYTES = 128 << 20
@@ -97,41 +97,35 @@ def _read_groups(schema: pa.Schema, span: Span) -> Iterator[pa.RecordBatch]:
         first_rows = list(accumulate((metadata.row_group(n).num_rows for n in range(span.groups[-1])), initial=0))
         as_dictionaries: list[int] = []
         for group in span.groups:
-            if (coded := _coded_leaves(metadata, group, texts)) != as_dictionaries:
+            if (coded := coded_leaves(metadata, group, texts)) != as_dictionaries:
                 parquet, as_dictionaries = parquet_file(handle, footer.int96_unit, coded, metadata), coded
             to_spell_out = [leaves[leaf] for leaf in coded if schema.field(leaves[leaf]).type != CODED]
-            n_rows = bounded_batch_rows(
-                handle, metadata, group, _coded_leaves(metadata, group, others), span.chunk_rows
-            )
-            is_wanted = np.unpackbits(footer.group_masks[group]).view(bool) if group in footer.group_masks else None
+            n_rows = bounded_batch_rows(handle, metadata, group, others, span.chunk_rows)
             start = 0
             for batch in read_group(parquet, group, list(leaves), n_rows):
                 for piece in bounded_slices(_as_in_table(batch, footer, names), to_spell_out):
                     rows = conform(piece, schema, footer, first_rows[group] + start)
-                    yield from (
-                        [rows] if is_wanted is None else _select(rows, is_wanted[start : start + len(rows)], footer)
-                    )
+                    yield from _wanted(rows, footer, group, start)
                     start += len(rows)
-
-
-def _coded_leaves(metadata: pq.FileMetaData, group: int, leaves: list[int]) -> list[int]:
-    chunk_of = metadata.row_group(group).column
-    return [leaf for leaf in leaves if is_dictionary_coded(chunk_of(leaf))]
 
 
 def _as_in_table(batch: pa.RecordBatch, footer: Footer, names: dict[str, str]) -> pa.RecordBatch:
     """With the names that the file's table now has for its columns, and for the fields inside them."""
     if (table := footer.file.table) is None or not batch.num_columns:
         return batch
-    return pa.record_batch(
-        {names[own]: with_present_names(table, batch[own], names[own]) for own in batch.schema.names}
-    )
+    present = [names[stored] for stored in batch.schema.names]
+    return pa.record_batch(list(map(partial(with_present_names, table), batch.columns, present)), names=present)
 
 
-def _select(rows: pa.RecordBatch, is_wanted: np.ndarray, footer: Footer) -> list[pa.RecordBatch]:
-    """Arrow cannot filter string views. Only a plain file has them, and its wanted rows lie in a few long runs."""
+def _wanted(rows: pa.RecordBatch, footer: Footer, group: int, start: int) -> list[pa.RecordBatch]:
+    """Those that the group's mask keeps, of its rows from `start` on."""
+    if group not in footer.group_masks:
+        return [rows]
+    byte, bit = divmod(start, 8)
+    is_wanted = np.unpackbits(footer.group_masks[group][byte:], count=bit + len(rows))[bit:].view(bool)
     if footer.file.table:
         return [rows.filter(is_wanted)]
+    # Arrow cannot filter string views. Only a plain file has them, and its wanted rows lie in a few long runs.
     edges = np.flatnonzero(np.diff(is_wanted, prepend=False, append=False))
     return [rows[start:stop] for start, stop in edges.reshape(-1, 2).tolist()]
 
