@@ -15,7 +15,7 @@ from daskclust.io.parquet.decoding import Int96Unit, no_ranges_error, not_parque
 from daskclust.io.parquet.logical_types import INT96, LogicalTypes, special_types
 from daskclust.io.parquet.pandas_metadata import RangeIndex, split_range_index
 from daskclust.io.parquet.sizes import row_bytes
-from daskclust.io.parquet.spark_metadata import is_from_spark
+from daskclust.io.parquet.spark_metadata import SPARK
 from daskclust.io.storage import stamp
 from daskclust.io.tables.columns import stored_names
 from daskclust.io.tables.table import File
@@ -85,28 +85,23 @@ def read_footer(file: File, int96_unit: Int96Unit = "ns") -> Footer | None:
         leaves = [number for number, leaf in enumerate(parquet.schema) if leaf.physical_type == "INT96"]
         if int96_unit == "ns":
             return read_footer(file, "us") if int96.overflows_nanoseconds(handle, leaves) else footer
-        if is_from_spark(key_values):
+        if SPARK in key_values:
             return footer._replace(schema=int96.with_utc(parquet))
         return footer._replace(has_nanoseconds=int96.has_nanoseconds(handle, leaves))
 
 
 def check_unchanged(footer: Footer) -> None:
-    try:
-        unchanged = stamp(footer.file.storage.fs.info(footer.file.path)) == footer.stamp
-    except FileNotFoundError:
-        unchanged = False
-    if not unchanged:
+    info = footer.file.storage.info(footer.file.path)
+    if info is None or stamp(info) != footer.stamp:
         raise RunError(f"{display(footer.file.path)} changed while it was in use. Run again once it is settled")
 
 
 def _info(file: File) -> dict[str, Any]:
-    try:
-        info = file.storage.fs.info(file.path)
-    except FileNotFoundError as error:
+    if (info := file.storage.info(file.path)) is None:
         raise InputError(
-            f"the workers cannot see {display(file.path)}. If it exists, use storage that every worker reaches "
-            "at the same path, such as a shared mount or s3://"
-        ) from error
+            f"{display(file.path)} is missing. If it does exist, the workers cannot see it: use storage that every "
+            "worker reaches at the same path, such as a shared mount or s3://"
+        )
     if info["size"] is None:
         raise no_ranges_error(file)
     return info

@@ -22,11 +22,6 @@ class RangeIndex(NamedTuple):
     step: int
 
 
-class PandasFile(NamedTuple):
-    schema: pa.Schema
-    metadata: bytes | None
-
-
 def split_range_index(
     key_values: Mapping[bytes, bytes], names: list[str], n_rows: int
 ) -> tuple[Mapping[bytes, bytes], RangeIndex | None]:
@@ -43,27 +38,27 @@ def split_range_index(
     return {**key_values, PANDAS: text}, index
 
 
-def merged_pandas(files: Sequence[PandasFile], schema: pa.Schema, indexes: Sequence[RangeIndex]) -> bytes | None:
-    """Metadata that is true of `schema`, which has a column for each of the `indexes`."""
-    documents = [json.loads(file.metadata) if file.metadata else None for file in files]
-    if not (present := [document for document in documents if document]):
+def merged_pandas(
+    files: Sequence[tuple[pa.Schema, bytes | None]], schema: pa.Schema, indexes: Sequence[RangeIndex]
+) -> bytes | None:
+    """From each file's schema and metadata, that which is true of `schema`, which has the `indexes` as columns."""
+    parsed = [(json.loads(text), stored) for stored, text in files if text]
+    if not (documents := [document for document, _ in parsed]):
         return None
-    per_file = [{_field_name(entry): entry for entry in own["columns"]} if own else {} for own in documents]
+    per_file = [_entries(document, stored) for document, stored in parsed]
     columns = {}
     for field in schema:
         if entries := [own[field.name] for own in per_file if field.name in own]:
-            is_unchanged = all(
-                field.name in file.schema.names and file.schema.field(field.name).type == field.type for file in files
-            )
+            is_unchanged = all(field.name in own.names and own.field(field.name).type == field.type for own, _ in files)
             columns[field.name] = _merged_entry(entries, field, is_unchanged)
     for index in indexes:
         columns.setdefault(index.column, _entry(index.name, index.column, "int64"))
     # A column is the index only if it is in every file.
     spelled_out = list(dict.fromkeys(index.column for index in indexes))
-    own_indexes = [document["index_columns"] or spelled_out for document in present]
-    is_shared = len(present) == len(files) and all(own == own_indexes[0] for own in own_indexes)
-    merged = present[0] | {"columns": list(columns.values()), "index_columns": own_indexes[0] if is_shared else []}
-    if any(document.get("attributes") != merged.get("attributes") for document in present):
+    own_indexes = [document["index_columns"] or spelled_out for document in documents]
+    is_shared = len(documents) == len(files) and all(own == own_indexes[0] for own in own_indexes)
+    merged = documents[0] | {"columns": list(columns.values()), "index_columns": own_indexes[0] if is_shared else []}
+    if any(document.get("attributes") != merged.get("attributes") for document in documents):
         merged["attributes"] = {}
     return json.dumps(merged).encode()
 
@@ -99,6 +94,17 @@ def _without_range(text: bytes) -> tuple[bytes, dict[str, Any] | None]:
     rules = [index for index in indexes if isinstance(index, dict)]
     document["index_columns"] = [index for index in indexes if isinstance(index, str)]
     return json.dumps(document).encode(), rules[0] if len(indexes) == len(rules) == 1 else None
+
+
+def _entries(document: dict[str, Any], stored: pa.Schema) -> dict[str, dict[str, Any]]:
+    """By column. pandas also lists the keys that it moved into folder names, with dtypes that those have lost."""
+    entries, names = {}, set(stored.names)
+    for entry in document["columns"]:
+        if (name := _field_name(entry)) in names:
+            entries[name] = entry
+        elif name in document["index_columns"]:  # pandas cannot restore an index that has no entry.
+            entries[name] = _entry(entry["name"], name, "object")
+    return entries
 
 
 def _merged_entry(entries: list[dict[str, Any]], field: pa.Field, is_unchanged: bool) -> dict[str, Any]:
