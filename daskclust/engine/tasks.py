@@ -6,7 +6,7 @@ from functools import partial
 from itertools import chain
 from math import isqrt
 from operator import getitem
-from typing import Any
+from typing import Any, TypeAlias
 
 from dask.delayed import Delayed, delayed
 
@@ -15,7 +15,7 @@ from daskclust.engine.partitions import Partitions, T, as_argument, call_unboxed
 
 DIRECT_SHUFFLE = 16  # With no more partitions or targets than this, a task for each pair of them is affordable.
 
-Task = Any  # A Delayed; or, if tasks are eager or kept by threads, the result itself.
+Task: TypeAlias = Delayed | T  # The result itself, if tasks are eager or kept by threads.
 Buckets = list[list[Any]]  # A list of pieces for each target.
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from daskclust.engine.jit import kernel
 
 MAX_UNROLLED = 16
-LEAF_SIZE, WIDE_LEAF_SIZE = 24, 64  # Up to 3 columns, and above. Set on the benchmark sets.
+NARROW_WIDTH, LEAF_SIZE, WIDE_LEAF_SIZE = 3, 24, 64  # Up to that width, and above. Set on the benchmark sets.
 
 Axes = tuple[int, ...] | np.ndarray
 
@@ -28,7 +28,7 @@ class KDTree(NamedTuple):
 def build_tree(points: np.ndarray, leaf_size: int | None = None) -> tuple[KDTree, np.ndarray]:
     """The tree, and the order that it puts the points in."""
     n, width = points.shape
-    leaf_size = leaf_size or (LEAF_SIZE if width <= 3 else WIDE_LEAF_SIZE)
+    leaf_size = leaf_size or (LEAF_SIZE if width <= NARROW_WIDTH else WIDE_LEAF_SIZE)
     n_leaves = 1 << max(-(-n // leaf_size) - 1, 0).bit_length()
     starts = np.arange(n_leaves + 1) * n // n_leaves
     order, boxes = np.arange(n), np.empty((2 * n_leaves - 1, 2, width))

@@ -1,15 +1,15 @@
 """Sorting rows into spatial tiles. Tiles, and the order of the points in them, depend on the values alone."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from daskclust.engine.blocks import Block, join_blocks, row_hashes
-from daskclust.engine.partitions import Partitions
+from daskclust.engine.partitions import Partitions, R, T
 from daskclust.engine.sampling import sample_distinct
-from daskclust.engine.tasks import Tasks
+from daskclust.engine.tasks import Task, Tasks
 from daskclust.errors import InputError
 from daskclust.neighbours.edges import Index
 from daskclust.neighbours.search import NeighbourSearch, build_search
@@ -18,6 +18,20 @@ MAX_ROWS = 2**53  # Weights are summed as floats, which count exactly up to here
 ROUND_DOWN = 1 - 1e-9  # On a floor under distances, so that rounding hides no neighbour.
 SAMPLE_PER_TILE, MAX_SAMPLE = 1024, 2**18  # The rows that place the cuts between tiles.
 PROBE_ROWS, MIN_DISTINCT_SHARE = 256, 0.95  # A quick look at whether a piece has many copies.
+NARROW, NARROW_TILES, OTHER_TILES = 3, 8, 4  # Tiles wanted up to 3 columns, and above. Set on the benchmark sets.
+WIDE, MIN_TILE_ROWS, MIN_WIDE_TILE_ROWS = 16, 2**15, 2**12  # Above 16 columns, fewer rows are worth a task.
+MAX_TILE_ROWS, MAX_TILE_VALUES = 2**20, 2**22  # 32 MB of coordinates.
+
+
+class Queries(NamedTuple):
+    """Some of a tile's points, each of which looks for others within its squared bound."""
+
+    members: np.ndarray
+    points: np.ndarray
+    bounds: np.ndarray
+
+    def reach(self) -> float:
+        return self.bounds.max(initial=-1)
 
 
 class Tile(NamedTuple):
@@ -35,9 +49,10 @@ class Tile(NamedTuple):
     def points(self, index: Index = slice(None)) -> np.ndarray:
         return np.array(self.search.points[index], order="C")
 
-    def may_be_within(self, points: np.ndarray, bounds: np.ndarray) -> np.ndarray:
-        """Whether the tile's box is within each point's squared bound, erring towards yes."""
-        return ((points - points.clip(*self.search.box)) ** 2).sum(axis=1) * ROUND_DOWN <= bounds
+    def outward_queries(self, members: np.ndarray, bounds: np.ndarray) -> Queries:
+        """For those of the `members` whose squared bounds reach a wall."""
+        is_open = self.to_walls()[members] <= bounds
+        return Queries(members[is_open], self.points(members[is_open]), bounds[is_open])
 
     def to_walls(self) -> np.ndarray:
         """A floor under each point's squared distance to any point of another tile."""
@@ -52,7 +67,7 @@ class Tiling(NamedTuple):
     """What the driver knows of the tiles. A point's id is its place in the tiles laid end to end."""
 
     tasks: Tasks
-    tiles: list[Any]
+    tiles: list[Task[Tile]]
     starts: np.ndarray
     boxes: np.ndarray
     n_rows: int
@@ -67,22 +82,28 @@ class Tiling(NamedTuple):
         gaps = [(np.maximum(np.maximum(low - top, bottom - high), 0) ** 2).sum(axis=1) for bottom, top in self.boxes]
         return np.array(gaps) * ROUND_DOWN
 
+    def map(self, function: Callable[..., R], by_tile: Sequence[Iterable[object]], *args: object) -> list[Task[R]]:
+        """A task for each tile, of ``function(tile, *its entry in each list of by_tile, *args)``."""
+        return [self.tasks.call(function, *own, *args) for own in zip(self.tiles, *by_tile, strict=True)]
+
     def ask_around(
-        self, queries: list[Any], reach: Callable[[Any], float], answer: Callable[..., Any], extras: list[Any]
-    ) -> list[list[Any]]:
-        """For each tile's queries, ``answer(other, extra, queries)`` of each other tile within their squared reach."""
+        self, queries: list[Task[Queries]], answer: Callable[[Tile, T, Queries], R], extras: list[Task[T]]
+    ) -> list[Task[list[R]]]:
+        """For each tile's queries, ``answer(other, its extra, queries)`` of each other tile within their reach."""
         tasks = self.tasks
-        reaches = tasks.get([tasks.call(reach, own) for own in queries], "Finding neighbouring tiles")
+        queries = tasks.keep(queries, "Finding borders")
+        reaches = tasks.get([tasks.call(Queries.reach, own) for own in queries], "Finding neighbouring tiles")
         near = (self.gaps() <= np.array(reaches)[:, None]) & ~np.eye(len(self.tiles), dtype=bool)
-        return [
-            [tasks.call(answer, self.tiles[other], extras[other], own) for other in np.flatnonzero(others)]
-            for own, others in zip(queries, near, strict=True)
+        answers = [
+            [tasks.call(_ask, self.tiles[other], extras[other], own, answer) for other in np.flatnonzero(row)]
+            for own, row in zip(queries, near, strict=True)
         ]
+        return [tasks.call(_gather, *own) for own in answers]
 
     def split(self, values: np.ndarray) -> list[np.ndarray]:
         return np.split(values, self.starts[1:-1])
 
-    def share(self, labels: np.ndarray) -> list[Any]:
+    def share(self, labels: np.ndarray) -> list[Task[np.ndarray]]:
         """Each tile's labels, in as few bytes as hold them, as an argument for its tasks."""
         kind = np.min_scalar_type(-int(labels.max()) - 2)
         return [self.tasks.share(own.astype(kind)) for own in self.split(labels)]
@@ -97,9 +118,10 @@ class _Cut(NamedTuple):
 
 def default_tile_size(n_rows: int, width: int) -> int:
     """Several tiles to keep workers busy, but none too large for one task. It must not depend on the cluster."""
-    n_tiles, fewest_rows = 8 if width <= 3 else 4, 2**15 if width <= 16 else 2**12  # Set on the benchmark sets.
-    most_rows = max(2**22 // max(width, 4), 2**15)  # 32 MB of coordinates.
-    return int(min(max(n_rows / n_tiles, fewest_rows), most_rows))
+    n_tiles = NARROW_TILES if width <= NARROW else OTHER_TILES
+    fewest_rows = MIN_TILE_ROWS if width <= WIDE else MIN_WIDE_TILE_ROWS
+    most_rows = np.clip(MAX_TILE_VALUES // width, MIN_TILE_ROWS, MAX_TILE_ROWS)
+    return int(np.clip(n_rows / n_tiles, fewest_rows, most_rows))
 
 
 def make_tiles(blocks: Partitions[Block], n_rows: int, tile_size: int) -> Tiling:
@@ -146,7 +168,7 @@ def _sort_into_tiles(cuts: _Cut | None, n_tiles: int, blocks: Iterable[Block]) -
             raise InputError("density counts rows, so row weights must be whole numbers")
         _check_total(block.weights.max(initial=0))  # Before any sum of them can overflow.
         for own, members in zip(pieces, _descend(cuts, block.rows, np.arange(len(block.rows))), strict=True):
-            piece = Block(block.rows.take(members, axis=0), block.weights[members])
+            piece = block.take(members)
             own.append(_distinct(piece) if _has_many_copies(piece.rows) else piece)
     return pieces
 
@@ -177,6 +199,16 @@ def _make_tile(walls: np.ndarray, *pieces: list[Block]) -> Tile:
     _check_total(counts.sum())
     search, order = build_search(points)
     return Tile(search, counts[order].astype(np.int64), walls)
+
+
+def _ask(tile: Tile, extra: T, queries: Queries, answer: Callable[[Tile, T, Queries], R]) -> R:
+    """Put to a tile those queries whose bounds reach its box, erring towards more."""
+    gaps = ((queries.points - queries.points.clip(*tile.search.box)) ** 2).sum(axis=1) * ROUND_DOWN
+    return answer(tile, extra, Queries(*(field[gaps <= queries.bounds] for field in queries)))
+
+
+def _gather(*answers: R) -> list[R]:
+    return list(answers)
 
 
 def _outline(tile: Tile) -> tuple[int, np.ndarray, int]:

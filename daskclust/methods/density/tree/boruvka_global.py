@@ -1,9 +1,10 @@
 """Borůvka rounds across tiles, which join the tiles' fragments into one tree. The driver sees only edges."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from daskclust.engine.tasks import Task
 from daskclust.methods.density.tiling.tiles import Tile, Tiling
 from daskclust.methods.density.tree.boruvka_local import LocalTree, exit_floors
 from daskclust.methods.density.tree.union_find import connected_components
@@ -25,7 +26,7 @@ class _Links(NamedTuple):
         return _Links(self.edges.take(index), self.ends[index])
 
 
-def join_fragments(tiling: Tiling, trees: list[Any]) -> Edges:
+def join_fragments(tiling: Tiling, trees: list[Task[LocalTree]]) -> Edges:
     """The edges of the spanning tree that are not certain within a tile."""
     tasks, tiles = tiling.tasks, tiling.tiles
     outlines = [tasks.call(_outline, *pair) for pair in zip(trees, tiling.starts[:-1].tolist(), strict=True)]

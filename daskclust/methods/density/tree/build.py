@@ -13,10 +13,9 @@ from daskclust.neighbours.edges import Edges
 
 
 def spanning_tree(tiling: Tiling, k: int, dimension: int | None = None) -> SpanningTree:
-    tasks, tiles, n = tiling.tasks, tiling.tiles, tiling.n_points
+    tasks, n = tiling.tasks, tiling.n_points
     neighbours, densities, cap = find_densities(tiling, k, dimension)
-    inputs = zip(tiles, neighbours, densities, strict=True)
-    trees = tasks.keep([tasks.call(local_tree, *own) for own in inputs], "Building each tile's tree")
+    trees = tasks.keep(tiling.map(local_tree, [neighbours, densities]), "Building each tile's tree")
     del neighbours, densities  # The workers may now free them.
     across = join_fragments(tiling, trees)
 
@@ -24,7 +23,7 @@ def spanning_tree(tiling: Tiling, k: int, dimension: int | None = None) -> Spann
     edges = [np.empty(n - 1, dtype) for dtype in (np.int32, np.int32, np.float64, np.float32)]
     points = [np.empty(n, dtype) for dtype in (np.float64, np.min_scalar_type(tiling.n_rows - n + 1), np.float16)]
     filled = _fill(edges, 0, _unsquared(across.take(across.argsort()), 0))
-    parts = [tasks.call(_export, *own) for own in zip(tiles, trees, tiling.starts[:-1], strict=True)]
+    parts = tiling.map(_export, [trees, tiling.starts[:-1]])
     for start, (certain, fields) in zip(tiling.starts, tasks.stream(parts, "Collecting the tree"), strict=False):
         filled = _fill(edges, filled, certain)
         _fill(points, start, fields)

@@ -1,11 +1,13 @@
 """Exact K-dists. A point's neighbours in its own tile bound how far it must look in the others."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.methods.density.tiling.tiles import Tile, Tiling
+from daskclust.engine.partitions import R
+from daskclust.engine.tasks import Task
+from daskclust.methods.density.tiling.tiles import Queries, Tile, Tiling
 from daskclust.methods.density.tree import copies
 from daskclust.methods.density.tree.copies import Neighbourhoods
 from daskclust.neighbours.edges import Neighbours
@@ -24,43 +26,31 @@ class Density(NamedTuple):
     """An estimate of one over the local dimension: 1 along a curve, 1/2 on a surface."""
 
 
-class _Queries(NamedTuple):
-    members: np.ndarray
-    points: np.ndarray
-    bounds: np.ndarray
-
-
 class _Answers(NamedTuple):
     members: np.ndarray
     distances: np.ndarray
     counts: np.ndarray
 
 
-def find_densities(tiling: Tiling, k: int, dimension: int | None) -> tuple[list[Any], list[Any], int | None]:
+def find_densities(
+    tiling: Tiling, k: int, dimension: int | None
+) -> tuple[list[Task[Neighbours]], list[Task[Density]], int | None]:
     """Tasks for each tile's own `Neighbours` and its `Density`, where k counts other rows, and the cap on copies.
 
     Without a `dimension`, a core distance is the exact K-dist, which is zero for a row with k copies,
     and there is no cap. With one, copies are spread out in that many dimensions.
     """
-    tasks, tiles = tiling.tasks, tiling.tiles
-    n_listed = min(k, tiling.n_points - 1) + 1
-    local = tasks.keep([tasks.call(_local_neighbours, tile, n_listed) for tile in tiles], "Finding neighbours")
-    queries = tasks.keep([tasks.call(_queries, *pair) for pair in zip(tiles, local, strict=True)], "Finding borders")
-    asked = tiling.ask_around(queries, _reach, _answer, [n_listed] * len(tiles))
-    answers = [tasks.call(_gather, *own) for own in asked]
+    tasks, n_listed = tiling.tasks, min(k, tiling.n_points - 1) + 1
+    local = tasks.keep(tiling.map(_local_neighbours, [], n_listed), "Finding neighbours")
+    answers = tiling.ask_around(tiling.map(_queries, [local]), _answer, [n_listed] * len(local))
     k = min(k, tiling.n_rows - 1)
-
-    def for_each_tile(function: Callable[..., Any], *arguments: Any) -> list[Any]:
-        """Neighbourhoods are large, so each pass pools them again rather than keep them."""
-        return [tasks.call(_on_pooled, function, arguments, *own) for own in zip(tiles, local, answers, strict=True)]
-
     if dimension is None:
-        return local, for_each_tile(_exact_density, k), None
+        return local, tiling.map(_on_pooled, [local, answers], _exact_density, k), None
     answers = tasks.keep(answers, "Asking other tiles")
     n_witnesses = copies.count_witnesses(tiling.n_points)
-    witnesses = tasks.get(for_each_tile(copies.find_witnesses, k, n_witnesses), "Weighing copies")
-    cap = copies.find_cap(witnesses, n_witnesses)
-    return local, for_each_tile(_spread_density, k, cap, dimension), cap
+    witnesses = tiling.map(_on_pooled, [local, answers], copies.find_witnesses, k, n_witnesses)
+    cap = copies.find_cap(tasks.get(witnesses, "Weighing copies"), n_witnesses)
+    return local, tiling.map(_on_pooled, [local, answers], _spread_density, k, cap, dimension), cap
 
 
 def _local_neighbours(tile: Tile, n_listed: int) -> Neighbours:
@@ -68,37 +58,29 @@ def _local_neighbours(tile: Tile, n_listed: int) -> Neighbours:
     return tile.search.find_neighbours(tile.points(), np.full(tile.size, np.inf), n_listed)
 
 
-def _queries(tile: Tile, local: Neighbours) -> _Queries:
-    members = np.flatnonzero(tile.to_walls() < local.distances[:, -1])
-    return _Queries(members, tile.points(members), local.distances[members, -1])
+def _queries(tile: Tile, local: Neighbours) -> Queries:
+    return tile.outward_queries(np.arange(tile.size), local.distances[:, -1])
 
 
-def _reach(queries: _Queries) -> float:
-    return queries.bounds.max(initial=-1)
-
-
-def _answer(tile: Tile, n_listed: int, queries: _Queries) -> _Answers:
-    asked = tile.may_be_within(queries.points, queries.bounds)
-    distances, indexes = tile.search.find_neighbours(queries.points[asked], queries.bounds[asked], n_listed)
+def _answer(tile: Tile, n_listed: int, queries: Queries) -> _Answers:
+    distances, indexes = tile.search.find_neighbours(queries.points, queries.bounds, n_listed)
     found = indexes[:, 0] >= 0
     distances, indexes = distances[found], indexes[found]
-    return _Answers(queries.members[asked][found], np.where(indexes < 0, np.inf, distances), tile.counts[indexes])
+    return _Answers(queries.members[found], np.where(indexes < 0, np.inf, distances), tile.counts[indexes])
 
 
-def _gather(*answers: _Answers) -> list[_Answers]:
-    return list(answers)
+def _on_pooled(tile: Tile, local: Neighbours, answers: list[_Answers], function: Callable[..., R], *args: int) -> R:
+    """Call `function` on the nearest of a tile's own neighbours and those that other tiles found.
 
-
-def _on_pooled(
-    function: Callable[..., Any], arguments: tuple[Any, ...], tile: Tile, local: Neighbours, answers: list[_Answers]
-) -> Any:
-    """Call `function` on the nearest of a tile's own neighbours and those that other tiles found."""
+    Neighbourhoods are large, so each pass pools them again rather than keep them.
+    """
     distances, counts = local.distances.copy(), tile.counts[local.indexes]
     for members, more_distances, more_counts in answers:
-        pooled = np.hstack([distances[members], more_distances]), np.hstack([counts[members], more_counts])
-        order = np.argsort(pooled[0], axis=1, kind="stable")[:, : distances.shape[1]]
-        distances[members], counts[members] = (np.take_along_axis(field, order, axis=1) for field in pooled)
-    return function(Neighbourhoods(distances, counts), *arguments)
+        pooled_distances = np.hstack([distances[members], more_distances])
+        nearest = np.argsort(pooled_distances, axis=1, kind="stable")[:, : distances.shape[1]]
+        distances[members] = np.take_along_axis(pooled_distances, nearest, axis=1)
+        counts[members] = np.take_along_axis(np.hstack([counts[members], more_counts]), nearest, axis=1)
+    return function(Neighbourhoods(distances, counts), *args)
 
 
 def _exact_density(around: Neighbourhoods, k: int) -> Density:
