@@ -15,7 +15,6 @@ from daskclust.io.arrow_types import plain_type
 from daskclust.io.inputs import open_source
 
 PREDICTED = "__label__"
-Labels = Any  # An array, a Dask collection or a column's name.
 
 
 class _Contingency(NamedTuple):
@@ -44,7 +43,7 @@ class _Contingency(NamedTuple):
         return _Contingency(classes, clusters, counts[classes, clusters])
 
 
-def adjusted_rand_score(labels_true: Labels, labels_pred: Labels, *, data: Any = None) -> float:
+def adjusted_rand_score(labels_true: Any, labels_pred: Any, *, data: Any = None) -> float:
     """Agreement on pairs of rows: 1 for the same grouping, and about 0 for chance."""
     table = _contingency(labels_true, labels_pred, data)
     both, total = _pairs(table.counts), _pairs(table.counts.sum())
@@ -53,14 +52,14 @@ def adjusted_rand_score(labels_true: Labels, labels_pred: Labels, *, data: Any =
     return 2 * (total * both - true * predicted) / room if room else 1.0
 
 
-def normalized_mutual_info_score(labels_true: Labels, labels_pred: Labels, *, data: Any = None) -> float:
+def normalized_mutual_info_score(labels_true: Any, labels_pred: Any, *, data: Any = None) -> float:
     """Mutual information over the mean of the two entropies."""
     table = _contingency(labels_true, labels_pred, data)
-    separate = entropy(table.class_sizes) + entropy(table.cluster_sizes)
-    return max(2 * (1 - entropy(table.counts) / separate), 0.0) if separate else 1.0
+    separate = _entropy(table.class_sizes) + _entropy(table.cluster_sizes)
+    return max(2 * (1 - _entropy(table.counts) / separate), 0.0) if separate else 1.0
 
 
-def purity_score(labels_true: Labels, labels_pred: Labels, *, data: Any = None) -> float:
+def purity_score(labels_true: Any, labels_pred: Any, *, data: Any = None) -> float:
     """The share of rows that are of their cluster's commonest class."""
     table = _contingency(labels_true, labels_pred, data)
     commonest = np.zeros(len(table.cluster_sizes))
@@ -68,27 +67,27 @@ def purity_score(labels_true: Labels, labels_pred: Labels, *, data: Any = None) 
     return float(commonest.sum() / table.counts.sum())
 
 
-def matched_accuracy_score(labels_true: Labels, labels_pred: Labels, *, data: Any = None) -> float:
+def matched_accuracy_score(labels_true: Any, labels_pred: Any, *, data: Any = None) -> float:
     """The share of rows that are right under the best one-to-one matching of clusters to classes."""
     table = _contingency(labels_true, labels_pred, data)
     return float(table.matched().counts.sum() / table.counts.sum())
 
 
-def matched_precision_score(labels_true: Labels, labels_pred: Labels, *, data: Any = None) -> float:
+def matched_precision_score(labels_true: Any, labels_pred: Any, *, data: Any = None) -> float:
     """The mean over classes of the matched cluster's share that is of the class. Unmatched classes score 0."""
     table = _contingency(labels_true, labels_pred, data)
     pairs = table.matched()
     return float((pairs.counts / table.cluster_sizes[pairs.clusters]).sum() / len(table.class_sizes))
 
 
-def matched_recall_score(labels_true: Labels, labels_pred: Labels, *, data: Any = None) -> float:
+def matched_recall_score(labels_true: Any, labels_pred: Any, *, data: Any = None) -> float:
     """The mean over classes of the class's share that is in the matched cluster. Unmatched classes score 0."""
     table = _contingency(labels_true, labels_pred, data)
     pairs = table.matched()
     return float((pairs.counts / table.class_sizes[pairs.classes]).sum() / len(table.class_sizes))
 
 
-def entropy(counts: np.ndarray) -> float:
+def _entropy(counts: np.ndarray) -> float:
     shares = counts[counts > 0] / counts.sum()
     return float(-(shares * np.log(shares)).sum())
 
@@ -99,7 +98,7 @@ def _pairs(sizes: np.ndarray) -> int:
     return sum(int(size) * (int(size) - 1) // 2 * int(count) for size, count in zip(values, repeats, strict=True))
 
 
-def _contingency(true: Labels, predicted: Labels, data: Any) -> _Contingency:
+def _contingency(true: Any, predicted: Any, data: Any) -> _Contingency:
     if data is not None:
         tables = open_source(data).tables([true, predicted]).map(_count, true, predicted)
     elif is_dask_collection(predicted) and not is_dask_collection(true):

@@ -4,15 +4,15 @@
 or with a missing feature, are left out. `columns` and `scale` mean what they do for an estimator.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
 from functools import partial
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from daskclust.engine.blocks import position_hashes, smallest
+from daskclust.engine.blocks import row_hashes, smallest
 from daskclust.engine.partitions import Partitions, numbered, total
 from daskclust.errors import InputError
 from daskclust.features.fit_pipeline import PipelineFitter
@@ -28,26 +28,39 @@ from daskclust.methods.parameters import check_choice
 from daskclust.options import Columns, Scaling
 
 LABEL = "__label__"
+SILHOUETTE_MB = 64  # Of distances at a time, where scikit-learn would take a gigabyte.
+
+
+class _Scored(NamedTuple):
+    """The rows that count: their features, their clusters' codes, and their numbers."""
+
+    rows: np.ndarray
+    codes: np.ndarray
+    positions: np.ndarray
+
+
+_Encoder = Callable[[pa.Table], _Scored]
 
 
 def bwp_score(X: Any, labels: Any, *, columns: Columns = None, scale: Scaling = None) -> float:
     """The mean between-within proportion, from -1 to 1. Higher is better."""
-    data = _Labelled.open(X, labels, columns, scale)
-    clusters = data.clusters()
-    return float(data.chunks().map(_sum_bwp, clusters).reduce(total, "Scoring rows") / clusters.weights.sum())
+    tables, encode = _open(X, labels, columns, scale)
+    clusters = _clusters(chunks := tables.map(encode))
+    return float(chunks.map(_sum_bwp, clusters).reduce(total, "Scoring rows") / clusters.weights.sum())
 
 
 def calinski_harabasz_score(X: Any, labels: Any, *, columns: Columns = None, scale: Scaling = None) -> float:
     """The variance between clusters over that within them. Higher is better."""
-    ratio = variance_ratio(_Labelled.open(X, labels, columns, scale).clusters())
+    tables, encode = _open(X, labels, columns, scale)
+    ratio = variance_ratio(_clusters(tables.map(encode)))
     return ratio if ratio < np.inf else 1.0  # As scikit-learn has it.
 
 
 def davies_bouldin_score(X: Any, labels: Any, *, columns: Columns = None, scale: Scaling = None) -> float:
     """The mean, over clusters, of the worst ratio of spread to separation. Lower is better."""
-    data = _Labelled.open(X, labels, columns, scale)
-    clusters = data.clusters()
-    spreads = data.chunks().map(_sum_distances, clusters).reduce(total, "Scoring rows") / clusters.weights
+    tables, encode = _open(X, labels, columns, scale)
+    clusters = _clusters(chunks := tables.map(encode))
+    spreads = chunks.map(_sum_distances, clusters).reduce(total, "Scoring rows") / clusters.weights
     separations = np.sqrt(squared_distances(clusters.means, clusters.means))
     return float(((spreads + spreads[:, None]) / np.where(separations > 0, separations, np.inf)).max(axis=1).mean())
 
@@ -58,40 +71,25 @@ def silhouette_score(
     """The mean silhouette of a sample that depends only on the rows' positions. Exact up to `sample_size` rows."""
     from sklearn import config_context, metrics
 
-    data = _Labelled.open(X, labels, columns, scale)
-    tables = numbered(data.tables, data.tables.collect(count_rows, "Counting rows"))
-    samples = tables.map(_sample, data.pipeline, data.label, data.names, sample_size)
-    _, rows, codes = samples.reduce(partial(_merge_samples, sample_size), "Sampling rows")
-    with config_context(working_memory=64):
-        return float(metrics.silhouette_score(rows - rows.mean(axis=0), codes))
+    tables, encode = _open(X, labels, columns, scale)
+    samples = numbered(tables, tables.collect(count_rows, "Counting rows")).map(_sample, encode, sample_size)
+    sample = samples.reduce(partial(_merge_samples, sample_size), "Sampling rows")
+    with config_context(working_memory=SILHOUETTE_MB):
+        return float(metrics.silhouette_score(sample.rows - sample.rows.mean(axis=0), sample.codes))
 
 
-@dataclass(frozen=True)
-class _Labelled:
-    tables: Partitions[pa.Table]
-    pipeline: FeaturePipeline
-    label: str
-    names: pa.Array
-
-    @classmethod
-    def open(cls, X: Any, labels: Any, columns: Columns, scale: Scaling) -> "_Labelled":
-        check_choice("scale", scale, get_args(Scaling))
-        source, stored = open_source(X), [labels] if isinstance(labels, str) else []
-        selection = choose_numeric(source, columns, stored)
-        selection.require_any("numeric")
-        pipeline = PipelineFitter(dict.fromkeys(selection.columns, 1.0), scale).fit(source)
-        tables = (source if stored else source.attach(LABEL, labels)).tables([*pipeline.columns, *stored])
-        label = labels if stored else LABEL
-        names = tables.map(_cluster_names, label).reduce(_union, "Listing clusters")
-        if len(names) < 2:
-            raise InputError(f"a score needs at least 2 clusters, not {len(names)}")
-        return cls(tables, pipeline, label, names)
-
-    def chunks(self) -> Partitions[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-        return self.tables.map(_encode, self.pipeline, self.label, self.names)
-
-    def clusters(self) -> Cells:
-        return self.chunks().map(_pool).reduce(merge, "Measuring clusters")
+def _open(X: Any, labels: Any, columns: Columns, scale: Scaling) -> tuple[Partitions[pa.Table], _Encoder]:
+    check_choice("scale", scale, get_args(Scaling))
+    source, stored = open_source(X), [labels] if isinstance(labels, str) else []
+    selection = choose_numeric(source, columns, stored)
+    selection.require_any("numeric")
+    pipeline = PipelineFitter(dict.fromkeys(selection.columns, 1.0), scale).fit(source)
+    tables = (source if stored else source.attach(LABEL, labels)).tables([*pipeline.columns, *stored])
+    label = labels if stored else LABEL
+    names = tables.map(_cluster_names, label).reduce(_union, "Listing clusters")
+    if len(names) < 2:
+        raise InputError(f"a score needs at least 2 clusters, not {len(names)}")
+    return tables, partial(_encode, pipeline, label, names)
 
 
 def _cluster_names(table: pa.Table, label: str) -> pa.Array:
@@ -104,40 +102,36 @@ def _union(names: list[pa.Array]) -> pa.Array:
     return pc.unique(pa.chunked_array([part for part in names if len(part)] or names[:1]))
 
 
-def _encode(
-    table: pa.Table, pipeline: FeaturePipeline, label: str, names: pa.Array
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The scored rows' positions in the table, features and cluster codes."""
+def _encode(pipeline: FeaturePipeline, label: str, names: pa.Array, table: pa.Table) -> _Scored:
     rows, usable = pipeline.encode(table)
     codes = pc.index_in(table[label].cast(names.type), names).fill_null(-1).to_numpy()[usable]
-    return np.flatnonzero(usable)[codes >= 0], rows[codes >= 0].astype(float), codes[codes >= 0]
+    return _Scored(rows[codes >= 0].astype(float), codes[codes >= 0], np.flatnonzero(usable)[codes >= 0])
 
 
-def _pool(chunk: tuple[np.ndarray, ...]) -> Cells:
-    _, rows, codes = chunk
-    return pool(codes, rows, np.ones(len(rows)))
+def _clusters(chunks: Partitions[_Scored]) -> Cells:
+    return chunks.map(_pool).reduce(merge, "Measuring clusters")
 
 
-def _sum_bwp(chunk: tuple[np.ndarray, ...], clusters: Cells) -> float:
-    _, rows, codes = chunk
-    return bwp_values(rows, 0, np.searchsorted(clusters.keys, codes), clusters).sum()
+def _pool(chunk: _Scored) -> Cells:
+    return pool(chunk.codes, chunk.rows, np.ones(len(chunk.rows)))
 
 
-def _sum_distances(chunk: tuple[np.ndarray, ...], clusters: Cells) -> np.ndarray:
-    _, rows, codes = chunk
-    own = np.searchsorted(clusters.keys, codes)
-    return np.bincount(own, np.linalg.norm(rows - clusters.means[own], axis=1), clusters.count)
+def _sum_bwp(chunk: _Scored, clusters: Cells) -> float:
+    return bwp_values(chunk.rows, 0, np.searchsorted(clusters.keys, chunk.codes), clusters).sum()
 
 
-def _sample(
-    chunk: tuple[int, pa.Table], pipeline: FeaturePipeline, label: str, names: pa.Array, size: int
-) -> tuple[np.ndarray, ...]:
-    start, table = chunk
-    positions, rows, codes = _encode(table, pipeline, label, names)
-    return _merge_samples(size, [(position_hashes(start, len(table))[positions], rows, codes)])
+def _sum_distances(chunk: _Scored, clusters: Cells) -> np.ndarray:
+    own = np.searchsorted(clusters.keys, chunk.codes)
+    return np.bincount(own, np.linalg.norm(chunk.rows - clusters.means[own], axis=1), clusters.count)
 
 
-def _merge_samples(size: int, samples: list[tuple[np.ndarray, ...]]) -> tuple[np.ndarray, ...]:
-    fields = [np.concatenate(field) for field in zip(*samples, strict=True)]
-    chosen = smallest(fields[0], size)
-    return tuple(field[chosen] for field in fields)
+def _sample(numbered_table: tuple[int, pa.Table], encode: _Encoder, size: int) -> _Scored:
+    start, table = numbered_table
+    chunk = encode(table)
+    return _merge_samples(size, [chunk._replace(positions=start + chunk.positions)])
+
+
+def _merge_samples(size: int, samples: list[_Scored]) -> _Scored:
+    joined = _Scored(*map(np.concatenate, zip(*samples, strict=True)))
+    chosen = smallest(row_hashes(joined.positions[:, None]), size)
+    return _Scored(*(field[chosen] for field in joined))

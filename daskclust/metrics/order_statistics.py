@@ -13,11 +13,12 @@ from daskclust.features import numeric
 from daskclust.features.column_stats import time_units
 from daskclust.features.selection import as_names
 from daskclust.features.weights import weights_of
-from daskclust.io import arrow_types
+from daskclust.io.arrow_types import is_list, is_number
 from daskclust.io.inputs import open_source
+from daskclust.options import Columns
 
 
-def quantiles(X: Any, q: ArrayLike, columns: Any = None, sample_weight: Any = None) -> np.ndarray:
+def quantiles(X: Any, q: ArrayLike, columns: Columns = None, sample_weight: Any = None) -> np.ndarray:
     """Each column's exact quantiles, in a few passes that never gather a column.
 
     Equals ``np.nanquantile(X, q, axis=0, method="inverted_cdf")``, so every result is a value of the data.
@@ -27,12 +28,8 @@ def quantiles(X: Any, q: ArrayLike, columns: Any = None, sample_weight: Any = No
     if not ((shares >= 0) & (shares <= 1)).all():
         raise InputError(f"quantiles must be from 0 to 1, not {q!r}")
     source = open_source(X).weighted(sample_weight)
-    numeric = [
-        field.name
-        for field in source.schema
-        if arrow_types.is_number(field.type) and not arrow_types.is_list(field.type)
-    ]
-    names = as_names(columns) or [name for name in numeric if name != source.weight_column]
+    numbers = [field.name for field in source.schema if is_number(field.type) and not is_list(field.type)]
+    names = as_names(columns) or [name for name in numbers if name != source.weight_column]
     if not names:
         raise InputError("the input has no numeric column")
     blocks = source.tables(names).map(_numbers, time_units(source.schema, names))
