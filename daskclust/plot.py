@@ -4,7 +4,7 @@
 """
 
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -28,6 +28,10 @@ T = TypeVar("T")
 
 HEAT = LinearSegmentedColormap.from_list("daskclust", [diverging(value) for value in (-1, 0, 1)])
 CJK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft YaHei", "WenQuanYi Zen Hei")
+# Choices of looks.
+INK_AREA, MIN_DOT, MAX_DOT = 30_000, 2, 25  # In square points: all the dots of a scatter, and each one.
+MAX_TEXT_CELLS, MAX_TEXT_COLUMNS, MAX_ROW_NAMES = 160, 12, 25  # More texts would overlap.
+DARK = 0.7  # A cell beyond this value needs white text.
 
 
 def sizes(model: Clusterer, data: Any, ax: Axes | None = None) -> Axes:
@@ -42,10 +46,9 @@ def sizes(model: Clusterer, data: Any, ax: Axes | None = None) -> Axes:
 def clusters(model: Clusterer, data: Any, ax: Axes | None = None) -> Axes:
     """A sample of the rows on a plane, or on a map for coordinates."""
     (picture, low, high), ax = views.framed(_profile(model, data).picture), _axes(ax)
-    size = np.clip(30_000 / max(len(picture.labels), 1), 2, 25)
-    ax.scatter(
-        picture.points[:, 0], picture.points[:, 1], c=list(map(colour, picture.labels.tolist())), s=size, linewidths=0
-    )
+    size = np.clip(INK_AREA / max(len(picture.labels), 1), MIN_DOT, MAX_DOT)
+    colours = list(map(colour, picture.labels.tolist()))
+    ax.scatter(picture.points[:, 0], picture.points[:, 1], c=colours, s=size, linewidths=0)
     for label, (x, y) in views.mark_positions(picture.points, picture.labels).items():
         ax.text(x, y, str(label), ha="center", va="center", path_effects=[withStroke(linewidth=3, foreground="white")])
     ax.set_xlabel(picture.axes[0], **_plain())
@@ -64,9 +67,9 @@ def heatmap(model: Clusterer, data: Any, ax: Axes | None = None) -> Axes:
         raise InputError("no column can be described, as the clusters have too few of these rows")
     values = np.array([column.values for column in columns]).T
     _heat(ax, values, list(map(str, profile.ids)), [column.name for column in columns])
-    for (row, place), value in np.ndenumerate(values) if values.size <= 160 else ():
-        shade = "white" if abs(value) > 0.7 else "black"
-        ax.text(place, row, columns[place].texts[row], ha="center", va="center", color=shade, size="small", **_plain())
+    if values.size <= MAX_TEXT_CELLS:
+        for (row, place), value in np.ndenumerate(values):
+            _write_cell(ax, row, place, value, columns[place].texts[row], size="small", **_plain())
     ax.set_ylabel("cluster")
     return ax
 
@@ -85,9 +88,8 @@ def distribution(model: Clusterer, data: Any, column: str, ax: Axes | None = Non
             ax.barh(rows, own, left=end - own, color=fill)
             for own, end, fill in zip(shares, shares.cumsum(axis=0), CLUSTERS, strict=False)
         ]
-        legend = ax.legend(
-            bars, [short(found.values[value]) for value in values], loc="upper left", bbox_to_anchor=(1, 1)
-        )
+        names = [short(found.values[value]) for value in values]
+        legend = ax.legend(bars, names, loc="upper left", bbox_to_anchor=(1, 1))
         plt.setp(legend.get_texts(), **_plain())
     else:
         (first, lower, median, upper, last), colours = found.quantiles.T, list(map(colour, profile.ids))
@@ -128,9 +130,8 @@ def k_distances(model: Clusterer, ax: Axes | None = None) -> Axes:
 def reachability(model: Clusterer, ax: Axes | None = None) -> Axes:
     """A DPOPTICS model's reachability plot, of all distinct rows or a sample of 4,000."""
     density, ax = _needed(model, _charts(model).density, "DPOPTICS"), _axes(ax)
-    ax.vlines(
-        np.arange(1, len(density.labels)), 0, density.reachability[1:], list(map(colour, density.labels[1:].tolist()))
-    )
+    colours = list(map(colour, density.labels[1:].tolist()))
+    ax.vlines(np.arange(1, len(density.labels)), 0, density.reachability[1:], colours)
     ax.set(xlabel="OPTICS order", ylabel="reachability", ylim=(0, None))
     return ax
 
@@ -142,8 +143,9 @@ def nmi(model: Clusterer, ax: Axes | None = None) -> Axes:
     if not names:
         raise InputError("this model has no categorical columns")
     _heat(ax, table.to_numpy(), names, names)
-    for (row, place), value in np.ndenumerate(table.to_numpy()) if len(table) <= 12 else ():
-        ax.text(place, row, f"{value:.2f}", ha="center", va="center", color="white" if value > 0.7 else "black")
+    if len(table) <= MAX_TEXT_COLUMNS:
+        for (row, place), value in np.ndenumerate(table.to_numpy()):
+            _write_cell(ax, row, place, value, f"{value:.2f}")
     return ax
 
 
@@ -155,7 +157,7 @@ def _charts(model: Clusterer) -> MethodCharts:
     return model.method.algorithm.charts(model.model_)
 
 
-def _needed(model: Clusterer, chart: T | None, kind: str) -> T:
+def _needed(model: Clusterer, chart: T | None, kind: Literal["DPOPTICS", "coupled"]) -> T:
     if chart is None:
         raise InputError(f"this chart is of a {kind} model, not of a {type(model).__name__}")
     return chart
@@ -171,8 +173,12 @@ def _heat(ax: Axes, values: np.ndarray, rows: list[str], columns: list[str]) -> 
     _name_rows(ax, rows)
 
 
+def _write_cell(ax: Axes, row: int, place: int, value: float, text: str, **style: Any) -> None:
+    ax.text(place, row, text, ha="center", va="center", color="white" if abs(value) > DARK else "black", **style)
+
+
 def _name_rows(ax: Axes, names: list[str]) -> None:
-    every = -(-len(names) // 25) or 1
+    every = -(-len(names) // MAX_ROW_NAMES) or 1
     ax.set_yticks(range(0, len(names), every), list(map(short, names[::every])), **_plain())
     ax.set_ylim(max(len(names), 1) - 0.5, -0.5)
 
