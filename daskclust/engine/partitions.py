@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 R = TypeVar("R")
 Rows = TypeVar("Rows", bound=Sized)
-Part = Any  # Whatever a `read` function turns into chunks, or a Delayed of that.
+Part = TypeVar("Part")
 
 CHUNK_BYTES = 16 << 20  # Bounds the memory of a pass. This and the next three were set on the benchmarks.
 FAN_IN = 8  # Results that one task merges.
@@ -33,7 +33,7 @@ class Partitions(Generic[T]):
     """
 
     def __init__(
-        self, parts: Sequence[Part], read: Callable[[Part], Iterable[T]] = iter, local: bool = False, n_bytes: float = 0
+        self, parts: Sequence[Any], read: Callable[[Any], Iterable[T]] = iter, local: bool = False, n_bytes: float = 0
     ) -> None:
         self.parts, self.read, self.local = parts, read, local
         self.n_bytes = n_bytes
@@ -50,7 +50,7 @@ class Partitions(Generic[T]):
         """Lazily replace each partition's chunks with `function(chunks)`."""
         return Partitions(self.parts, partial(_apply, self.read, function), self.local)
 
-    def zip(self, extras: Sequence[Any], join: Callable[[Iterable[T], Any], Iterable[R]]) -> "Partitions[R]":
+    def zip(self, extras: Sequence[object], join: Callable[[Iterable[T], Any], Iterable[R]]) -> "Partitions[R]":
         """Give each partition one extra value: its chunks become `join(chunks, extra)`."""
         pairs = [
             delayed(_pair)(as_argument(part), as_argument(extra))
@@ -173,7 +173,7 @@ def _task_maker(function: Callable[..., object], title: str) -> Callable[..., De
     return lambda *args: call(*args, dask_key_name=(name, next(numbers)))
 
 
-def _pair(part: Part, extra: object) -> tuple[Part, object]:
+def _pair(part: object, extra: object) -> tuple[object, object]:
     return unbox(part), unbox(extra)
 
 

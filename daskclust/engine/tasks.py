@@ -62,7 +62,7 @@ class Tasks:
             targets += self._by_target(pooled, min(width, count - first))
         return targets
 
-    def _by_target(self, splits: list[Task], count: int) -> list[list[Task]]:
+    def _by_target(self, splits: Sequence[Task], count: int) -> list[list[Task]]:
         return [[self.call(getitem, buckets, target) for buckets in splits] for target in range(count)]
 
 
