@@ -78,12 +78,12 @@ class DPOPTICS(DensityParameters, Clusterer):
     @property
     def ordering_(self) -> np.ndarray:
         """The rows in OPTICS order, with any that could not be placed last."""
-        return self._graph().walk[0]
+        return self._graph().ordering.order
 
     @property
     def reachability_(self) -> np.ndarray:
         """Each row's mutual reachability from the rows before it in `ordering_`."""
-        return self._graph().metric.from_chords(self._graph().walk[1])
+        return self._graph().metric.from_chords(self._graph().ordering.reachability)
 
     @property
     def core_distances_(self) -> np.ndarray:

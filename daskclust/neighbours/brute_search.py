@@ -12,7 +12,8 @@ from daskclust.engine.jit import inlined, kernel
 from daskclust.neighbours.edges import EdgeQueries, Edges, Neighbours, PointComponents, writable
 
 QUERY_BLOCK, POINT_BLOCK = 512, 2048  # Their product takes 4 MB.
-ROUNDING = 2.4e-7  # Twice single precision's epsilon, allowed for each term of a product.
+ROUNDING, SPARE_TERMS = 2.4e-7, 8  # Twice single precision's epsilon, for each term of a product and a few more.
+CENTRING_SAMPLE = 32  # The error grows with the rows' lengths, so they are centred on the median of so many.
 UNDERFLOW = 1e-30  # More than a single-precision product can lose by rounding its tiny terms to zero.
 OVERFLOW = 1e30  # A slack this large means lengths near the end of single precision's range.
 
@@ -49,11 +50,10 @@ class BruteSearch(NamedTuple):
 
 
 def _blocks(queries: np.ndarray, points: np.ndarray) -> Iterator[_Block]:
-    error = np.float32(ROUNDING * (queries.shape[1] + 8))
+    error = np.float32(ROUNDING * (queries.shape[1] + SPARE_TERMS))
     for first_point in range(0, len(points), POINT_BLOCK):
         block = points[first_point : first_point + POINT_BLOCK]
-        # The error grows with the rows' lengths, so they are centred on the median of about 32 points.
-        middle = np.median(block[:: max(len(block) // 32, 1)], axis=0)
+        middle = np.median(block[:: max(len(block) // CENTRING_SAMPLE, 1)], axis=0)
         right, right_lengths = _augmented(block - middle, error)
         right = np.column_stack([-2 * right[:, :-2], right[:, -1], right[:, -2]])
         for first_query in range(0, len(queries), QUERY_BLOCK):

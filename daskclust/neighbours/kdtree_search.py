@@ -14,7 +14,7 @@ from daskclust.neighbours.kdtree import Axes, KDTree, axes_of
 
 MIXED = -1  # The component of a node whose points are in several.
 STACK_SIZE = 64  # A search stacks about one node a level, and no tree has half as many levels.
-ROUNDING_MARGIN = 0.999999
+ROUNDING_MARGIN = 0.999999  # On a ball known to be clear, so that rounding skips no query at its rim.
 
 Node = int | np.integer
 Scratch = tuple[np.ndarray, np.ndarray, np.ndarray, Axes]

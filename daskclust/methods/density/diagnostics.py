@@ -9,9 +9,8 @@ from daskclust.methods.density.extraction.density_levels import find_levels
 from daskclust.methods.density.predictor import NearestExemplar
 from daskclust.methods.density.tiling.tiles import make_tiles
 from daskclust.methods.density.tree.build import spanning_tree
-from daskclust.methods.density.tree.ordering import prim_order
 
-SAMPLE = 4000
+SAMPLE = 4000  # Points: more than a chart has pixels across, and few enough for a tree on the spot.
 
 
 def density_profile(predictor: NearestExemplar, k: int, n_levels: int) -> DensityProfile:
@@ -23,7 +22,7 @@ def density_profile(predictor: NearestExemplar, k: int, n_levels: int) -> Densit
     tiling = make_tiles(Partitions([[sample]], local=True), len(chosen), SAMPLE)
     chosen = chosen[np.searchsorted(hashes[chosen], row_hashes(tiling.tiles[0].points()))]
     tree, core = spanning_tree(tiling, k), exemplars.core[chosen]
-    order, reachability = prim_order(tree)
+    order, reachability = tree.prim_order()
     any_eps = [1.0] * n_levels if n_levels else None  # Only their number bears on the borders.
     borders = find_levels(tree._replace(core=core), any_eps).borders
     k_dists, borders, reachability = map(from_chords, (np.sort(core), borders, reachability[order]))

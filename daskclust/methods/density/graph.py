@@ -14,8 +14,7 @@ from daskclust.methods.density.metric import Metric
 from daskclust.methods.density.tiling.limits import check_affordable
 from daskclust.methods.density.tiling.tiles import Tile, Tiling, default_tile_size, make_tiles
 from daskclust.methods.density.tree.build import spanning_tree
-from daskclust.methods.density.tree.ordering import prim_order
-from daskclust.methods.density.tree.spanning_tree import SpanningTree
+from daskclust.methods.density.tree.spanning_tree import Ordering, SpanningTree
 
 
 def k_dist_rank(min_samples: int) -> int:
@@ -58,21 +57,18 @@ class Graph:
         return np.where(self._point_of_row >= 0, values[self._point_of_row], filler)
 
     @cached_property
-    def walk(self) -> tuple[np.ndarray, np.ndarray]:
+    def ordering(self) -> Ordering:
         """The rows in OPTICS order, and each row's reachability. Copies follow each other at their K-dist."""
         tree, points = self.tree(spread=False), self._point_of_row
-        order, reachability = prim_order(tree)
+        order, reachability = tree.prim_order()
         rows = np.argsort(self.by_row(np.argsort(order), len(order)), kind="stable")
         is_copy = np.zeros(len(points), bool)
         is_copy[rows[1:]] = points[rows[1:]] == points[rows[:-1]]
-        return rows, np.where(is_copy, self.by_row(tree.core, np.nan), self.by_row(reachability, np.nan))
+        return Ordering(rows, np.where(is_copy, self.by_row(tree.core, np.nan), self.by_row(reachability, np.nan)))
 
     @cached_property
     def _point_of_row(self) -> np.ndarray:
-        tasks = self.tiling.tasks
-        known = np.concatenate(
-            tasks.get([tasks.call(_tile_hashes, tile) for tile in self.tiling.tiles], "Listing points")
-        )
+        known = np.concatenate(self.tiling.tasks.get(self.tiling.map(_tile_hashes, []), "Listing points"))
         hashed = self.source.read(self.pipeline.columns).map(_table_hashes, self.pipeline)
         hashes = np.concatenate([chunk for part in hashed.collect(list, "Listing rows") for chunk in part])
         order = np.argsort(known)

@@ -1,6 +1,6 @@
 """The bounded model: labelled points, each of which lends its label to the rows within its reach."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -19,8 +19,8 @@ class Exemplars:
     reach: np.ndarray
     """How far from each point a row may lie and still take its label."""
 
-    def arrays(self) -> dict[str, np.ndarray]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+    def arrays(self) -> tuple[np.ndarray, ...]:
+        return self.points, self.labels, self.core, self.reach
 
     @cached_property
     def _index(self) -> tuple[NeighbourSearch, np.ndarray]:

@@ -1,9 +1,13 @@
-"""Which rows of a piece of the tree are dense enough to be its core."""
+"""Which rows of a piece of the tree are its core: those dense enough, and those in piles.
+
+A pile is a point, or a tight group of points, with enough copies to be a cluster.
+"""
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from daskclust.methods.density.tree.spanning_tree import SpanningTree
+from daskclust.methods.density.tree.union_find import connected_components
 
 FENCE = 1.5  # Tukey's, in interquartile ranges.
 # The rest were set on the benchmark sets. Spans and widths are of log K-dist.
@@ -36,6 +40,23 @@ def is_core(tree: SpanningTree, entry_edge: np.ndarray, pieces: np.ndarray, limi
     attached &= dense
     n_attached, n_dense = (tree.sums(pieces, len(limits), mask.__getitem__) for mask in (attached, dense))
     return attached | (dense & (n_attached < n_dense / 2)[pieces])
+
+
+def piles_in_noise(
+    tree: SpanningTree, core: np.ndarray, pieces: np.ndarray, eps: np.ndarray, pile_size: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The points outside the cores whose group would be a pile but for the cap, and a number for each one's group.
+
+    A group's points are linked within their piece's eps.
+    """
+    loose = np.flatnonzero(~core)
+    source, target, _, distance = tree.edges.take(~core[tree.edges.source] & ~core[tree.edges.target])
+    is_link = distance <= eps[pieces[source]]
+    groups, _ = connected_components(len(loose), loose.searchsorted(source), loose.searchsorted(target), is_link)
+    copies, counts = (np.bincount(groups, values[loose]) for values in (tree.copies, tree.counts))
+    # Most of a pile's rows are above the cap. A stretch of background with a few copies in it is not one.
+    is_pile = (copies >= pile_size) & (counts < copies / 2)
+    return loose[is_pile[groups]], groups[is_pile[groups]]
 
 
 def _valleys(counts: np.ndarray, step: float) -> np.ndarray:

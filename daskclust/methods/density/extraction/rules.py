@@ -7,12 +7,14 @@ import numpy as np
 
 from daskclust.methods.density.extraction.condensed import condensed_tree
 from daskclust.methods.density.extraction.density_levels import Levels, find_levels, level_pieces
-from daskclust.methods.density.extraction.noise import DETACHED, is_core, log_eps
-from daskclust.methods.density.extraction.piles import is_discrete, piles_in_noise
+from daskclust.methods.density.extraction.noise import DETACHED, is_core, log_eps, piles_in_noise
 from daskclust.methods.density.extraction.segments import splits_for
-from daskclust.methods.density.extraction.stability import stable_splits
+from daskclust.methods.density.extraction.stability import is_discrete, stable_splits
 from daskclust.methods.density.tree.spanning_tree import SpanningTree
 from daskclust.model.predictor import NOISE
+
+DBSCAN_MIN_SAMPLES, STABILITY_MIN_SAMPLES = 5, 6  # As scikit-learn has it, and as set on the benchmark sets.
+MIN_DEFAULT_SIZE, SIZE_PER_ROOT = 5, 0.75  # A cluster's rows, over the root of all rows. Set on the benchmark sets.
 
 
 class Cores(NamedTuple):
@@ -41,7 +43,7 @@ class Rule:
 
     @property
     def default_min_samples(self) -> int:
-        return 5 if self.eps or self.is_by_levels else 6
+        return DBSCAN_MIN_SAMPLES if self.eps or self.is_by_levels else STABILITY_MIN_SAMPLES
 
     def levels(self, tree: SpanningTree) -> Levels:
         return find_levels(tree, self.eps if self.is_by_levels else None)
@@ -60,7 +62,7 @@ def core_distances(tree: SpanningTree, min_samples: int) -> np.ndarray:
 
 
 def default_min_size(n_rows: int) -> int:
-    return max(5, int(0.75 * n_rows**0.5))  # Set on the benchmark sets.
+    return max(MIN_DEFAULT_SIZE, int(SIZE_PER_ROOT * n_rows**0.5))
 
 
 def by_stability(tree: SpanningTree, min_size: int | None, n_clusters: int | None, dimension: int) -> Cores:
@@ -98,8 +100,7 @@ def by_stability(tree: SpanningTree, min_size: int | None, n_clusters: int | Non
         _, firsts, numbers = np.unique(piles[is_remote], return_index=True, return_inverse=True)
         eps = np.append(eps, eps[pieces[remote[firsts]]])
         pieces[remote] = len(limits) + numbers
-    pieces[~core] = NOISE
-    return Cores(pieces, eps, structured)
+    return Cores(np.where(core, pieces, np.int32(NOISE)), eps, structured)
 
 
 def by_eps(tree: SpanningTree, eps: float, min_samples: int, min_size: int | None) -> Cores:

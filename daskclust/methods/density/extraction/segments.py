@@ -7,13 +7,15 @@ from daskclust.methods.density.tree.spanning_tree import SpanningTree
 
 # Set on the benchmark sets.
 SIZE_PER_ROOT, SEGMENTS_PER_CLUSTER = 0.375, 8  # A segment's rows: half the default cluster size, or fewer to get 8.
+MIN_FIRST_SIZE = 3  # Smaller segments are tried only if these are too few.
 MIN_CONTRAST = 0.005  # Where density does not fall at all, size still decides.
 
 
 def splits_for(tree: SpanningTree, n_clusters: int, min_size: int | None) -> np.ndarray:
     """The edges to cut. Fewer than ``n_clusters - 1`` only if there are too few distinct or large groups."""
     n_rows = int(tree.counts.sum())
-    size = max(int(min(SIZE_PER_ROOT * n_rows**0.5, n_rows / n_clusters / SEGMENTS_PER_CLUSTER)), min_size or 3)
+    usual_size = int(min(SIZE_PER_ROOT * n_rows**0.5, n_rows / n_clusters / SEGMENTS_PER_CLUSTER))
+    size = max(usual_size, min_size or MIN_FIRST_SIZE)
     while True:
         nodes = condensed_tree(tree.uncapped(), min(size, tree.n_rows))
         edges = nodes.edge[list(nodes.children())]

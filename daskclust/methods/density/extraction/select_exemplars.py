@@ -15,7 +15,9 @@ FIRST_SAMPLE = 40_000
 MAX_POINTS, MAX_VALUES = 250_000, 8_000_000  # At most 64 MB of coordinates,
 MIN_LIMIT = 10_000  # unless that leaves fewer points than this.
 TARGET_AGREEMENT = 0.992  # A little above the 99% under which a fit warns.
-ROUNDS = 5
+ROUNDS, MIN_ROOM = 5, 0.05  # With less than this share of the limit left, another round would gain little.
+SPACING_RANK = 5  # An exemplar's spacing is its distance to this nearest one, itself included.
+MAX_REACH_GROWTH = 2  # Times the factor by which sampling widens the gaps between points.
 
 
 class Selection(NamedTuple):
@@ -44,33 +46,32 @@ def select_exemplars(
     """
     tasks, width = tiling.tasks, tiling.boxes.shape[2]
     limit = int(np.clip(MAX_VALUES // width, MIN_LIMIT, MAX_POINTS))
-    tiles = list(zip(tiling.tiles, tiling.share(labels), tiling.starts[:-1], strict=True))
+    own_labels, first_ids = tiling.share(labels), tiling.starts[:-1]
     share = min(FIRST_SAMPLE, limit // 2) / tiling.n_points
 
     def exemplars_of(parts: list[tuple[np.ndarray, np.ndarray]]) -> Exemplars:
         ids, points = map(np.concatenate, zip(*parts, strict=True))
         return Exemplars(points, labels[ids], core[ids], np.append(eps, 0)[labels[ids]])
 
-    samples = [tasks.call(_sample, tile, start, share) for tile, _, start in tiles]
-    exemplars = exemplars_of(tasks.get(samples, "Choosing exemplars"))
+    exemplars = exemplars_of(tasks.get(tiling.map(_sample, [first_ids], share), "Choosing exemplars"))
     if share < 1:
-        exemplars = _reaching_neighbours(exemplars, 2 * share ** (-1 / width), exact_noise)
+        exemplars = _reaching_neighbours(exemplars, MAX_REACH_GROWTH * share ** (-1 / width), exact_noise)
     for round_ in range(ROUNDS):
         model = tasks.share(exemplars if share < 1 else None)
-        checks = tasks.keep([tasks.call(_check, *own, model, exact_noise) for own in tiles], "Checking exemplars")
+        checks = tasks.keep(tiling.map(_check, [own_labels, first_ids], model, exact_noise), "Checking exemplars")
         outlines = tasks.get([tasks.call(_outline, own) for own in checks], "Counting mistakes")
         *found, clusters = zip(*outlines, strict=True)
         hashes, ids, counts = map(np.concatenate, found)
         agreement, room = 1 - counts.sum() / tiling.n_rows, limit - len(exemplars.points)
         has_every_cluster = len(np.unique(exemplars.labels[exemplars.labels >= 0])) == len(eps)
-        if (agreement >= TARGET_AGREEMENT and has_every_cluster) or round_ == ROUNDS - 1 or room < limit / 20:
+        if (agreement >= TARGET_AGREEMENT and has_every_cluster) or round_ == ROUNDS - 1 or room < MIN_ROOM * limit:
             break
         wanted = tasks.share(ids[np.argsort(hashes / counts)[: room // 2]])  # A row with many copies goes first.
         more = exemplars_of(tasks.get([tasks.call(_pick, own, wanted) for own in checks], "Adding exemplars"))
         # A new exemplar takes over part of its neighbour's ground, and so must reach as far.
-        more.reach[:] = np.maximum(more.reach, exemplars.reach[exemplars.neighbours(more.points, 1)[1]])
-        pairs = zip(exemplars.arrays().values(), more.arrays().values(), strict=True)
-        exemplars = Exemplars(*map(np.concatenate, pairs))
+        _, nearest = exemplars.neighbours(more.points, 1)
+        more = replace(more, reach=np.maximum(more.reach, exemplars.reach[nearest]))
+        exemplars = Exemplars(*map(np.concatenate, zip(exemplars.arrays(), more.arrays(), strict=True)))
     order = np.argsort(hashes)
     totals = merge(clusters)
     totals = totals.rounded_reproducibly()._replace(weights=totals.weights)  # Sums of whole numbers are exact already.
@@ -80,8 +81,9 @@ def select_exemplars(
 def _reaching_neighbours(sample: Exemplars, most: float, exact_noise: bool) -> Exemplars:
     """A sample is sparser than the rows, so each exemplar must reach about as far as its neighbours."""
     if not exact_noise and (sample.labels >= 0).any():
-        sample = Exemplars(*(field[sample.labels >= 0] for field in sample.arrays().values()))
-    spacing = sample.neighbours(sample.points, min(5, len(sample.points)))[0] * (1 + 1 / sample.points.shape[1])
+        sample = Exemplars(*(field[sample.labels >= 0] for field in sample.arrays()))
+    distances, _ = sample.neighbours(sample.points, min(SPACING_RANK, len(sample.points)))
+    spacing = distances * (1 + 1 / sample.points.shape[1])
     return replace(sample, reach=np.maximum(sample.reach, np.minimum(spacing, most * sample.reach)))
 
 

@@ -13,6 +13,7 @@ SAMPLING_ERROR = 2  # Over the root of a side's observations, it is taken off th
 BACKGROUND_DEPTH, BACKGROUND_SPARSITY = 0.5, 2
 DEPTH_PER_DECADE, DEPTH_FROM_ROWS, MAX_DEPTH_NEEDED = 0.3, 100, 0.55  # More rows need a deeper side.
 DENSITY_POWER, POWER_DECAY = 1.5, 4  # Density is weight ** -1.5, and the power falls fast below two dimensions.
+SURFACE = 0.5  # The inverse of those two dimensions.
 CHANCE_DEPTH, CHANCE_PER_LOG_SPLITS = 0.5, 0.03  # The best of many splits is deeper by chance alone.
 DEEPER_SIDE_CREDIT = 0.15  # A split is as deep as its shallower side, plus this share of the other's lead, up to 1.
 
@@ -25,25 +26,25 @@ def stable_splits(tree: SpanningTree, nodes: CondensedTree) -> tuple[np.ndarray,
     height = tree.log_weight(nodes.edge)
     values = (lambda _: 1, tree.log_core, tree.inverse_dimension.__getitem__)
     own = [tree.sums(nodes.node_of, n_nodes, value) for value in values]
-    size, log_core, inverse_dimension = nodes.subtree_sums(np.column_stack(own)).T
-    n_rows, overall = size[-1], inverse_dimension[-1] / size[-1]
+    size, log_core_sum, inverse_dimension_sum = nodes.subtree_sums(np.column_stack(own)).T
+    n_rows, overall, log_core = size[-1], inverse_dimension_sum[-1] / size[-1], log_core_sum / size
 
     # On a lattice each copy is an observation of its own. Elsewhere a row is one observation, however often repeated.
     observed = size if tree.is_lattice() else nodes.subtree_sums(np.bincount(nodes.node_of, minlength=n_nodes))
 
     # A side's depth is the fall in log density from its rows to the edge that joins it to the other side.
-    inverse_dimension = (inverse_dimension + PRIOR_ROWS * overall) / (size + PRIOR_ROWS)
+    inverse_dimension = (inverse_dimension_sum + PRIOR_ROWS * overall) / (size + PRIOR_ROWS)
     inverse_dimension = inverse_dimension.clip(MIN_INVERSE_DIMENSION, 1)
-    depth = (height[nodes.parent] - log_core / size) / inverse_dimension
+    depth = (height[nodes.parent] - log_core) / inverse_dimension
     discount = 1 + CURVE_DISCOUNT * np.maximum(inverse_dimension - CURVE_FROM, 0)
     sure_depth = depth / discount - SAMPLING_ERROR / np.sqrt(observed)
     # A shallow side that is also far sparser than its union is a patch of background.
-    is_sparse = log_core / size - (log_core / size)[nodes.parent] > BACKGROUND_SPARSITY * inverse_dimension
+    is_sparse = log_core - log_core[nodes.parent] > BACKGROUND_SPARSITY * inverse_dimension
     depth_needed = np.clip(DEPTH_PER_DECADE * np.log10(n_rows / DEPTH_FROM_ROWS), 0, MAX_DEPTH_NEEDED)
     is_distinct = (depth > depth_needed) & ~(is_sparse & (sure_depth < BACKGROUND_DEPTH))
 
     # Chance opens wide gaps along a curve, so there a gap must last far longer to outweigh the whole.
-    power = DENSITY_POWER * (0.5 / max(overall, 0.5)) ** POWER_DECAY
+    power = DENSITY_POWER * (SURFACE / max(overall, SURFACE)) ** POWER_DECAY
     floor, entry_edge = tree.log_weight(0), nodes.entry_edge
     mass = tree.sums(nodes.node_of, n_nodes, lambda part: np.exp(-power * (tree.log_entry(entry_edge, part) - floor)))
     splits = _extract_eom_splits(children, is_distinct, mass, size, np.exp(-power * (height - floor)))
@@ -52,6 +53,13 @@ def stable_splits(tree: SpanningTree, nodes: CondensedTree) -> tuple[np.ndarray,
     chance = CHANCE_DEPTH + CHANCE_PER_LOG_SPLITS * np.log(max(len(splits), 1))
     structured = bool((shallower + DEEPER_SIDE_CREDIT * np.minimum(deeper - shallower, 1) > chance).any())
     return nodes.edge[splits if structured or observed[-1] < TOO_FEW_TO_TEST else []], structured
+
+
+def is_discrete(tree: SpanningTree, pile_size: int) -> bool:
+    """Whether most rows lie in piles on a few points, which no rounding accounts for."""
+    if tree.n_points >= TOO_FEW_TO_TEST or tree.is_lattice():
+        return False
+    return bool(tree.counts[tree.counts >= pile_size].sum() > tree.counts.sum() / 2)
 
 
 def _extract_eom_splits(

@@ -60,7 +60,7 @@ def join_fragments(tiling: Tiling, trees: list[Task[LocalTree]]) -> Edges:
         lightest = np.full(count, len(known.ends))
         np.minimum.at(lightest, known.ends, np.arange(len(known.ends))[:, None])
         chosen = known.take(np.unique(lightest[(bounds >= 0) & (bounds < np.inf)]))
-        merged = connected_components(count, *chosen.ends.T.copy())[0]
+        merged, _ = connected_components(count, *chosen.ends.T.copy())
         accepted.append(chosen.edges)
         component, known = merged[component], known._replace(ends=merged[known.ends])
         known = known.take(known.ends[:, 0] != known.ends[:, 1])

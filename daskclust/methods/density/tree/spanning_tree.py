@@ -1,16 +1,23 @@
 """The finished spanning tree, as the driver holds it."""
 
+import heapq
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
+from daskclust.engine.jit import kernel
 from daskclust.methods.density.tree.union_find import connected_components
 from daskclust.neighbours.edges import Edges, Index
 
 STEP = 1 << 18  # Points at a time, so that a temporary takes 2 MB.
 LENGTHS_COMPARED = 200  # Enough to see a lattice, and so few that other lengths seldom tie by chance.
 SAME_LENGTH = 1e-4  # Relative. Steps between single-precision values differ by about this much.
+
+
+class Ordering(NamedTuple):
+    order: np.ndarray
+    reachability: np.ndarray
 
 
 class SpanningTree(NamedTuple):
@@ -84,4 +91,32 @@ class SpanningTree(NamedTuple):
         """Number the pieces that are left when `edges` are removed."""
         kept = np.ones(self.n_points - 1, bool)
         kept[edges] = False
-        return connected_components(self.n_points, self.edges.source, self.edges.target, kept)[0]
+        pieces, _ = connected_components(self.n_points, self.edges.source, self.edges.target, kept)
+        return pieces
+
+    def prim_order(self) -> Ordering:
+        """The OPTICS order of the points, from the densest, and each one's reachability: infinite for the first."""
+        ends = np.concatenate([self.edges.source, self.edges.target]).astype(np.int64)
+        by_point = np.argsort(ends, kind="stable")
+        starts = np.searchsorted(ends[by_point], np.arange(self.n_points + 1))
+        order, entry = np.empty(self.n_points, np.int64), np.full(self.n_points, -1)
+        _walk(int(self.core.argmin()), starts, by_point % max(self.n_points - 1, 1), ends.reshape(2, -1), order, entry)
+        return Ordering(order, np.append(self.edges.weight, np.inf)[entry])
+
+
+@kernel
+def _walk(
+    first: int, starts: np.ndarray, edges: np.ndarray, ends: np.ndarray, order: np.ndarray, entry: np.ndarray
+) -> None:
+    source, target = ends[0], ends[1]
+    point, frontier = first, [first][:0]  # An empty list whose type numba can tell.
+    for place in range(len(order)):
+        order[place] = point
+        for edge in edges[starts[point] : starts[point + 1]]:
+            if edge != entry[point]:
+                heapq.heappush(frontier, edge)  # Edges are sorted, so the lowest number is the lightest.
+        if frontier:
+            edge = heapq.heappop(frontier)
+            is_new = entry[source[edge]] < 0 and source[edge] != first
+            point = source[edge] if is_new else target[edge]
+            entry[point] = edge

@@ -10,9 +10,10 @@ def connected_components(
     n: int, source: np.ndarray, target: np.ndarray, use: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Number the components of the edges in `use` from 0, in order. Also mark the edges that closed no cycle."""
-    labels, joined = np.empty(n, np.int32), np.ones(len(source), bool) if use is None else use.copy()
+    use = np.ones(len(source), bool) if use is None else use
+    labels, joined = np.empty(n, np.int32), np.zeros(len(source), bool)
     source, target = source.astype(np.int32, copy=False), target.astype(np.int32, copy=False)
-    _label_components(np.arange(n, dtype=np.int32), source, target, joined, labels)
+    _label_components(np.arange(n, dtype=np.int32), source, target, use, joined, labels)
     return labels, joined
 
 
@@ -26,10 +27,10 @@ def _find(parent: np.ndarray, point: int) -> int:
 
 @kernel
 def _label_components(
-    parent: np.ndarray, source: np.ndarray, target: np.ndarray, joined: np.ndarray, labels: np.ndarray
+    parent: np.ndarray, source: np.ndarray, target: np.ndarray, use: np.ndarray, joined: np.ndarray, labels: np.ndarray
 ) -> None:
     for edge in range(len(source)):
-        if joined[edge]:
+        if use[edge]:
             a, b = _find(parent, source[edge]), _find(parent, target[edge])
             parent[max(a, b)], joined[edge] = min(a, b), a != b
     count = 0
