@@ -38,8 +38,14 @@ class Edges(NamedTuple):
 
     def argsort(self) -> np.ndarray:
         """By (weight, distance, lower id, higher id), which leaves no ties and so makes the spanning tree unique."""
-        low, high = np.minimum(self.source, self.target), np.maximum(self.source, self.target)
-        return np.lexsort(((low.astype(np.int64) << 32) + high, self.distance, self.weight))
+        order = np.argsort(self.weight)
+        is_tie = self.weight[order[1:]] == self.weight[order[:-1]]
+        places = np.flatnonzero(np.append(is_tie, False) | np.append(False, is_tie))
+        tied = np.sort(order[places])  # Only these need the later keys, and their slower sort.
+        source, target, weight, distance = self.take(tied)
+        ids = (np.minimum(source, target).astype(np.int64) << 32) + np.maximum(source, target)
+        order[places] = tied[np.lexsort((ids, distance, weight))]
+        return order
 
 
 class PointComponents(NamedTuple):

@@ -4,8 +4,8 @@ from daskclust.engine import scheduler
 from daskclust.errors import InputError
 from daskclust.neighbours.search import MAX_TREE_WIDTH
 
-DRIVER_BYTES_PER_ROW = 50
-NARROW, WIDE_DRIVER_BYTES_PER_ROW = 4, 200  # In more columns most rows are near a wall, so the driver joins them.
+DRIVER_BYTES_PER_ROW, WIDE_DRIVER_BYTES_PER_ROW = 50, 200
+MAX_CHEAP_WIDTH = 4  # Above it most rows are near a tile's wall, so the driver joins their edges.
 TILE_BYTES_PER_ROW, TILE_BYTES_PER_VALUE = 170, 24  # The second allows for three copies of a double.
 MAX_POINTS = 2**31 - 1  # Their ids are 32-bit.
 MEMORY_SHARE, SMALL_JOB_BYTES = 0.8, 1 << 28  # A job may fill this share of the driver. A small one always runs.
@@ -16,7 +16,7 @@ PAIR_OVERHEAD = 32  # What a pair of rows costs whatever its width, in columns.
 def check_affordable(n_rows: int, width: int, local: bool) -> None:
     """Refuse at the start a job that would be killed for memory, or would run for many hours."""
     has_workers = not local and scheduler.active_client() is not None
-    row_bytes = DRIVER_BYTES_PER_ROW if width <= NARROW else WIDE_DRIVER_BYTES_PER_ROW
+    row_bytes = DRIVER_BYTES_PER_ROW if width <= MAX_CHEAP_WIDTH else WIDE_DRIVER_BYTES_PER_ROW
     row_bytes += 0 if has_workers else TILE_BYTES_PER_ROW + TILE_BYTES_PER_VALUE * width
     is_large = n_rows * row_bytes > SMALL_JOB_BYTES
     if is_large and n_rows > (most := min(MEMORY_SHARE * scheduler.driver_memory() / row_bytes, MAX_POINTS)):

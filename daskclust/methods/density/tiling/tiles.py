@@ -18,8 +18,8 @@ MAX_ROWS = 2**53  # Weights are summed as floats, which count exactly up to here
 ROUND_DOWN = 1 - 1e-9  # On a floor under distances, so that rounding hides no neighbour.
 SAMPLE_PER_TILE, MAX_SAMPLE = 1024, 2**18  # The rows that place the cuts between tiles.
 PROBE_ROWS, MIN_DISTINCT_SHARE = 256, 0.95  # A quick look at whether a piece has many copies.
-NARROW, NARROW_TILES, OTHER_TILES = 3, 8, 4  # Tiles wanted up to 3 columns, and above. Set on the benchmark sets.
-WIDE, MIN_TILE_ROWS, MIN_WIDE_TILE_ROWS = 16, 2**15, 2**12  # Above 16 columns, fewer rows are worth a task.
+NARROW_WIDTH, NARROW_TILES, TILES = 3, 8, 4  # Tiles wanted up to that width, and above. Set on the benchmark sets.
+BRUTE_WIDTH, MIN_TILE_ROWS, MIN_BRUTE_ROWS = 16, 2**15, 2**12  # Above that width, fewer rows are worth a task.
 MAX_TILE_ROWS, MAX_TILE_VALUES = 2**20, 2**22  # 32 MB of coordinates.
 
 
@@ -118,8 +118,8 @@ class _Cut(NamedTuple):
 
 def default_tile_size(n_rows: int, width: int) -> int:
     """Several tiles to keep workers busy, but none too large for one task. It must not depend on the cluster."""
-    n_tiles = NARROW_TILES if width <= NARROW else OTHER_TILES
-    fewest_rows = MIN_TILE_ROWS if width <= WIDE else MIN_WIDE_TILE_ROWS
+    n_tiles = NARROW_TILES if width <= NARROW_WIDTH else TILES
+    fewest_rows = MIN_TILE_ROWS if width <= BRUTE_WIDTH else MIN_BRUTE_ROWS
     most_rows = np.clip(MAX_TILE_VALUES // width, MIN_TILE_ROWS, MAX_TILE_ROWS)
     return int(np.clip(n_rows / n_tiles, fewest_rows, most_rows))
 

@@ -20,7 +20,8 @@ class LocalTree(NamedTuple):
 
 
 def local_tree(tile: Tile, neighbours: Neighbours, density: Density) -> LocalTree:
-    edges = _sorted(_boruvka(tile, writable(neighbours), writable(density)))
+    edges = _boruvka(tile, writable(neighbours), writable(density))
+    edges = edges.take(edges.argsort())
     is_certain = np.empty(len(edges.weight), bool)
     mark_certain(edges, np.arange(tile.size, dtype=np.int32), exit_floors(tile, density), is_certain)
     fragment, _ = connected_components(tile.size, edges.source, edges.target, is_certain)
@@ -81,12 +82,3 @@ def _improve_from_lists(
             old_ids = min(best_source[own], best_target[own]), max(best_source[own], best_target[own])
             if (weight, distance, (min(i, j), max(i, j))) < (best_weight[own], best_distance[own], old_ids):
                 best_source[own], best_target[own], best_weight[own], best_distance[own] = i, j, weight, distance
-
-
-def _sorted(edges: Edges) -> Edges:
-    """In the order of `Edges.argsort`, but sorting by the later keys only where weights tie."""
-    order = np.argsort(edges.weight)
-    is_tie = np.diff(edges.weight[order]) == 0
-    tied = np.flatnonzero(np.append(is_tie, False) | np.append(False, is_tie))
-    order[tied] = order[tied][edges.take(order[tied]).argsort()]
-    return edges.take(order)
