@@ -4,6 +4,8 @@ import argparse
 from importlib import import_module
 
 SUITES = {
+    "tables": "tables.quality",
+    "tables-speed": "tables.speed",
     "kmeans-speed": "kmeans_speed.main_job",
     "kmeans-hard": "kmeans_hard.main",
     "kmeans-quality": "kmeans_quality.main",

@@ -35,7 +35,7 @@ def main(options: Namespace) -> None:
     sets = [(*public_set(name), k, sse) for name, k, sse in best.to_numpy()]
     header = "", "mean, all 22", "worst", "mean, 12 SIPU", "mean, 10 real"
     table("SSE above the best known", header, (_excess(name, sets) for name in VARIANTS))
-    table("Sets on which automatic k is right", ["", "balanced", "bwp"], _automatic(sets))
+    table("Sets on which automatic k is right", ["", "auto", "balanced", "bwp"], _automatic(sets))
     header = "", "mean SSE above a full fit", "worst", "MiniBatchKMeans' mean", "fewest old rows keeping their number"
     table("Ten batches of each SIPU set", header, (_batches(order, sets[:N_SIPU]) for order in ("shuffled", "sorted")))
     table("Seconds for an update with 200,000 x 8 rows", ["2nd batch", "20th batch"], [_update_times()])
@@ -89,7 +89,7 @@ def _automatic(sets: list[Any]) -> Iterator[list[str]]:
                 GridKMeans(criterion=criterion, k_range=(2, 120) if k > 64 else None).fit(rows).n_clusters_ == k
                 for rows, k in members
             )
-            for criterion in ("balanced", "bwp")
+            for criterion in ("auto", "balanced", "bwp")
         )
         yield [name, *(f"{count} of {len(members)}" for count in right)]
 

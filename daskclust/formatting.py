@@ -3,7 +3,7 @@
 import math
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 
 def number(value: float, digits: int = 4) -> str:
@@ -48,6 +48,11 @@ def some(names: Iterable[object], limit: int = 30) -> str:
     """The first few, and how many more there are."""
     texts = [visible(str(name)) for name in names]
     return ", ".join(texts[:limit]) + (f" and {len(texts) - limit:,} more" if len(texts) > limit else "")
+
+
+def decisions_on(names: Mapping[str, Sequence[str]]) -> list[str]:
+    """A sentence for each decision that any column came under."""
+    return [f"{decision}: {some(own, 8)}." for decision, own in names.items() if own]
 
 
 def display(url: str | os.PathLike[str]) -> str:

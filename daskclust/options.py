@@ -8,4 +8,10 @@ MAX_CATEGORY_VALUES = 4096  # Over all columns: the table of co-occurrences has 
 Action = Literal["fit", "predict", "update"]
 Columns = str | Sequence[str | int] | None
 Missing = Literal["skip", "impute", "error", "ignore"]
-Scaling = Literal["standard", "robust", None]
+Scaling = Literal["auto", "standard", "robust", None]
+
+SCALINGS = {
+    "auto": "Numeric columns were standardised by their bulk, and their extreme values limited.",
+    "standard": "Numeric columns were standardised, since their units differ.",
+    "robust": "Numeric columns were divided by their interquartile ranges.",
+}

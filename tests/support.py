@@ -92,6 +92,19 @@ def shell(*arguments, **options):
     return subprocess.run(command(*arguments), capture_output=True, text=True, timeout=240, **options)
 
 
+def fit_frame(tmp_path, frame, *flags, name="run", parts=1):
+    """Run the command on a frame, and give its summary and its labelled rows."""
+    data = write_files(tmp_path / f"{name}-data", frame, parts)
+    summary = run("fit", data, "--out", tmp_path / name, *flags)
+    return summary, labelled(tmp_path / name).to_pandas()
+
+
+def customers(n=3000, seed=0):
+    """One skewed population with no gaps."""
+    rng = np.random.default_rng(seed)
+    return as_frame(np.exp(rng.normal(size=(n, 1)) + 0.7 * rng.normal(size=(n, 3))))
+
+
 def labelled(out):
     return pq.read_table(Path(out) / "labels")
 

@@ -32,6 +32,14 @@ class CountOrAuto(click.ParamType):
         return value if value == "auto" else int(value)
 
 
+class Size(click.ParamType):
+    name = "N|SHARE"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+        size = FloatRange(0, min_open=True).convert(value, param, ctx)
+        return int(size) if size.is_integer() else size
+
+
 class Weights(click.ParamType):
     name = "a=2,b=0.5"
 
@@ -68,7 +76,11 @@ def _method_options() -> list[Decorator]:
         if values == "switch":
             options.append(option(f"--{name}/--no-{name}", default=None, help=text))
         else:
-            kind = types[values] if isinstance(values, str) else Choice([own for flag in flags for own in flag.values])
+            kind = (
+                types[values]
+                if isinstance(values, str)
+                else Choice(list(dict.fromkeys(own for flag in flags for own in flag.values)))
+            )
             options.append(option(f"--{name}", type=kind, help=text))
     return options
 
@@ -116,13 +128,16 @@ fitting = _all(
     option("-k", "--n-clusters", type=CountOrAuto(), help="The number of clusters.  [default: auto]"),
     option("--k-min", type=IntRange(2), help="The smallest automatic k.  [default: 2]"),
     option("--k-max", type=IntRange(2), help="The largest automatic k."),
+    option("--min-cluster-size", type=Size(), help="The fewest rows in a cluster, or a share if below 1."),
+    option("--coarse", type=CountOrAuto(), help="Also write a level of fewer clusters, each joining main ones."),
+    option("--fine", type=CountOrAuto(), help="Also write a level of more clusters, each inside a main one."),
     option("--columns", type=Names(), help="The columns to cluster.  [default: the informative ones]"),
     option("--exclude", type=Names(), help="Columns to leave out."),
-    option("--scale", type=Choice(["standard", "robust", "none"]), help="[default: standard]"),
+    option("--scale", type=Choice(["auto", "standard", "robust", "none"]), help="[default: auto]"),
     option(
         "--missing",
         type=Choice(get_args(Missing)),
-        help="For nulls.  [default: skip; with categories, ignore]",
+        help="For nulls.  [default: ignore; for optics, skip]",
     ),
     option("--column-weights", type=Weights(), help="How much each column counts.  [default: 1]"),
     weight_column,

@@ -11,17 +11,15 @@ from rich.text import Text
 from daskclust.cli.console import printable
 from daskclust.formatting import counted, number, percent, short, some, visible
 from daskclust.methods.registry import METHODS, default_method
-from daskclust.report.verdict import title
+from daskclust.model.levels import COARSE
+from daskclust.options import SCALINGS
+from daskclust.report.verdict import title, why_this_k
 
 MAX_COLUMNS = 8
 MAX_CLUSTERS = 50
 MAX_TITLE = 60
 MAX_CELL = 30
 NO_VALUE = "-"
-SCALINGS = {
-    "standard": "Numeric columns were standardised, since their units differ. --scale none turns that off.",
-    "robust": "Numeric columns were divided by their interquartile ranges.",
-}
 
 
 def show(summary: dict[str, Any], as_json: bool, max_clusters: int | None = MAX_CLUSTERS) -> None:
@@ -41,16 +39,19 @@ def show(summary: dict[str, Any], as_json: bool, max_clusters: int | None = MAX_
 def _heading(summary: dict[str, Any]) -> list[str]:
     chosen = ", k chosen automatically" if "k_scores" in summary else ""
     lines = [f"{title(summary)} ({summary['method']}{chosen})", f"Columns: {some(summary['columns'])}"]
-    if summary["left_out"] and summary.get("action", "fit") == "fit":
-        lines.append("Left out: " + "; ".join(f"{visible(name)} is {why}" for name, why in summary["left_out"].items()))
-        has_categories = "categorical" in summary["left_out"].values()
-        hint = f", or --method {default_method('both').name} to use categories too" if has_categories else ""
+    if summary.get("action", "fit") != "fit":
+        return [*lines, "Scaled as first fitted."] if summary.get("scaled") else lines
+    reasons: dict[str, list[str]] = {}
+    for name, why in summary["left_out"].items():
+        reasons.setdefault(why, []).append(name)
+    if reasons:
+        parts = (f"{some(names)} {'is' if len(names) == 1 else 'are each'} {why}" for why, names in reasons.items())
+        lines.append(f"Left out: {'; '.join(parts)}")
+        hint = f", or --method {default_method('both').name} to use categories too" if "categorical" in reasons else ""
         lines.append(f"Choose other columns with --columns or --exclude{hint}.")
     if summary.get("scaled"):
-        lines.append(
-            SCALINGS[summary["parameters"]["scale"]] if summary.get("action") == "fit" else "Scaled as first fitted."
-        )
-    return lines
+        lines.append(f"{SCALINGS[summary['parameters']['scale']]} --scale none turns that off.")
+    return [*lines, *summary["decisions"], *filter(None, [why_this_k(summary)])]
 
 
 def _table(summary: dict[str, Any], max_clusters: int | None, width: int) -> Table:
@@ -62,7 +63,7 @@ def _table(summary: dict[str, Any], max_clusters: int | None, width: int) -> Tab
     ]
     titles = summary.get("descriptions", [])
     room = width - min(max(map(len, titles), default=-2), MAX_TITLE) - 2
-    for name in list(summary["centres"])[:MAX_COLUMNS]:
+    for name in _shown_names(summary):
         if name in summary["columns"] or len(summary["centres"]) <= MAX_COLUMNS:  # An embedding's slots say nothing.
             columns.append((visible(name), _cells(summary, name)))
     table, used = Table(box=None, pad_edge=False), 0
@@ -81,6 +82,12 @@ def _table(summary: dict[str, Any], max_clusters: int | None, width: int) -> Tab
     if more := " and ".join(counted(count, what) for what, count in hidden.items() if count):
         table.caption, table.caption_justify = f"{more}: see --json", "left"
     return table
+
+
+def _shown_names(summary: dict[str, Any]) -> list[str]:
+    """Of too many columns, first those that a headline names."""
+    names, titles = list(summary["centres"]), " ".join(summary.get("descriptions", []))
+    return (sorted(names, key=lambda name: name not in titles) if len(names) > MAX_COLUMNS else names)[:MAX_COLUMNS]
 
 
 def _cells(summary: dict[str, Any], name: str) -> list[str]:
@@ -103,11 +110,9 @@ def _legend(summary: dict[str, Any]) -> list[str]:
     lines = []
     if summary.get("action", "fit") != "fit" and summary["n_clusters"]:
         lines.append("The sizes are of these rows, and the columns show the model's centres.")
-        if "descriptions" in summary:
-            lines.append("The descriptions compare these rows with each other, not with the fitted ones.")
     if summary.get("mode_shares"):
         lines.append("Each category shows its commonest value, and the share of the cluster that has it.")
-        if any(NO_VALUE in _cells(summary, name) for name in list(summary["centres"])[:MAX_COLUMNS]):
+        if any(NO_VALUE in _cells(summary, name) for name in _shown_names(summary)):
             lines.append("A dash means that most of the cluster has a null there, or a value too rare to be kept.")
     if summary["parameters"].get("missing") == "impute":
         lines.append("The centres count each missing value as the one that was imputed for it.")
@@ -116,6 +121,18 @@ def _legend(summary: dict[str, Any]) -> list[str]:
 
 def _closing(summary: dict[str, Any]) -> list[str]:
     lines = _legend(summary)
+    for name, level in summary.get("levels", {}).items():
+        where = f" in the column {level['column']}," if "column" in level else ""
+        if name == COARSE:
+            groups = [
+                f"{own} = {'+'.join(map(str, main))}"
+                for own, main in zip(level["cluster_ids"], level["main_clusters"], strict=True)
+            ]
+            lines.append(f"Coarse level,{where} by the clusters that each joins: {some(groups)}.")
+        else:
+            lines.append(
+                f"Fine level,{where} with {counted(len(level['cluster_ids']), 'cluster')}: see the report, or --json."
+            )
     if n_incomplete := summary.get("n_incomplete"):
         gaps = sorted(summary["incomplete_by_column"], key=summary["incomplete_by_column"].get, reverse=True)
         cause = f", for want of {some(gaps, 5)} (see --missing)" if gaps else ""

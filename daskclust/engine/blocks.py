@@ -7,6 +7,8 @@ import numpy as np
 
 from daskclust.engine.jit import inlined, kernel
 
+HASH_TILE = 32  # Rows hashed side by side, since each word of one row must wait for the last.
+
 
 class Block(NamedTuple):
     """Rows of features, and how much each counts."""
@@ -80,10 +82,10 @@ def _mix(state: np.uint64) -> np.uint64:
 
 @kernel
 def _hash_words(words: np.ndarray) -> np.ndarray:
-    hashes = np.empty(len(words), np.uint64)
-    for i in range(len(words)):
-        state = np.uint64(0)
+    hashes = np.zeros(len(words), np.uint64)
+    for start in range(0, len(words), HASH_TILE):
+        tile, states = words[start : start + HASH_TILE], hashes[start : start + HASH_TILE]
         for j in range(words.shape[1]):
-            state = _mix(state ^ np.uint64(words[i, j]))
-        hashes[i] = state
+            for i in range(len(tile)):
+                states[i] = _mix(states[i] ^ np.uint64(tile[i, j]))
     return hashes

@@ -18,6 +18,7 @@ from daskclust.io.storage import PathLike, locate
 from daskclust.methods import operations
 from daskclust.methods.method import Method
 from daskclust.methods.operations import Fit
+from daskclust.model.levels import MAIN
 from daskclust.model.model import Model
 from daskclust.model.model_file import to_bytes
 from daskclust.model.numbering import renumbered
@@ -55,27 +56,28 @@ class Clusterer(ClusterMixin, BaseEstimator):
         """Fit, and give `labels_`."""
         return self.fit(X, sample_weight=sample_weight).labels_
 
-    def predict(self, X: Any) -> Any:
+    def predict(self, X: Any, level: str = MAIN) -> Any:
         """Each row's cluster: -1 for noise, and -2 for a row that cannot be placed.
 
         In-memory input gives a NumPy array, a Dask DataFrame a lazy Series, and other input a Dask array.
+        `level` may be "coarse" or "fine", if the model was fitted with that.
         """
-        return self._map_rows(X, self.model_.labeller().labels, NO_LABELS)
+        return self._map_rows(X, self.model_.labeller(level).labels, NO_LABELS)
 
-    def label(self, X: Any, column: str = "cluster") -> Any:
+    def label(self, X: Any, column: str = "cluster", level: str = MAIN) -> Any:
         """The same frame with one more column, of labels. Dask and Parquet input give a lazy frame."""
         source = self._align(X, find_types=False, added_columns=(column,))
         if column in source.schema.names:
             raise InputError(f"the input already has a column {column!r}. Give the labels another name")
-        return source.with_column(column, self.model_.labeller().labels, self.columns_)
+        return source.with_column(column, self.model_.labeller(level).labels, self.columns_)
 
-    def describe(self, X: Any) -> "pd.DataFrame":
+    def describe(self, X: Any, level: str = MAIN) -> "pd.DataFrame":
         """A row for each cluster: its size in `X`, a plain description, and each column's typical value."""
-        return self.profile(X).to_frame()
+        return self.profile(X, level).to_frame()
 
-    def profile(self, X: Any) -> Profile:
+    def profile(self, X: Any, level: str = MAIN) -> Profile:
         """Label `X`, and summarise it by cluster in one pass, for `daskclust.plot`."""
-        return operations.profile(self.model_, self._align(X))
+        return operations.profile(self.model_, self._align(X), level)
 
     def keep_numbers_of(self, previous: "Clusterer", X: Any) -> Self:
         """Renumber the clusters after those of an earlier model that share most rows of `X` with them.

@@ -54,6 +54,8 @@ class CoupledKModes(KModesParameters, CoupledClusterer):
     k_range : (int, int), optional
         The smallest and largest automatic k. Either may be None: 2 to min(sqrt(n), 32) by default. With only
         a low end, the top is at least min(2 * low, low + 32).
+    min_cluster_size, coarse, fine
+        As for `GridKMeans`.
     dissimilarity : {"coupled", "cado"}, default="coupled"
     centers : {"distribution", "mode"}, default="distribution"
     init : {"search", "density-peaks"}, default="search"
@@ -88,9 +90,11 @@ class CoupledKPrototypes(KPrototypesParameters, CoupledClusterer):
         Numeric columns to treat as categories. Text, dictionary and boolean columns always are.
     gamma : float, default=1
         The variance of an average category, beside a standardised number's 1.
-    scale : {"standard", "robust", None}, default="standard"
+    scale : {"standard", "auto", "robust", None}, default="standard"
         Numbers must be scaled for `gamma` to mean the same on any table.
-    column_weights, max_categories, missing, k_range, forgetting, max_iter
+    criterion : {"auto", "likelihood"}, default="auto"
+        Automatic k gives stable segments unless classes stand apart; or always the likeliest classes.
+    column_weights, max_categories, missing, k_range, min_cluster_size, coarse, fine, forgetting, max_iter
         As for `CoupledKModes`, as are the attributes.
     """
 

@@ -27,8 +27,8 @@ class DPOPTICS(DensityParameters, Clusterer):
         The rows in a core row's neighbourhood, itself included as in scikit-learn, so the K-dist is that to
         the ``min_samples - 1``-th nearest other row. By default 6, or 5 with `eps` or by levels.
         With 1, every row is core within an `eps`, and density is measured as with 2.
-    min_cluster_size : int, optional
-        By default ``max(5, 0.75 * sqrt(n))``, or no limit with a single `eps`.
+    min_cluster_size : int or float, optional
+        Rows, or a share if below 1. By default ``max(5, 0.75 * sqrt(n))``, or no limit with a single `eps`.
     extraction : {"stability", "levels"}, default="stability"
         "levels" is the method as published.
     eps : float or list of float, optional

@@ -15,18 +15,26 @@ class GridKMeans(KMeansParameters, UpdatableClusterer):
     n_clusters : int or "auto", default="auto"
     columns, exclude : list of str, optional
         The columns to cluster, and those to leave out. By default, a table's informative numeric ones.
-    scale : {None, "standard", "robust"}, default=None
-        Divide each column by its standard deviation or interquartile range. Lists are never scaled.
+    scale : {None, "auto", "standard", "robust"}, default=None
+        "auto" shapes skewed columns and limits extreme values, as the command does. The others divide each
+        column by its standard deviation or interquartile range. Lists are never scaled.
     column_weights : dict or list of float, optional
         Multiplies a column's share of the squared distance. Zero leaves the column out.
     metric : {"euclidean", "cosine"}, default="euclidean"
-    missing : {"skip", "impute", "error"}, default="skip"
-        For a null, NaN or infinite feature: label the row -2, use the column's mean, or stop.
+    missing : {"skip", "ignore", "impute", "error"}, default="skip"
+        For a null, NaN or infinite feature: label the row -2; go by its other features, if it has at least
+        half; use the column's mean; or stop.
     k_range : (int, int), optional
         The smallest and largest automatic k. Either may be None: 2 to min(sqrt(n), 64) by default. With only
         a low end, the top is at least min(2 * low, low + 64).
-    criterion : {"balanced", "bwp"}, default="balanced"
-        How automatic k is scored. "bwp" is the published index.
+    min_cluster_size : int, float or "auto", optional
+        The fewest rows in a cluster, or a share if below 1. "auto" allows a handful only if it stands apart,
+        and is the default with automatic k.
+    coarse, fine : int or "auto", optional
+        Add a nested level of fewer or of more clusters, for ``predict(X, level=...)``.
+    criterion : {"auto", "balanced", "bwp"}, default="auto"
+        How automatic k is scored. "balanced" looks only for separate groups, and "auto" falls back on stable
+        segments. "bwp" is the published index.
     init : "grid", "network" or array of shape (n_clusters, n_features), default="grid"
         Seed from dense cells, from network features, or from centres in the original units.
     similarity : {"inverse-distance", "cosine"}, default="inverse-distance"

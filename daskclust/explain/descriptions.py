@@ -6,12 +6,13 @@ from typing import NamedTuple
 
 from daskclust.explain.distributions import MIN_ROWS, Categories, Column, Numbers
 from daskclust.formatting import percent, short, visible
+from daskclust.model.levels import Headline
 
 # These are choices of wording, with no derivation.
 MAX_TRAITS, MIN_STRENGTH = 3, 0.2  # Of the clustered columns that are named.
 MAX_OTHERS, MIN_OTHER_STRENGTH = 2, 0.34  # Of the others.
 HIGH_RANK, HIGH_DEVIATION, LOW_RANK, LOW_DEVIATION = 0.62, 0.4, 0.38, -0.25  # A cluster must pass both, or is "mid".
-DEGREES = ((5, "extremely "), (2.5, "very "), (0.9, ""), (0, "fairly "))  # In standard deviations.
+DEGREES = ((5, "extremely "), (2, "very "), (0.9, ""), (0, "fairly "))  # In standard deviations.
 NOTABLY_MISSING = 0.1  # A range leaves out a tenth of the rows at each end anyway.
 
 
@@ -22,48 +23,63 @@ class Trait(NamedTuple):
 
 
 class Description(NamedTuple):
-    headlines: list[str]
-    n_headlines: int
-    """How many of them it takes to tell this cluster from the others."""
+    headline: Headline
     traits: list[Trait]
     others: list[Trait]
     """From columns that were not clustered."""
 
     @property
     def title(self) -> str:
-        *first, last = self.headlines[: self.n_headlines]
-        return f"{', '.join(first)} and {last}" if first else last
+        return self.headline.title
 
     def __str__(self) -> str:
         details = ", ".join(f"{trait.column} {trait.detail}" for trait in self.traits + self.others)
         return f"{self.title}: {details}" if details else self.title
 
 
-def describe_clusters(columns: Sequence[Column], sizes: Sequence[int], n_rows: int, is_map: bool) -> list[Description]:
+def describe_clusters(
+    columns: Sequence[Column], sizes: Sequence[int], n_rows: int, is_map: bool, copies: list[list[str]]
+) -> list[Description]:
     """`n_rows` also counts the rows that are in none of these clusters."""
-    found = [_describe(columns, cluster, sizes, n_rows, is_map) for cluster in range(len(sizes))]
-    titles = [frozenset(about.headlines[: about.n_headlines]) for about in found]
-    uses = Counter(titles)
-    return [
-        about._replace(n_headlines=about.n_headlines + 1) if uses[title] > 1 else about
-        for about, title in zip(found, titles, strict=True)
+    # Neither coordinates nor an embedding's slots mean much to a reader.
+    is_opaque = is_map or all(isinstance(one, Numbers) and one.is_slot for one in columns if one.is_clustered)
+    found = [
+        _strongest_traits(columns, cluster, copies) if size >= MIN_ROWS else ([], [])
+        for cluster, size in enumerate(sizes)
     ]
+    # "Mid" says less than "high".
+    telling = [
+        sorted(others if is_opaque and others else own, key=lambda trait: trait.headline.startswith("mid "))
+        for own, others in found
+    ]
+    lengths = [1 if is_opaque and others else 2 for _, others in found]
+    briefest = [
+        frozenset(trait.headline for trait in own[:length]) for own, length in zip(telling, lengths, strict=True)
+    ]
+    uses, descriptions = Counter(briefest), []
+    for cluster, (own, others) in enumerate(found):
+        named = telling[cluster][: lengths[cluster] + (uses[briefest[cluster]] > 1)]
+        *first, last = [trait.headline for trait in named] or [_without_traits(sizes[cluster], sizes, n_rows)]
+        title = f"{', '.join(first)} and {last}" if first else last
+        descriptions.append(Description(Headline(title, [trait.column for trait in named]), own, others))
+    return descriptions
 
 
-def _describe(columns: Sequence[Column], cluster: int, sizes: Sequence[int], n_rows: int, is_map: bool) -> Description:
-    if sizes[cluster] < MIN_ROWS:
-        return Description(["too few rows to describe" if sizes[cluster] else "no rows"], 1, [], [])
+def _strongest_traits(
+    columns: Sequence[Column], cluster: int, copies: list[list[str]]
+) -> tuple[list[Trait], list[Trait]]:
+    """Of the clustered columns, and of the others. One column speaks for its near copies."""
     ranked = sorted(columns, key=lambda column: -round(column.strength[cluster], 2))
-    own = _traits([column for column in ranked if column.is_clustered], cluster, MIN_STRENGTH)[:MAX_TRAITS]
-    others = _traits([column for column in ranked if not column.is_clustered], cluster, MIN_OTHER_STRENGTH)[:MAX_OTHERS]
-    # Neither coordinates nor an embedding's slots mean much to a reader, and "mid" says less than "high".
-    is_opaque = is_map or all(getattr(column, "is_slot", False) for column in columns if column.is_clustered)
-    telling = sorted(others if is_opaque and others else own, key=lambda trait: trait.headline.startswith("mid "))
-    headlines = [trait.headline for trait in telling] or [_without_traits(sizes[cluster], sizes, n_rows)]
-    return Description(headlines, 1 if is_opaque and others else 2, own, others)
+    echoes = {name for group in copies for name in group[1:]}
+    ranked = [column for column in ranked if column.name not in echoes]
+    own = _traits([column for column in ranked if column.is_clustered], cluster, MIN_STRENGTH)
+    others = _traits([column for column in ranked if not column.is_clustered], cluster, MIN_OTHER_STRENGTH)
+    return own[:MAX_TRAITS], others[:MAX_OTHERS]
 
 
 def _without_traits(size: int, sizes: Sequence[int], n_rows: int) -> str:
+    if size < MIN_ROWS:
+        return "too few rows to describe" if size else "no rows"
     if size == n_rows:
         return "all rows"
     if size == sum(sizes):

@@ -11,7 +11,10 @@ import pyarrow as pa
 from daskclust.explain.picture import within_one
 from daskclust.features import numeric
 from daskclust.features.categories import TEXT, encoded
+from daskclust.features.pipeline import FeaturePipeline, NumberColumn
+from daskclust.features.roles import is_code_name
 from daskclust.features.selection import ID_NAME
+from daskclust.features.steps import LimitTails
 from daskclust.formatting import number, visible
 from daskclust.geometry.division import divide_or_zero
 from daskclust.io import arrow_types
@@ -52,7 +55,7 @@ class Numbers:
     rank: np.ndarray
     """The share of all rows that lie below each cluster's median."""
     deviation: np.ndarray
-    """Each cluster's mean, in standard deviations from the overall one."""
+    """Each cluster's mean, in standard deviations from the overall one, on the scale that was clustered."""
     unit: str | None = None
     is_slot: bool = False
 
@@ -108,9 +111,8 @@ def measurable(values: np.ndarray) -> np.ndarray:
     return np.where(np.abs(values) <= LARGEST, values, np.nan)
 
 
-def profile_column(
-    name: str, column: pa.ChunkedArray, groups: Groups, is_clustered: bool, is_category: bool
-) -> Iterator[Column]:
+def profile_column(name: str, column: pa.ChunkedArray, groups: Groups, pipeline: FeaturePipeline) -> Iterator[Column]:
+    is_clustered, is_category = name in pipeline.columns, name in pipeline.categories
     if ID_NAME.search(name) and not is_clustered:
         return
     if is_category or arrow_types.is_category(column.type):
@@ -123,24 +125,46 @@ def profile_column(
         n_distinct = len(np.unique(matrix))
         if n_distinct <= MAX_CODES:
             yield from _categories(name, column, groups, is_clustered)
-        if n_distinct <= MAX_CODES or n_distinct > MAX_DISTINCT * (len(column) - column.null_count):
+        is_serial = n_distinct > MAX_DISTINCT * (len(column) - column.null_count)
+        if n_distinct <= MAX_CODES or is_serial or is_code_name(name):
             return
     matrix = measurable(matrix)
     if not arrow_types.is_list(column.type):
-        yield from _numbers(name, matrix[:, 0], groups, is_clustered, unit)
+        fitted = next((own for own in pipeline.numbers if own.name == name), None)
+        values, shaped = _as_clustered(matrix[:, 0], fitted if fitted and fitted.unit == unit else None)
+        yield from _numbers(name, values, shaped, groups, is_clustered, unit)
         return
     means = np.array([np.nan_to_num(part).sum(axis=0) / max(len(part), 1) for part in groups.split(matrix)])
     for slot in np.sort(np.argsort(-within_one(means).var(axis=0), kind="stable")[:MAX_SLOTS]):
-        yield from _numbers(f"{name}[{slot}]", matrix[:, slot], groups, is_clustered, is_slot=True)
+        yield from _numbers(f"{name}[{slot}]", matrix[:, slot], matrix[:, slot], groups, is_clustered, is_slot=True)
+
+
+def _as_clustered(values: np.ndarray, fitted: NumberColumn | None) -> tuple[np.ndarray, np.ndarray]:
+    """Without placeholders; and on the scale that was clustered, where a long tail does not dwarf all else."""
+    if fitted is None or not any(isinstance(step, LimitTails) for step in fitted.steps):
+        return values, values
+    relative = values - float(fitted.origin)
+    values = np.where(fitted.is_usable(relative[:, None]), values, np.nan)
+    return values, fitted.apply(np.nan_to_num(relative)[:, None])[:, 0]
 
 
 def _numbers(
-    name: str, values: np.ndarray, groups: Groups, is_clustered: bool, unit: str | None = None, is_slot: bool = False
+    name: str,
+    values: np.ndarray,
+    shaped: np.ndarray,
+    groups: Groups,
+    is_clustered: bool,
+    unit: str | None = None,
+    is_slot: bool = False,
 ) -> Iterator[Numbers]:
     present = ~np.isnan(values)
     sizes = np.bincount(groups.cluster, minlength=groups.count)
     missing = np.where(sizes >= MIN_ROWS, divide_or_zero(np.bincount(groups.cluster, ~present, groups.count), sizes), 0)
-    values, groups = values[present], Groups(groups.cluster[present], groups.weights[present], groups.count)
+    values, shaped, groups = (
+        values[present],
+        shaped[present],
+        Groups(groups.cluster[present], groups.weights[present], groups.count),
+    )
     if len(values) < MIN_ROWS or (values.min() == values.max() and not is_clustered):
         return
     parts = [np.sort(part) for part in groups.split(values)]
@@ -158,7 +182,7 @@ def _numbers(
     others_inside = (through[:, -1] - under[:, 0] - own_share * inside) / np.maximum(1 - own_share, 1e-12)
     strength = np.where(shown & (own_share < 1 - 1e-9), np.clip(inside - others_inside, 0, 1), 0)
 
-    scaled = (values - values.min()) / (np.ptp(values) or 1)
+    scaled = (shaped - shaped.min()) / (np.ptp(shaped) or 1)
     centred = scaled - np.average(scaled, weights=groups.weights)
     means = np.bincount(groups.cluster, centred, groups.count) / np.maximum(list(map(len, parts)), 1)
     deviation = np.where(shown, means / (np.sqrt(np.average(centred**2, weights=groups.weights)) or 1), np.nan)

@@ -9,13 +9,15 @@ import numpy as np
 
 from daskclust.explain.descriptions import Description, describe_clusters
 from daskclust.explain.distributions import Column, Groups, measurable, profile_column
-from daskclust.explain.picture import Picture, project, silhouettes
+from daskclust.explain.picture import Picture, project, silhouettes, within_one
 from daskclust.explain.tally import LEAST_QUOTA, Sample, Tally
 from daskclust.features import numeric
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.features.selection import find_coordinates
 from daskclust.features.steps import Sphere
+from daskclust.geometry.cells import Cells, as_cells
 from daskclust.io import arrow_types
+from daskclust.model.levels import Headline
 from daskclust.model.predictor import UNPLACED
 
 if TYPE_CHECKING:
@@ -34,6 +36,8 @@ class Profile:
     pipeline: FeaturePipeline
     as_points: Callable[[np.ndarray], np.ndarray]
     """Gives encoded rows their coordinates in the space that was clustered."""
+    headlines: dict[int, Headline]
+    """Those that the model has already. They stay, whatever rows it is shown."""
 
     @property
     def clustered(self) -> list[str]:
@@ -56,14 +60,24 @@ class Profile:
         groups = Groups(cluster, weights[cluster], len(self.ids))
         found: list[Column] = []
         for name in dict.fromkeys([*self.clustered, *rows.table.column_names]) if len(cluster) else ():
-            found += profile_column(
-                name, rows.table[name], groups, name in self.clustered, name in self.pipeline.categories
-            )
+            found += profile_column(name, rows.table[name], groups, self.pipeline)
         return sorted(found, key=lambda column: -2 if column.is_clustered else -column.strength.mean())
 
     @cached_property
     def descriptions(self) -> list[Description]:
-        return describe_clusters(self.columns, self.sizes.tolist(), self.tally.n_rows, bool(self._map_columns))
+        found = describe_clusters(
+            self.columns, self.sizes.tolist(), self.tally.n_rows, bool(self._map_columns), self.pipeline.copies
+        )
+        pairs = zip(self.ids.tolist(), found, strict=True)
+        return [about._replace(headline=self.headlines.get(cluster, about.headline)) for cluster, about in pairs]
+
+    @cached_property
+    def cells(self) -> Cells:
+        """The sampled rows of the clusters, in the clustered space and keyed by cluster. Each stands for its share."""
+        labels, points = self._embedded
+        clusters = np.searchsorted(self.ids, labels[labels >= 0])
+        weights = (self.sizes / np.maximum(np.bincount(clusters, minlength=len(self.ids)), 1))[clusters]
+        return as_cells(within_one(points[labels >= 0].astype(float)), weights)._replace(keys=clusters)
 
     @cached_property
     def separation(self) -> np.ndarray:

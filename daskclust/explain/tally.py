@@ -79,7 +79,7 @@ class Tallier:
             f.name for f in source.schema if f.name in features or (_is_describable(f.type) and not is_index(f.name))
         ]
         n_rows = min(SAMPLE_ROWS, SAMPLE_VALUES // (len(sampled) + labeller.pipeline.width))
-        ids = labeller.ids
+        ids = np.unique(labeller.ids)
         least = LEAST_QUOTA if len(ids) * LEAST_QUOTA <= MAX_LEAST_ROWS else MIN_ROWS
         quota = int(np.clip(n_rows // (len(ids) + 1), least, MOST_QUOTA))
         return cls(labeller, int(ids.max(initial=-1)) + 1, sampled if sampling else [], quota)

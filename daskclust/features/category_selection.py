@@ -2,16 +2,20 @@
 
 from collections.abc import Mapping
 
+import numpy as np
 import pyarrow as pa
 
 from daskclust.errors import InputError, listed
 from daskclust.features.categories import positions_in
+from daskclust.features.roles import CALENDAR, CODE, calendar_word
 from daskclust.features.selection import ID_NAME, ColumnSelection, as_names, candidates, unfit_numbers
-from daskclust.features.value_counts import Counts
+from daskclust.features.value_counts import Counts, count_values
 from daskclust.features.vocabulary import Category, check_budget, is_flag, kept_values
 from daskclust.io import arrow_types
 from daskclust.io.source import Source
-from daskclust.options import Columns
+from daskclust.options import MAX_CATEGORY_VALUES, Columns
+
+READABLE_VALUES, READABLE_SHARE = 50, 0.95  # So many values must cover so much. States pass; streets and titles do not.
 
 
 def choose_categorical(source: Source, columns: Columns, exclude: Columns) -> ColumnSelection:
@@ -42,23 +46,44 @@ def choose_mixed(
                 if not arrow_types.is_number(kind)
             }
         )
-        selection.drop(unfit_numbers(source, [name for name in kinds if name in selection.columns]))
+        unfit = unfit_numbers(source, [name for name in kinds if name in selection.columns])
+        selection.drop({name: why for name, why in unfit.items() if why != CODE})
+        selection.codes = [name for name, why in unfit.items() if why == CODE]
+        kinds = {name: kind for name, kind in kinds.items() if name not in unfit}
+        categories = [name for name in selection.columns if name not in kinds and name not in named]
+        selection.drop({name: CALENDAR for name in categories if calendar_word(name) not in (None, "time")})
+        for name, counts in count_values(source, [name for name in categories if name in selection.columns]).items():
+            if why := _why_unreadable(name, counts):
+                selection.drop({name: unfit.get(name, why)})
     return selection, [name for name in selection.columns if name in kinds and arrow_types.can_be_number(kinds[name])]
 
 
+def _why_unreadable(name: str, counts: Counts) -> str | None:
+    """Why a category would not help to tell segments of a mixed table apart."""
+    if isinstance(kept := _category_of(name, counts, 1, MAX_CATEGORY_VALUES, is_named=False), str):
+        return kept
+    is_varied = np.sort(counts.weights)[-READABLE_VALUES:].sum() < READABLE_SHARE * counts.present
+    return "spread over too many values" if is_varied else None
+
+
 def keep_categories(
-    selection: ColumnSelection, counts: Mapping[str, Counts], weights: Mapping[str, float], limit: int, is_named: bool
+    selection: ColumnSelection,
+    counts: Mapping[str, Counts],
+    weights: Mapping[str, float],
+    orders: Mapping[str, pa.Array],
+    limit: int,
+    is_named: bool,
 ) -> tuple[list[Category], list[str]]:
     """The categories, and notes on any that cover few rows. Columns with nothing to keep leave the choice."""
     found = {name: _category_of(name, own, weights[name], limit, is_named) for name, own in counts.items()}
     reasons = {name: why for name, why in found.items() if isinstance(why, str)}
     if len(reasons) == len(selection.columns):  # Rows that are all equal still make one cluster.
         found |= {name: Category(name, counts[name].values, 1) for name, why in reasons.items() if why == "constant"}
-    categories = [category for category in found.values() if isinstance(category, Category)]
+    categories = [own._replace(order=orders.get(own.name)) for own in found.values() if isinstance(own, Category)]
     selection.drop({name: why for name, why in found.items() if isinstance(why, str)})
     check_budget(categories)
     notes = []
-    for name, values, _ in categories:
+    for name, values, *_ in categories:
         own = counts[name]
         if (share := own.weights[positions_in(own.values, values) >= 0].sum() / own.present) < 0.5:
             kept, cover = ("one value", "covers") if len(values) == 1 else (f"{len(values)} values", "cover")

@@ -41,9 +41,9 @@ TableStats = dict[str, ColumnStats]
 
 def column_stats(source: Source, columns: Sequence[str]) -> TableStats:
     """The stats of each column over its own present values."""
-    if new := [name for name in columns if name not in source.known_stats]:
-        source.known_stats.update(_reduce(source, new, complete_only=False))
-    return {name: source.known_stats[name] for name in columns}
+    if new := [name for name in columns if name not in source.known.stats]:
+        source.known.stats.update(_reduce(source, new, complete_only=False))
+    return {name: source.known.stats[name] for name in columns}
 
 
 def complete_row_stats(source: Source, columns: Sequence[str]) -> TableStats:

@@ -11,6 +11,7 @@ from daskclust.engine.quantiles import column_quantiles
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.errors import InputError
 from daskclust.features import numeric
+from daskclust.features.auto_scale import with_auto_scale
 from daskclust.features.column_stats import ColumnStats, TableStats, column_stats
 from daskclust.features.completeness import complete_rows
 from daskclust.features.pipeline import FeaturePipeline, NumberColumn
@@ -32,9 +33,11 @@ class PipelineFitter:
 
     def fit(self, source: Source) -> FeaturePipeline:
         columns = list(self.column_weights)
-        check_usable(stats := column_stats(source, columns))
-        stats = complete_rows(source, columns) if self.missing == "skip" else stats
+        check_usable(present := column_stats(source, columns))
+        stats = complete_rows(source, columns) if self.missing == "skip" else present
         pipeline = self.from_stats(stats, source.schema)
+        if self.scale == "auto":
+            return with_auto_scale(pipeline, source, present)
         if self.scale != "robust" or not (scalars := [column for column in pipeline.numbers if not column.is_list]):
             return pipeline
         blocks = source.tables(columns).map(_before_steps, pipeline, scalars)
@@ -43,9 +46,9 @@ class PipelineFitter:
         return FeaturePipeline(columns, numbers, self.missing, pipeline.dtype, pipeline.row_steps)
 
     def from_stats(self, stats: TableStats, schema: pa.Schema) -> FeaturePipeline:
-        """Without a pass, and so without robust scaling."""
+        """Without a pass, and so with standard scaling at most."""
         numbers = self._columns(stats, schema, {})
-        reach = max(stats[column.name].reach * scale_of(column).factor for column in numbers)
+        reach = max(stats[column.name].reach * column.scale.factor for column in numbers)
         is_single = all(numeric.is_single_precision(schema.field(name).type) for name in stats)
         is_single = is_single and 1 / LARGEST_FLOAT32 < reach < LARGEST_FLOAT32
         row_steps: list[Step] = [UnitLength()] if self.unit_length else []
@@ -72,10 +75,6 @@ class PipelineFitter:
             steps.append(Impute(fill) if self.missing == "impute" else RequirePresent(field.name))
         steps.append(Scale(spread or 1, self.column_weights[field.name] ** 0.5))
         return NumberColumn(field.name, is_list(field.type), width, numeric.time_unit(field.type), origin, steps)
-
-
-def scale_of(column: NumberColumn) -> Scale:
-    return next(step for step in column.steps if isinstance(step, Scale))
 
 
 def check_usable(stats: TableStats) -> None:

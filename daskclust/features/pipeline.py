@@ -12,9 +12,10 @@ from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
 from daskclust.errors import InputError
 from daskclust.features import numeric
-from daskclust.features.steps import Step
+from daskclust.features.steps import Placeholders, Scale, Step
 from daskclust.features.vocabulary import Vocabulary
 from daskclust.features.weights import weights_of
+from daskclust.formatting import number
 from daskclust.io.source import Source
 from daskclust.options import Missing
 
@@ -50,9 +51,22 @@ class NumberColumn:
     steps: list[Step] = field(default_factory=list)
     """Each keeps the width."""
 
+    @property
+    def scale(self) -> Scale:
+        return next(step for step in self.steps if isinstance(step, Scale))
+
+    def spell(self, value: float) -> str:
+        (spelled,) = numeric.spell(np.array([value]), self.unit)
+        return spelled if isinstance(spelled, str) else number(spelled)
+
     def read(self, table: pa.Table) -> np.ndarray:
         """Before any step."""
         return numeric.read_matrix(table[self.name], self.name, self.unit, self.origin, self.width)
+
+    def is_usable(self, values: np.ndarray) -> np.ndarray:
+        for step in self.steps:
+            values = step.apply(values) if isinstance(step, Placeholders) else values
+        return np.isfinite(values).all(axis=1)
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         for step in self.steps:
@@ -71,8 +85,14 @@ class FeaturePipeline:
     dtype: Literal["float32", "float64"] = "float64"
     row_steps: list[Step] = field(default_factory=list)
     vocabulary: Vocabulary = field(default_factory=lambda: Vocabulary([]))
-    needs_all_numbers: bool = True
-    """Whether the method does. If not, a number that a row lacks is NaN, and a category that it lacks has a code."""
+    is_numeric: bool = True
+    """False for a method of categories, where any one value can place a row, and one that is absent has a code."""
+    copies: list[list[str]] = field(default_factory=list)
+    """Groups of columns that say the same, and so share one vote."""
+    decisions: list[str] = field(default_factory=list)
+    """In words, what else was done to some columns and why."""
+    notes: list[str] = field(default_factory=list)
+    """In words, the values that look wrong."""
 
     @property
     def categories(self) -> list[str]:
@@ -97,9 +117,11 @@ class FeaturePipeline:
 
     def encode(self, table: pa.Table) -> Encoded:
         with np.errstate(over="ignore", invalid="ignore"):  # A row that overflows is not placed.
-            rows = self._after_row_steps(self._join_numbers(table))
-            if self.needs_all_numbers:
+            rows = self._after_row_steps(self.join_numbers(table))
+            if self.is_numeric:
                 is_placed = np.isfinite(np.einsum("ij,ij->i", rows, rows))
+                if self.missing == "ignore" and not is_placed.all():
+                    is_placed[~is_placed] = _mark_gaps(rows, np.flatnonzero(~is_placed))
             else:
                 rows, is_placed = self._with_categories(table, rows)
         return Encoded(rows if is_placed.all() else rows[is_placed], is_placed)
@@ -116,7 +138,7 @@ class FeaturePipeline:
         """How many of each column's values cannot be used."""
         absent = (self.vocabulary.encode(table) >= self.vocabulary.size).sum(axis=0).tolist()
         gaps = dict(zip(self.categories, absent, strict=True))
-        return gaps | {c.name: int((~np.isfinite(c.read(table)).all(axis=1)).sum()) for c in self.numbers}
+        return gaps | {column.name: int((~column.is_usable(column.read(table))).sum()) for column in self.numbers}
 
     def encode_points(self, points: np.ndarray) -> np.ndarray:
         """Numbers that are given as a matrix in the columns' own units, rather than as a table."""
@@ -140,7 +162,8 @@ class FeaturePipeline:
         ends = pairwise(accumulate((column.width for column in self.numbers), initial=0))
         return [(column, slice(*own)) for column, own in zip(self.numbers, ends, strict=True)]
 
-    def _join_numbers(self, table: pa.Table) -> np.ndarray:
+    def join_numbers(self, table: pa.Table) -> np.ndarray:
+        """Of every row, after each column's own steps."""
         columns = [(column, span, column.read(table)) for column, span in self._spans()]
         rows = np.empty((len(table), sum(column.width for column in self.numbers)), self.dtype)
         for start in range(0, len(rows), SLICE_ROWS):
@@ -176,6 +199,14 @@ class FeaturePipeline:
             has_value, has_null = has_value | np.any(is_known, axis=1), has_null | ~is_known.all(axis=1)
         rows = np.hstack([codes, numbers]) if self.numbers else codes
         return rows, has_value & ~has_null if self.missing == "skip" else has_value
+
+
+def _mark_gaps(rows: np.ndarray, incomplete: np.ndarray) -> np.ndarray:
+    """Put NaN for each unusable number of those rows, and say which of them still have half of theirs."""
+    own = rows[incomplete]
+    is_known = np.isfinite(own * own * own.shape[1])
+    rows[incomplete] = np.where(is_known, own, np.nan)
+    return 2 * is_known.sum(axis=1) >= own.shape[1]
 
 
 def _undo(steps: list[Step], points: np.ndarray, width: int) -> np.ndarray:

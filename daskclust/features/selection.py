@@ -10,6 +10,7 @@ import pyarrow as pa
 from daskclust.engine.blocks import Block, distinct_rows, join_blocks
 from daskclust.errors import InputError, listed
 from daskclust.features.column_stats import ColumnStats, column_stats
+from daskclust.features.roles import CALENDAR, CODE, non_quantities
 from daskclust.io import arrow_types
 from daskclust.io.source import Source, is_result
 from daskclust.options import Columns
@@ -27,6 +28,8 @@ class ColumnSelection:
     columns: list[str]
     left_out: dict[str, str] = field(default_factory=dict)
     """Why each column that was not chosen was left out."""
+    codes: list[str] = field(default_factory=list)
+    """Columns of numbers that were found to be categories."""
 
     def drop(self, reasons: Mapping[str, str]) -> None:
         self.left_out.update(reasons)
@@ -121,8 +124,8 @@ def choose_numeric(source: Source, columns: Columns, exclude: Columns) -> Column
             }
         )
         unfit = unfit_numbers(source, selection.columns)
-        if len(unfit) == len(selection.columns):  # Rows that are all equal still make one cluster.
-            unfit = {name: why for name, why in unfit.items() if why != "constant"}
+        if len(unfit) == len(selection.columns):  # These will do if there is nothing better.
+            unfit = {name: why for name, why in unfit.items() if why not in ("constant", CODE, CALENDAR)}
         selection.drop(unfit)
     return selection
 
@@ -134,7 +137,8 @@ def unfit_numbers(source: Source, columns: Sequence[str]) -> dict[str, str]:
     ids = {name for name in integers if ID_NAME.search(name)}
     ids |= _never_repeating(source, [name for name in integers if name not in ids and _is_crowded(found[name])])
     reasons = {name: _why_unfit(stats, name in ids) for name, stats in found.items()}
-    return {name: why for name, why in reasons.items() if why}
+    unfit = {name: why for name, why in reasons.items() if why}
+    return unfit | non_quantities(source, [name for name in columns if name not in unfit])
 
 
 def _why_unfit(stats: ColumnStats, is_id: bool) -> str | None:
@@ -154,12 +158,12 @@ def _is_crowded(stats: ColumnStats) -> bool:
 
 
 def _never_repeating(source: Source, columns: Sequence[str]) -> set[str]:
-    if new := [name for name in columns if name not in source.repeats]:
+    if new := [name for name in columns if name not in source.known.repeats]:
         samples = source.read(new).map(_sample_values).reduce(_merge_samples, "Looking for IDs")
-        source.repeats.update(
+        source.known.repeats.update(
             {name: bool((sample.weights > 1).any()) for name, sample in zip(new, samples, strict=True)}
         )
-    return {name for name in columns if not source.repeats[name]}
+    return {name for name in columns if not source.known.repeats[name]}
 
 
 def _sample_values(table: pa.Table) -> list[Block]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from daskclust.engine.jit import kernel
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.errors import InputError
 
@@ -14,7 +15,7 @@ class Step(ABC):
 
     @abstractmethod
     def apply(self, rows: np.ndarray) -> np.ndarray:
-        """New rows, of any width, each made from its own row alone. One with a NaN cannot be placed."""
+        """New rows, of any width, each made from its own row alone. NaN is a missing value."""
 
     def invert(self, points: np.ndarray) -> np.ndarray | None:
         """Points as they were before this step. None if that cannot be known, as after a projection."""
@@ -54,6 +55,62 @@ class RequirePresent(Lossless):
 
 
 @dataclass(frozen=True)
+class Placeholders(Lossless):
+    """Makes missing values of those, such as -999, that only stand for one."""
+
+    values: list[float]
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        return np.where(np.isin(rows, self.values), np.nan, rows)
+
+
+@dataclass(frozen=True)
+class Log(Step):
+    """A logarithm from a skewed column's short end. Beyond that end it goes on as a straight line."""
+
+    start: float
+    unit: float
+    """Negative if the long tail is the lower one."""
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        units = np.subtract(rows, self.start, dtype=float) / self.unit
+        return np.sign(self.unit) * (np.log1p(np.maximum(units, 0)) + np.minimum(units, 0))
+
+    def invert(self, points: np.ndarray) -> np.ndarray:
+        logs = np.sign(self.unit) * points
+        return self.start + self.unit * (np.expm1(np.maximum(logs, 0)) + np.minimum(logs, 0))
+
+
+@dataclass(frozen=True)
+class LimitTails(Step):
+    """Beyond two limits, values grow only as a logarithm. A far group stays apart, but no row outweighs the rest."""
+
+    low: float
+    high: float
+    unit: float
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        return _limit_tails(np.require(rows, float, "C").ravel(), self.low, self.high, self.unit).reshape(rows.shape)
+
+    def invert(self, points: np.ndarray) -> np.ndarray:
+        inside = points.clip(self.low, self.high)
+        return inside + np.sign(points - inside) * self.unit * np.expm1(np.abs(points - inside) / self.unit)
+
+
+@kernel
+def _limit_tails(values: np.ndarray, low: float, high: float, unit: float) -> np.ndarray:
+    limited = np.empty(len(values))
+    for i in range(len(values)):
+        value = values[i]
+        if value > high:
+            value = high + unit * np.log1p((value - high) / unit)
+        elif value < low:
+            value = low - unit * np.log1p((low - value) / unit)
+        limited[i] = value
+    return limited
+
+
+@dataclass(frozen=True)
 class Scale(Step):
     """Scales and weighs a column, in one multiplication."""
 
@@ -78,6 +135,8 @@ class UnitLength(Lossless):
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         lengths = np.sqrt(np.einsum("ij,ij->i", rows, rows))
+        if (has_gaps := ~np.isfinite(lengths)).any():  # The gaps stay, so the pipeline still decides on such a row.
+            lengths[has_gaps] = np.linalg.norm(np.nan_to_num(rows[has_gaps], posinf=0, neginf=0), axis=1)
         return rows / np.where(np.isfinite(lengths) & (lengths > 0), lengths, np.nan)[:, None]
 
 

@@ -28,8 +28,12 @@ class Counts(NamedTuple):
 
 
 def count_values(source: Source, columns: Sequence[str]) -> dict[str, Counts]:
-    if not columns:
-        return {}
+    if new := [name for name in columns if name not in source.known.counts]:
+        source.known.counts.update(_count(source, new))
+    return {name: source.known.counts[name] for name in columns}
+
+
+def _count(source: Source, columns: Sequence[str]) -> dict[str, Counts]:
     tables = source.tables(columns)
     found = tables.map(_count_table, columns).reduce(_merge_tables, "Counting values")
     if found is None:

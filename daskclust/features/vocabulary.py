@@ -21,6 +21,14 @@ class Category(NamedTuple):
     values: pa.Array
     """Null is among them in a flag column, which has one value and nulls."""
     weight: float
+    order: pa.Array | None = None
+    """Of an ordered category: all its values, from first to last."""
+
+    def ranks(self) -> np.ndarray:
+        """Each value's place in the order. One that came later, and has none, is put in the middle."""
+        assert self.order is not None
+        places = positions_in(self.values, self.order)
+        return np.where(places < 0, (len(self.order) - 1) / 2, places)
 
 
 @dataclass(frozen=True)
@@ -47,7 +55,7 @@ class Vocabulary:
     def encode(self, table: pa.Table) -> np.ndarray:
         """Each row's codes. A null that is not a value gets ``size + 1``, to tell it from an unknown value."""
         codes = np.empty((len(self.categories), len(table)), np.uint16)
-        for (name, known, _), first, column in zip(self.categories, self.starts, codes, strict=False):
+        for (name, known, *_), first, column in zip(self.categories, self.starts, codes, strict=False):
             null = first + known.is_null().index(True).as_py() if known.null_count else self.size + 1
             start = 0
             for values, places in encoded(table[name], name):
@@ -96,10 +104,17 @@ class Vocabulary:
         wider = replace(self, categories=categories)
         return wider, np.arange(self.size) + np.repeat((wider.starts - self.starts)[:-1], np.diff(self.starts))
 
+    def positions_of(self, earlier: "Vocabulary") -> np.ndarray:
+        """Where each value of a vocabulary that this one grew from now is."""
+        columns = zip(earlier.categories, self.categories, self.starts, strict=False)
+        return np.concatenate(
+            [np.arange(0), *(start + positions_in(old.values, new.values) for old, new, start in columns)]
+        )
+
     def weights_in(self, counts: Mapping[str, Counts]) -> np.ndarray:
         """Each value's weight among the rows that were counted."""
         weights = np.zeros(self.size)
-        for (name, values, _), span in zip(self.categories, self.spans, strict=True):
+        for (name, values, *_), span in zip(self.categories, self.spans, strict=True):
             places = positions_in(counts[name].values, values)
             weights[span] = np.bincount(places + 1, counts[name].weights, len(values) + 1)[1:]
         return weights

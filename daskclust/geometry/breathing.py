@@ -1,15 +1,18 @@
 """A thorough search for centres on the summary, after Fritzke's breathing k-means."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from daskclust.geometry.cells import Cells, group_sums
 from daskclust.geometry.nearest import nearest, squared_distances
+from daskclust.geometry.seeding import select
 
 HALF_NORMAL_MEAN = 0.8  # About sqrt(2 / pi): how many deviations out the mean of each half of a normal cluster is.
 # The rest were set on the benchmark sets.
 BREATH, CENTRES_PER_BREATH = 8, 16  # Centres added and removed in a round: 8, or one in 16 if that is more.
+SWEEP_BREATH = 2  # Small, since each k of a sweep starts from the solution for the last.
 MIN_GAIN = 1e-4  # The share of the cost that a step must save to count.
 MAX_ROUNDS, MAX_LLOYD_STEPS, POWER_STEPS = 200, 50, 5
 
@@ -63,6 +66,18 @@ def search(cells: Cells, centres: np.ndarray, breath: int | None = None) -> Solu
         else:
             breath -= max(breath // 4, 1)
     return best
+
+
+def growing(cells: Cells, first: Solution) -> Iterator[Solution]:
+    """A solution, and then one for each larger k, each grown from the last."""
+    yield (solution := first)
+    for _ in range(len(first.centres), cells.count):
+        yield (solution := search(cells, grow(cells, solution, 1), SWEEP_BREATH))
+
+
+def solve(cells: Cells, k: int) -> Solution:
+    """A quick search from scratch."""
+    return search(cells, select(cells, np.ones(cells.count), 0, min(k, cells.count)), SWEEP_BREATH)
 
 
 def grow(cells: Cells, solution: Solution, count: int) -> np.ndarray:

@@ -51,6 +51,12 @@ class Cells(NamedTuple):
         """The exact squared error of the cells' rows, given a centre for each cell."""
         return float(self.scatter.sum() + self.weights @ ((self.means - centres) ** 2).sum(axis=1))
 
+    def draw(self, n_rows: int, rng: np.random.Generator) -> np.ndarray:
+        """The cells of up to `n_rows` rows, drawn without replacement. The weights must count rows."""
+        n_all = int(min(self.weights.sum().round(), 2**62))
+        places = (rng.choice(n_all, min(n_rows, n_all), replace=False) + 0.5) / n_all
+        return np.searchsorted(self.weights.cumsum() / self.weights.sum(), places).clip(max=self.count - 1)
+
     def rounded_reproducibly(self) -> "Cells":
         """The same cells whatever order their sums were taken in."""
         variance = self.variance[:, None]
@@ -62,6 +68,11 @@ class Cells(NamedTuple):
 def pool(keys: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> Cells:
     """One cell for each distinct key, in the keys' order."""
     return _pool(*_slots(keys), weights, rows)
+
+
+def as_cells(rows: np.ndarray, weights: np.ndarray | None = None) -> Cells:
+    """One for each row."""
+    return Cells(np.arange(len(rows)), np.ones(len(rows)) if weights is None else weights, rows, np.zeros(rows.shape))
 
 
 def concatenate(parts: Sequence[Cells]) -> Cells:

@@ -80,7 +80,7 @@ def assign_rows(rows: np.ndarray, centres: np.ndarray) -> Nearest:
 
 
 def squared_distances(points: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Of all pairs, with shape (len(points), len(others))."""
+    """Of all pairs, with shape (len(points), len(others)). A NaN in one of the `points` adds nothing."""
     distances = np.empty((len(points), len(others)))
     _all_pairs(np.ascontiguousarray(points, float), np.ascontiguousarray(others.T, float), distances)
     return distances
@@ -106,6 +106,8 @@ def _all_pairs(points: np.ndarray, columns: np.ndarray, distances: np.ndarray) -
             row[c] = 0
         for j in range(len(columns)):
             value, column = points[i, j], columns[j]
+            if np.isnan(value):
+                continue
             for c in range(len(row)):
                 row[c] += (column[c] - value) * (column[c] - value)
 

@@ -43,3 +43,19 @@ def variance_ratio(clusters: Cells) -> float:
     between = clusters.weights @ ((clusters.means - clusters.weights @ clusters.means / n) ** 2).sum(axis=1)
     within = clusters.scatter.sum()
     return float(between * (n - k) / (within * (k - 1))) if within and k > 1 else np.inf
+
+
+def mean_bwp(cells: Cells, labels: np.ndarray) -> float:
+    clusters, values = cluster_bwp(cells, labels)
+    return float(np.average(values, weights=clusters.weights))
+
+
+def adjusted_rand_index(shared: np.ndarray) -> float:
+    """From the rows that each cluster of one labelling shares with each of another."""
+    both, first, second, pairs = (
+        float((counts * (counts - 1)).sum())
+        for counts in (shared, shared.sum(axis=1), shared.sum(axis=0), shared.sum())
+    )
+    expected = first * second / (pairs or 1)
+    room = (first + second) / 2 - expected
+    return (both - expected) / room if room else 1.0

@@ -5,6 +5,7 @@ import difflib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
 
@@ -23,6 +24,17 @@ RowFunction = Callable[[pa.Table], np.ndarray]
 """Gives one value, or one row of values, for each row of a table."""
 
 
+@dataclass(frozen=True)
+class Known:
+    """What passes have found out, by column, so that none is made twice."""
+
+    stats: dict[str, Any] = field(default_factory=dict)
+    counts: dict[str, Any] = field(default_factory=dict)
+    repeats: dict[str, bool] = field(default_factory=dict)
+    fits_its_name: dict[str, bool] = field(default_factory=dict)
+    """Whether one that is named like a code or a calendar part has the values of one."""
+
+
 class Source(ABC):
     """A table of any size. Columns of an array are named "0", "1" and so on."""
 
@@ -33,10 +45,7 @@ class Source(ABC):
         self.schema, self.named = schema, named
         self.structural = dict.fromkeys(keys, "a partition key") | dict.fromkeys(_indexes(schema), INDEX)
         self.weight_column: str | None = None
-        self.known_stats: dict[str, Any] = {}
-        """Each column's statistics, so that no pass is made twice."""
-        self.repeats: dict[str, bool] = {}
-        """Likewise, whether any of a column's values repeats."""
+        self.known = Known()
         self._attached: dict[str, Any] = {}
 
     @abstractmethod
@@ -91,7 +100,7 @@ class Source(ABC):
             view.structural = {**self.structural, weights: "the row weight"}
         else:
             view = self.attach(WEIGHT, weights)
-        view.known_stats = {}
+        view.known = Known(repeats=self.known.repeats)
         return view
 
     def renamed(self, names: Sequence[str], named: bool) -> "Source":
@@ -143,8 +152,8 @@ def result_field(name: str, kind: pa.DataType) -> pa.Field:
     return pa.field(name, kind, metadata={RESULT_MARK: b"true"})
 
 
-def is_result(field: pa.Field) -> bool:
-    return RESULT_MARK in (field.metadata or {})
+def is_result(column: pa.Field) -> bool:
+    return RESULT_MARK in (column.metadata or {})
 
 
 def count_rows(tables: Iterable[pa.Table]) -> int:

@@ -4,29 +4,29 @@ import json
 import logging
 import time
 from dataclasses import replace
-from functools import partial
 from typing import Any
-
-import pyarrow as pa
 
 from daskclust.engine.cluster import connect
 from daskclust.errors import InputError
+from daskclust.explain.profile import Profile
 from daskclust.explain.tally import Tallier, Tally
 from daskclust.features.completeness import require_most_placed
 from daskclust.io.files import find_dataset
-from daskclust.io.output import Output
-from daskclust.io.parquet.source import Chunk, ParquetSource, open_parquet
+from daskclust.io.output import Output, StagedRun
+from daskclust.io.parquet.source import ParquetSource, open_parquet
 from daskclust.io.runs import MODEL, REPORT, SUMMARY
 from daskclust.io.writer import write_rows
 from daskclust.job.defaults import method_and_parameters
+from daskclust.job.labelling import Labelling
 from daskclust.job.spec import Job
 from daskclust.job.summary import describe_run
 from daskclust.methods import operations
 from daskclust.methods.operations import Fit
 from daskclust.methods.registry import METHODS
+from daskclust.model.levels import COARSE, FINE, MAIN, Level
 from daskclust.model.model import Model
 from daskclust.model.model_file import to_bytes
-from daskclust.report.page import render
+from daskclust.report.page import MAX_CLUSTERS, render
 
 log = logging.getLogger(__name__)
 
@@ -42,29 +42,30 @@ class NothingNew(Exception):
 def run(job: Job) -> dict[str, Any]:
     """Do the job, and give its summary."""
     started = time.monotonic()
-    added_columns = [name for name in (job.label_column, job.distance_column) if name]
-    output, dataset = Output(job.out, job.overwrite), find_dataset(job.inputs, added_columns)
-    output.refuse_overlap(job.inputs, [file.path for file in dataset.files if file.storage.is_local])
     earlier_path = job.keep_numbers if job.action == "fit" else job.model
     earlier = operations.load_model(str(earlier_path)) if earlier_path else None
+    added_columns = _added_columns(job, earlier)
+    output, dataset = Output(job.out, job.overwrite), find_dataset(job.inputs, list(added_columns))
+    output.refuse_overlap(job.inputs, [file.path for file in dataset.files if file.storage.is_local])
     # The cluster closes first, so that no task still writes while the folder is published or removed.
     with output.staged() as staged, connect(job.cluster):
         source = open_parquet(dataset)
-        _check_input(job, source)
+        _check_input(source, added_columns)
         fit, source = _fit_and_rows(job, source, earlier)
 
-        tallier, model = Tallier.plan(fit.labeller(), source, job.report), fit.model
-        tally = write_rows(
-            source, staged, partial(_label, tallier, job.label_column, job.distance_column), tallier.merge
-        )
+        talliers = {level: Tallier.plan(fit.labeller(level), source, job.report) for level in fit.model.levels}
+        columns = {level: job.column_of(level) for level in talliers}
+        labelling = Labelling(talliers, columns, job.distance_column)
+        tallies = write_rows(source, staged, labelling.label, labelling.merge)
+        tally, model = tallies[MAIN], fit.model
         require_most_placed(tally.n_unplaced, tally.n_rows, tally.gaps)
         if job.action == "fit":
-            model = model.with_clusters(replace(model.clusters, baseline=tally.baseline(model.clusters.ids)))
+            model = model.with_level(MAIN, replace(model.clusters, baseline=tally.baseline(model.clusters.ids)))
 
-        summary = describe_run(job, model, tally, time.monotonic() - started)
+        summary = describe_run(job, model, tallies, time.monotonic() - started)
         summary["notes"] += [*job.notes, *dataset.notes, *source.type_keeper.notes]
-        if job.report and (page := _report(model, tally, summary)):
-            staged.write(REPORT, page)
+        if job.report:
+            model = _write_report(staged, model, tallies, summary)
         staged.write(MODEL, to_bytes(model))
         staged.write(SUMMARY, json.dumps(summary, indent=1, ensure_ascii=False).encode())
     facts = {key: summary[key] for key in ("out", "n_rows", "n_incomplete", "n_clusters", "seconds", "notes")}
@@ -96,36 +97,48 @@ def _fit_and_rows(job: Job, source: ParquetSource, earlier: Model | None) -> tup
     return Fit(model), new.source if job.only_new else source
 
 
-def _label(
-    tallier: Tallier, label_column: str, distance_column: str | None, chunk: Chunk
-) -> tuple[dict[str, pa.Array], Tally]:
-    prediction = tallier.labeller.predict(chunk.table)
-    columns = {label_column: pa.array(prediction.labels)}
-    if distance_column:
-        columns[distance_column] = pa.array(prediction.distances, from_pandas=True)
-    return columns, tallier.tally(chunk.first_row, chunk.table, prediction)
-
-
-def _report(model: Model, tally: Tally, summary: dict[str, Any]) -> bytes | None:
-    """The page, whose verdict and headlines are added to the summary. If it fails, that is added instead."""
+def _write_report(staged: StagedRun, model: Model, tallies: dict[str, Tally], summary: dict[str, Any]) -> Model:
+    """The page's words are added to the summary, and its headlines to the model. If it fails, that is added instead."""
     log.info("Writing the report")
     try:
-        page, in_words = render(model, operations.profile_of(model, tally), summary)
+        profiles = {level: operations.profile_of(model, tally, level) for level, tally in tallies.items()}
+        page, in_words = render(model, profiles, summary)
         content = page.encode()
+        described = {name: own for name, own in profiles.items() if len(own.ids) <= MAX_CLUSTERS}
+        for name, profile in described.items():
+            if name != MAIN:
+                summary["levels"][name]["descriptions"] = [about.title for about in profile.descriptions]
+            if summary["action"] != "predict":
+                model = model.with_level(name, _with_headlines(model.levels[name], profile, summary["action"] == "fit"))
     except Exception as error:  # The labels are written, and matter more.
         log.debug("The report failed", exc_info=True)
         summary["files"].remove(REPORT)
         summary["notes"].append(f"There is no report, as making it failed ({error!r}). The labels and model are whole.")
-        return None
+        return model
+    staged.write(REPORT, content)
     summary |= in_words
-    return content
+    return model
 
 
-def _check_input(job: Job, source: ParquetSource) -> None:
+def _with_headlines(level: Level, profile: Profile, is_fit: bool) -> Level:
+    """An update's batch may have too few of a cluster's rows to name it by."""
+    pairs = zip(level.ids.tolist(), profile.descriptions, strict=True)
+    found = {cluster: about.headline for cluster, about in pairs if is_fit or about.headline.columns}
+    return replace(level, headlines=level.headlines | found)
+
+
+def _added_columns(job: Job, earlier: Model | None) -> dict[str, str]:
+    """With the flag that names each."""
+    levels = earlier.levels if earlier and job.action != "fit" else [MAIN, *job.parameters.keys() & {COARSE, FINE}]
+    columns = dict.fromkeys(map(job.column_of, levels), "--label-column")
+    if job.distance_column in columns:
+        raise InputError("--label-column and --distance-column must differ")
+    return columns | ({job.distance_column: "--distance-column"} if job.distance_column else {})
+
+
+def _check_input(source: ParquetSource, added_columns: dict[str, str]) -> None:
     if not source.n_rows:
         raise InputError("the input has no rows")
-    for flag, name in (("--label-column", job.label_column), ("--distance-column", job.distance_column)):
+    for name, flag in added_columns.items():
         if name in source.schema.names:
             raise InputError(f"the input already has a column {name!r}. Choose another name with {flag}")
-    if job.label_column == job.distance_column:
-        raise InputError("--label-column and --distance-column must differ")

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from daskclust.engine.cluster import ClusterOptions
+from daskclust.model.levels import MAIN
 from daskclust.options import Action
 
 
@@ -30,6 +31,9 @@ class Job:
     command: str = ""
     notes: Sequence[str] = ()
     """What the summary must say of how this job came about."""
+
+    def column_of(self, level: str) -> str:
+        return self.label_column if level == MAIN else f"{self.label_column}_{level}"
 
     @classmethod
     def from_options(cls, action: Action, command: str, options: dict[str, Any]) -> "Job":

@@ -11,10 +11,11 @@ import numpy as np
 import pyarrow as pa
 
 from daskclust.explain.tally import Tally
-from daskclust.formatting import display
+from daskclust.formatting import display, some
 from daskclust.io.runs import LABELS, MODEL, REPORT, SUMMARY
 from daskclust.job.spec import Job
 from daskclust.methods.registry import METHODS
+from daskclust.model.levels import MAIN, Level
 from daskclust.model.model import Model
 from daskclust.version import __version__
 
@@ -32,19 +33,49 @@ def describe_model(model: Model) -> dict[str, Any]:
         "sizes": model.clusters.sizes.tolist(),
         "centres": algorithm.typical_values(model),
         "scaled": bool(model.parameters.get("scale")) and not all(column.is_list for column in pipeline.numbers),
+        "decisions": [
+            *pipeline.decisions,
+            *(f"Sharing one vote, as near copies: {some(own)}." for own in pipeline.copies),
+        ],
         **algorithm.diagnostics(model),
         "structured": algorithm.is_structured(model),
         "notes": model.diagnostics.notes,
         "parameters": model.parameters,
     }
+    if headlines := _titles(model.clusters):
+        summary["descriptions"] = headlines
+    if levels := {name: _describe_level(model, name) for name in model.levels if name != MAIN}:
+        summary["levels"] = levels
     if choice := model.diagnostics.k_choice:
         summary["k_scores"] = {str(k): score for k, score in choice.scores.items()}
-        summary["k_choice"] = {"range": [choice.low, choice.high], "n_small": choice.n_small}
+        summary["k_choice"] = {
+            "range": [choice.low, choice.high],
+            "n_small": choice.n_small,
+            "case": choice.case,
+        }
     return _finite(summary)
 
 
-def describe_run(job: Job, model: Model, tally: Tally, seconds: float) -> dict[str, Any]:
+def _describe_level(model: Model, name: str) -> dict[str, Any]:
+    """With each of its clusters' main ones: those that it joins, or the one that it is a part of."""
+    level = model.levels[name]
+    main_ids = model.clusters.ids[level.main_positions]
+    return {
+        "cluster_ids": level.ids.tolist(),
+        "sizes": level.sizes.tolist(),
+        "main_clusters": [main_ids[level.members == position].tolist() for position in range(len(level.ids))],
+    } | ({"descriptions": titles} if (titles := _titles(level)) else {})
+
+
+def _titles(level: Level) -> list[str]:
+    """Of every cluster, or of none."""
+    found = [level.headlines.get(cluster) for cluster in level.ids.tolist()]
+    return [headline.title for headline in found if headline] if all(found) else []
+
+
+def describe_run(job: Job, model: Model, tallies: dict[str, Tally], seconds: float) -> dict[str, Any]:
     """The model, with the counts of the rows that this run labelled."""
+    tally = tallies[MAIN]
     summary: dict[str, Any] = describe_model(model) | {
         "action": job.action,
         "n_rows": tally.n_rows,
@@ -63,6 +94,8 @@ def describe_run(job: Job, model: Model, tally: Tally, seconds: float) -> dict[s
         "versions": {"daskclust": __version__, "python": platform.python_version()}
         | {module.__name__: module.__version__ for module in (dask, numba, np, pa)},
     }
+    for name, level in summary.get("levels", {}).items():
+        level |= {"column": job.column_of(name), "sizes": tallies[name].sizes[level["cluster_ids"]].tolist()}
     if job.report:
         summary["files"].append(REPORT)
     if job.action == "predict":

@@ -6,6 +6,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 import numpy as np
 
+from daskclust.engine.blocks import Block
 from daskclust.explain.method_charts import MethodCharts
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.io.source import Source
@@ -50,6 +51,14 @@ class Algorithm(ABC, Generic[A, P, S]):
 
     def update(self, model: Model[P, S], source: Source, parameters: A) -> tuple[Clusters[P, S], np.ndarray]:
         """With `CentreParameters` only: the clusters, old ones first; and each old one's move, in its radius."""
+        raise NotImplementedError
+
+    def part_of(self, model: Model[P, S], rows: Block, labels: np.ndarray) -> P:
+        """With `CentreParameters` only: a predictor of these clusters, which divide one of the model's."""
+        raise NotImplementedError
+
+    def updated_part(self, before: Model[P, S], after: Model[P, S], part: P, sizes: np.ndarray, rows: Block) -> P:
+        """Such a predictor after an update that brought it these rows. `sizes` is what its past still weighs."""
         raise NotImplementedError
 
     @abstractmethod

@@ -17,10 +17,11 @@ from daskclust.io.ledger.ledger import Ledger, NewRows
 from daskclust.io.source import Source
 from daskclust.io.storage import PathLike
 from daskclust.methods.algorithm import Clusters
+from daskclust.methods.levels import with_levels, with_updated_levels
 from daskclust.methods.method import Method
-from daskclust.methods.parameters import Parameters
+from daskclust.methods.parameters import CentreParameters, Parameters
 from daskclust.methods.registry import METHODS
-from daskclust.model.diagnostics import Changes, Diagnostics
+from daskclust.model.diagnostics import Changes, Diagnostics, Note
 from daskclust.model.labeller import Labeller
 from daskclust.model.levels import MAIN, Level
 from daskclust.model.model import Inputs, Model
@@ -28,6 +29,7 @@ from daskclust.model.model_file import from_document, read_document
 from daskclust.model.predictor import Predictor
 
 NOTABLE_MOVE = 0.1  # Of a cluster's radius. Sampling alone moves the mean of a hundred rows about this far.
+NEW_HEADLINE_MOVE = 0.5  # After a move of half its radius, what was said of a cluster may no longer hold.
 EMPTY_SHARE = 1e-3  # Of the mean size. Forgetting leaves a deserted cluster a trace of weight, never zero.
 
 
@@ -40,15 +42,18 @@ class Fit:
     workspace: object = None
     warnings: tuple[str, ...] = ()
 
-    def labeller(self) -> Labeller:
+    def labeller(self, level: str = MAIN) -> Labeller:
         """For the rows that were fitted."""
-        return replace(self.model.labeller(), predictor=self.exact_predictor or self.model.predictor)
+        return replace(self.model.labeller(level), predictor=self.exact_predictor or self.model.predictor)
 
     def keep_numbers_of(self, previous: Model, source: Source) -> tuple[Self, np.ndarray]:
         """Renumbered after an earlier model; and the new number of each cluster, in their old order."""
         ids, next_id = self.model.inherited_ids(previous, source)
         exact = self.exact_predictor and self.exact_predictor.reordered(np.argsort(ids))
-        return replace(self, model=self.model.renumbered(ids, next_id), exact_predictor=exact), ids
+        model = self.model.renumbered(ids, next_id)
+        for name in sorted(model.levels.keys() & previous.levels.keys() - {MAIN}):
+            model = model.renumbered(*model.inherited_ids(previous, source, name), name)
+        return replace(self, model=model, exact_predictor=exact), ids
 
 
 def checked_parameters(method: Method, values: Mapping[str, Any]) -> Any:
@@ -72,12 +77,15 @@ def as_fit(method: Method, source: Source, parameters: Parameters, found: Cluste
         predictor=found.predictor,
         state=found.state,
         levels={MAIN: Level.of(found.sizes)},
-        diagnostics=Diagnostics([note.text for note in found.notes], found.k_choice),
+        diagnostics=Diagnostics(),
         ledger=Ledger(),
     )
-    if method.can_update:
-        model = replace(model, ledger=model.new_rows(source).ledger)
-    warnings = tuple(note.text for note in found.notes if note.is_warning)
+    notes = [*map(Note, found.pipeline.notes), *found.notes]
+    if isinstance(parameters, CentreParameters):
+        model, on_levels = with_levels(method.algorithm, model, source, parameters)
+        model, notes = replace(model, ledger=model.new_rows(source).ledger), notes + on_levels
+    model = replace(model, diagnostics=Diagnostics([note.text for note in notes], found.k_choice))
+    warnings = tuple(note.text for note in notes if note.is_warning)
     return Fit(model, found.exact_predictor, found.workspace, warnings)
 
 
@@ -89,8 +97,12 @@ def update(model: Model, new: NewRows, weights: Any, values: Mapping[str, Any]) 
     if not new.is_empty:
         source = model.align(new.source).weighted(model.inputs.weight_column if weights is None else weights)
         found, moves = method.algorithm.update(model, source, parameters)
-        model = replace(model, pipeline=found.pipeline, predictor=found.predictor, state=found.state)
-        model, k_choice = model.with_clusters(before.grown(found.sizes)), found.k_choice or k_choice
+        after = replace(model, pipeline=found.pipeline, predictor=found.predictor, state=found.state)
+        has_moved = set(before.ids[moves >= NEW_HEADLINE_MOVE].tolist())
+        headlines = {cluster: own for cluster, own in before.headlines.items() if cluster not in has_moved}
+        after = after.with_level(MAIN, replace(before.grown(found.sizes), headlines=headlines))
+        model = with_updated_levels(method.algorithm, model, after, source, 1 - parameters.forgetting)
+        k_choice = found.k_choice or k_choice
     ids, sizes = model.clusters.ids, model.clusters.sizes
     changes = Changes(
         moved={str(ids[i]): round(float(moves[i]), 3) for i in np.flatnonzero(moves >= NOTABLE_MOVE)},
@@ -101,21 +113,21 @@ def update(model: Model, new: NewRows, weights: Any, values: Mapping[str, Any]) 
     return replace(model, diagnostics=Diagnostics([], k_choice, changes), ledger=new.ledger)
 
 
-def profile(model: Model, source: Source) -> Profile:
+def profile(model: Model, source: Source, level: str = MAIN) -> Profile:
     """Label the rows, and summarise them by cluster, in one pass."""
-    tallier = Tallier.plan(model.labeller(), source)
+    tallier = Tallier.plan(model.labeller(level), source)
     tables = numbered(source.read(tallier.sampled), source.lengths(tallier.sampled))
     if (tally := tables.map(tallier.label_and_tally).reduce(tallier.merge, "Describing clusters")) is None:
         raise InputError("the input has no rows")
     require_most_placed(tally.n_unplaced, tally.n_rows, tally.gaps)
-    return profile_of(model, tally)
+    return profile_of(model, tally, level)
 
 
-def profile_of(model: Model, tally: Tally) -> Profile:
+def profile_of(model: Model, tally: Tally, level: str = MAIN) -> Profile:
     if tally.sample is None:
         raise InputError("a column has a type or a value that cannot be sampled")
-    as_points = partial(METHODS[model.method].algorithm.as_points, model)
-    return Profile(tally, tally.sample.by_label(), model.clusters.ids, model.pipeline, as_points)
+    as_points, clusters = partial(METHODS[model.method].algorithm.as_points, model), model.levels[level]
+    return Profile(tally, tally.sample.by_label(), clusters.ids, model.pipeline, as_points, clusters.headlines)
 
 
 def load_model(url: PathLike) -> Model:

@@ -40,6 +40,9 @@ class CentreParameters(Parameters):
     """Of a method that can choose k from a range, and can be updated."""
 
     k_range: KRange = None
+    min_cluster_size: float | Literal["auto"] | None = None
+    coarse: int | Literal["auto"] | None = None
+    fine: int | Literal["auto"] | None = None
     forgetting: float = 0.0
     max_iter: int = 300
 
@@ -48,8 +51,20 @@ class CentreParameters(Parameters):
         check_count("the top of k_range", k_bounds(self.k_range, 0)[1], 2, max_clusters)
         check_number("forgetting", self.forgetting, lambda share: 0 <= share <= 1, "from 0 to 1")
         check_count("max_iter", self.max_iter)
-        if self.given_k() and self.k_range is not None:
+        if self.min_cluster_size not in (None, "auto"):
+            check_size("min_cluster_size", self.min_cluster_size)
+        k = self.given_k()
+        if self.coarse not in (None, "auto"):
+            check_count("coarse, unless 'auto',", self.coarse, 1, k or max_clusters)
+        if self.fine not in (None, "auto"):
+            check_count("fine, unless 'auto',", self.fine, k or 2, max_clusters)
+        if k and self.k_range is not None:
             raise InputError("a range of k is for automatic k. Give either k or its range")
+
+
+def as_rows(size: float, n_rows: float) -> float:
+    """A size below 1 is a share of the rows."""
+    return size * n_rows if size < 1 else size
 
 
 def k_bounds(
@@ -82,6 +97,11 @@ def check_choice(name: str, value: object, choices: tuple[object, ...]) -> None:
 def check_number(name: str, value: object, accepts: Callable[[float], bool], wanted: str) -> None:
     if isinstance(value, bool) or not isinstance(value, int | float) or not accepts(value):
         raise InputError(f"{name} must be {wanted}, not {value!r}")
+
+
+def check_size(name: str, value: object) -> None:
+    wanted = "a whole number of rows, or a share below 1"
+    check_number(name, value, lambda size: 0 < size < 1 or (size >= 1 and size % 1 == 0), wanted)
 
 
 def check_count(name: str, value: object, low: int = 1, high: float = math.inf) -> None:

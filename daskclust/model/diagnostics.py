@@ -1,9 +1,11 @@
 """What a model remembers of how its fit, or its last update, went."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 from daskclust.formatting import counted
+
+Case = Literal["apart", "touching", "overlapping"]
 
 
 class Note(NamedTuple):
@@ -22,6 +24,8 @@ class KChoice:
     structured: bool
     n_small: int = 0
     """Small, separate groups that were added to the best-scoring clusters."""
+    case: Case | None = None
+    """What the rows are like, if the criterion looked. If they overlap, k was chosen to make useful segments."""
 
     def notes(self, k: int) -> list[Note]:
         if not self.structured:
@@ -30,7 +34,7 @@ class KChoice:
         tried = f"end of the range tried, {self.low} to {self.high}."
         if k >= self.high > self.low:
             return [Note(f"k = {k} is at the upper {tried} Try a wider range.", is_warning=k > 2)]
-        if k <= self.low < self.high:
+        if k <= self.low < self.high and (k > 2 or self.case is None):
             return [Note(f"k = {k} is at the lower {tried}", is_warning=k > 2)]  # No range starts below 2.
         return []
 

@@ -1,11 +1,13 @@
 """A level of labels: its clusters' numbers and sizes."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Self
 
 import numpy as np
 
-MAIN = "main"
+from daskclust.model.predictor import Predictor
+
+MAIN, COARSE, FINE = "main", "coarse", "fine"
 
 
 class Baseline(NamedTuple):
@@ -17,6 +19,22 @@ class Baseline(NamedTuple):
     """The rows' mean distances, if a job labelled them, and otherwise empty."""
 
 
+class Headline(NamedTuple):
+    title: str
+    columns: list[str]
+    """Those that it names."""
+
+
+class Part(NamedTuple):
+    """How a finer level divides one main cluster."""
+
+    predictor: Predictor | None
+    n_clusters: int
+
+
+WHOLE = Part(None, 1)
+
+
 @dataclass(frozen=True)
 class Level:
     ids: np.ndarray
@@ -26,7 +44,20 @@ class Level:
     """The lowest number never used."""
     baseline: Baseline
     members: np.ndarray
-    """For each of the predictor's clusters, the position of the one that it lies in here. So levels nest exactly."""
+    """For each main cluster, or each cluster of its part, the position of the one that it lies in here."""
+    parts: list[Part] = field(default_factory=list)
+    """Of a level finer than the main one, which so nests exactly: one for each main cluster."""
+    headlines: dict[int, Headline] = field(default_factory=dict)
+    """By label, as they were first given to the clusters."""
+
+    @property
+    def main_positions(self) -> np.ndarray:
+        """For each entry of `members`."""
+        return np.repeat(np.arange(len(self.parts)), self._counts) if self.parts else np.arange(len(self.members))
+
+    @property
+    def _counts(self) -> list[int]:
+        return [part.n_clusters for part in self.parts]
 
     @classmethod
     def of(cls, sizes: np.ndarray, ids: np.ndarray | None = None, next_id: int = 0) -> Self:
@@ -38,5 +69,26 @@ class Level:
         return cls(ids, sizes, next_id + n_new, Baseline(ids.tolist(), sizes.tolist(), []), np.arange(len(sizes)))
 
     def grown(self, sizes: np.ndarray) -> Self:
-        """After an update, which may have added clusters."""
-        return replace(self.of(sizes, self.ids, self.next_id), baseline=self.baseline)
+        """After an update, which may have added main clusters. Each of those is a cluster here too."""
+        members = np.append(self.members, np.arange(len(self.ids), len(sizes)))
+        return replace(
+            self.of(sizes, self.ids, self.next_id),
+            baseline=self.baseline,
+            members=members,
+            parts=self.parts,
+            headlines=self.headlines,
+        )
+
+    def following(self, order: np.ndarray) -> Self:
+        """After the main clusters were put in this order."""
+        entries = np.argsort(np.argsort(order)[self.main_positions], kind="stable")
+        return replace(self, members=self.members[entries], parts=[self.parts[i] for i in order] if self.parts else [])
+
+    def renumbered(self, ids: np.ndarray, next_id: int) -> Self:
+        """With these labels for its clusters."""
+        order = np.argsort(ids)
+        headlines = {
+            int(new): self.headlines[old] for old, new in zip(self.ids, ids, strict=True) if old in self.headlines
+        }
+        level = self.of(self.sizes[order], ids[order], next_id)
+        return replace(level, members=np.argsort(order)[self.members], parts=self.parts, headlines=headlines)

@@ -52,30 +52,36 @@ class Model(Generic[P, S]):
     def clusters(self) -> Level:
         return self.levels[MAIN]
 
-    def labeller(self, level: str = MAIN) -> Labeller:
-        return Labeller(self.pipeline, self.predictor, self.levels[level].ids[self.levels[level].members])
+    def level(self, name: str) -> Level:
+        if name not in self.levels:
+            raise InputError(f"the model has no level {name!r}, only {listed(self.levels)}. Fit it with coarse or fine")
+        return self.levels[name]
 
-    def with_clusters(self, clusters: Level) -> Self:
-        return replace(self, levels=self.levels | {MAIN: clusters})
+    def labeller(self, name: str = MAIN) -> Labeller:
+        level = self.level(name)
+        return Labeller(self.pipeline, self.predictor, level.ids[level.members], level.parts)
 
-    def inherited_ids(self, previous: "Model", source: Source) -> tuple[np.ndarray, int]:
+    def with_level(self, name: str, level: Level) -> Self:
+        return replace(self, levels=self.levels | {name: level})
+
+    def inherited_ids(self, previous: "Model", source: Source, name: str = MAIN) -> tuple[np.ndarray, int]:
         """For each cluster, the number of the earlier one that it shares most rows with; and the next free number."""
-        tables = previous.align(self.align(source)).read(
-            list(dict.fromkeys(self.pipeline.columns + previous.pipeline.columns))
-        )
-        shared = tables.map(_count_shared, previous.labeller(), self.labeller()).reduce(
-            total, "Matching cluster numbers"
-        )
-        fresh = previous.clusters.next_id + np.arange(len(self.clusters.ids))
-        ids = np.concatenate([previous.clusters.ids, fresh])[inherit_numbers(shared.toarray())]
-        return ids, max(previous.clusters.next_id, int(ids.max(initial=-1)) + 1)
+        columns = list(dict.fromkeys(self.pipeline.columns + previous.pipeline.columns))
+        tables, old = previous.align(self.align(source)).read(columns), previous.levels[name]
+        counts = tables.map(_count_shared, previous.labeller(name), self.labeller(name))
+        shared = counts.reduce(total, "Matching cluster numbers")
+        fresh = old.next_id + np.arange(len(self.levels[name].ids))
+        ids = np.concatenate([old.ids, fresh])[inherit_numbers(shared.toarray())]
+        return ids, max(old.next_id, int(ids.max(initial=-1)) + 1)
 
-    def renumbered(self, ids: np.ndarray, next_id: int) -> Self:
-        """With these labels for its clusters, which are put in their order."""
+    def renumbered(self, ids: np.ndarray, next_id: int, name: str = MAIN) -> Self:
+        """With these labels for a level's clusters. The predictor's are put in the order of the main ones."""
+        model = self.with_level(name, self.levels[name].renumbered(ids, next_id))
+        if name != MAIN:
+            return model
         order = np.argsort(ids)
-        levels = {name: replace(level, members=level.members[order]) for name, level in self.levels.items()}
-        levels[MAIN] = Level.of(self.clusters.sizes[order], ids[order], next_id)
-        return replace(self, predictor=self.predictor.reordered(order), levels=levels)
+        levels = {own: level.following(order) for own, level in model.levels.items()}
+        return replace(model, predictor=self.predictor.reordered(order), levels=levels)
 
     def align(self, source: Source, owner: str = "model") -> Source:
         """The input under the model's column names. They go by position only if one side has no names."""
@@ -103,5 +109,6 @@ class Model(Generic[P, S]):
 def _count_shared(table: pa.Table, old: Labeller, new: Labeller) -> csr_array:
     before, after = old.labels(table), new.labels(table)
     both = (before >= 0) & (after >= 0)
-    pairs = np.searchsorted(old.ids, before[both]), np.searchsorted(new.ids, after[both])
-    return csr_array((np.ones(both.sum()), pairs), (len(old.ids), len(new.ids)))
+    old_ids, new_ids = np.unique(old.ids), np.unique(new.ids)
+    pairs = np.searchsorted(old_ids, before[both]), np.searchsorted(new_ids, after[both])
+    return csr_array((np.ones(both.sum()), pairs), (len(old_ids), len(new_ids)))

@@ -25,7 +25,7 @@ from daskclust.io.ledger.ledger import Ledger
 from daskclust.io.runs import LATEST, model_in
 from daskclust.io.storage import PathLike, locate
 from daskclust.model.diagnostics import Diagnostics, KChoice
-from daskclust.model.levels import Baseline, Level
+from daskclust.model.levels import Baseline, Headline, Level, Part
 from daskclust.model.model import Inputs, Model
 from daskclust.version import __version__
 
@@ -36,6 +36,8 @@ SHARED_RECORDS = (
     Inputs,
     Level,
     Baseline,
+    Headline,
+    Part,
     Diagnostics,
     KChoice,
     Ledger,

@@ -46,5 +46,5 @@ def read_layout(layout: dict[str, Any]) -> FeaturePipeline:
     ]
     numbers = read_space(layout["space"]).numbers if layout["space"] else []
     return FeaturePipeline(
-        layout["columns"], numbers, layout["missing"], vocabulary=Vocabulary(categories), needs_all_numbers=False
+        layout["columns"], numbers, layout["missing"], vocabulary=Vocabulary(categories), is_numeric=False
     )

@@ -10,18 +10,21 @@ from daskclust.explain.distributions import Categories
 from daskclust.explain.profile import Profile
 from daskclust.formatting import counted, number, percent, some, visible
 from daskclust.methods.registry import METHODS
+from daskclust.model.levels import MAIN
 from daskclust.model.model import Model
+from daskclust.options import SCALINGS
 from daskclust.report import charts, views
 from daskclust.report.palette import colour, diverging
-from daskclust.report.verdict import drift, judge, title
+from daskclust.report.verdict import drift, judge, title, why_this_k
 
 MAX_CLUSTERS = 400
 MAX_NMI_COLUMNS = 16
 MAX_RATIO = 1000  # Of distances. Beyond it the digits say nothing more, and the ratio may be infinite.
 
 
-def render(model: Model, profile: Profile, summary: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The page; and its verdict and headlines, for the summary, if it shows every cluster."""
+def render(model: Model, profiles: dict[str, Profile], summary: dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    """The page; and its verdict and headlines, for the summary, if it shows every cluster. Profiles go by level."""
+    profile = profiles[MAIN]
     shown = profile.largest(MAX_CLUSTERS)
     verdict, is_fit = judge(shown, summary), summary["action"] == "fit"
     page = _template().render(
@@ -39,11 +42,23 @@ def render(model: Model, profile: Profile, summary: dict[str, Any]) -> tuple[str
             (c, *(charts.stacks(c, shown.ids) if isinstance(c, Categories) else (charts.boxes(c, shown.ids), [])))
             for c in views.shown_columns(shown)
         ],
+        levels={name: _level_rows(summary["levels"][name], own) for name, own in profiles.items() if name != MAIN},
+        why_this_k=why_this_k(summary),
+        scaling=SCALINGS[summary["parameters"]["scale"]] if summary["scaled"] else "None.",
         gaps=summary["incomplete_by_column"],
         **_diagnostics(model),
     )
     titles = [about.title for about in shown.descriptions]
-    return page, {"verdict": f"{verdict.headline} {verdict.detail}", "descriptions": titles} if shown is profile else {}
+    stability = round(verdict.stability, 3) if np.isfinite(verdict.stability) else None
+    in_words = {"verdict": f"{verdict.headline} {verdict.detail}", "stability": stability, "descriptions": titles}
+    return page, in_words if shown is profile else {}
+
+
+def _level_rows(level: dict[str, Any], profile: Profile) -> list[dict[str, Any]]:
+    shown = profile.largest(MAX_CLUSTERS)
+    main = dict(zip(level["cluster_ids"], level["main_clusters"], strict=True))
+    rows = zip(shown.ids.tolist(), shown.sizes.tolist(), shown.descriptions, strict=True)
+    return [{"id": own, "size": size, "about": about, "main": main[own]} for own, size, about in rows]
 
 
 def _template() -> jinja2.Template:

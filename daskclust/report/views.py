@@ -14,7 +14,7 @@ from daskclust.model.levels import Level
 from daskclust.report.svg import FINEST_SHARE, SMALLEST_SPAN, precise
 
 MAX_CLUSTERED = 16
-MAX_OTHERS = 6
+MAX_OTHERS, MIN_STRENGTH = 6, 0.15
 MAX_STACKED = 7
 MAX_MARKS = 120
 MOSTLY_MISSING = "mostly missing"
@@ -29,11 +29,12 @@ class Heat(NamedTuple):
 
 
 def shown_columns(profile: Profile) -> list[Column]:
-    """The columns that tell the clusters apart best, in their own order."""
-    own = [column for column in profile.columns if column.is_clustered]
-    best = sorted(range(len(own)), key=lambda index: -own[index].strength.mean())[:MAX_CLUSTERED]
-    others = [column for column in profile.columns if not column.is_clustered and column.strength.max() > 0.15]
-    return [own[index] for index in sorted(best)] + others[:MAX_OTHERS]
+    """Those that a headline names, and then those that tell the clusters apart best, in their own order."""
+    named = {name for about in profile.descriptions for name in about.headline.columns}
+    own = sorted((column for column in profile.columns if column.is_clustered), key=lambda one: -one.strength.mean())
+    others = [column for column in profile.columns if not column.is_clustered and column.strength.max() > MIN_STRENGTH]
+    named |= {visible(column.name) for column in own[:MAX_CLUSTERED] + others[:MAX_OTHERS]}
+    return [column for column in profile.columns if visible(column.name) in named]
 
 
 def heat_columns(profile: Profile) -> list[Heat]:

@@ -25,11 +25,14 @@ def test_the_demo_finds_its_segments_and_inspect_shows_them(tmp_path):
     demo = shell("demo", cwd=tmp_path)
     assert "5 clusters in 300,000 rows" in demo.stdout
     assert "customer_id is ID-like" in demo.stdout
+    assert "zip is a code" in demo.stdout
+    assert "-999 in days_since_order" in demo.stdout
     assert "standardised" in demo.stdout
     assert "Writing labels" in demo.stderr
     assert (tmp_path / "daskclust-demo" / "_SUCCESS").exists()
     shown = json.loads(shell("inspect", tmp_path / "daskclust-demo", "--json").stdout)
-    assert shown["centres"]["basket_eur"] == pytest.approx([45, 40, 85, 38, 210], rel=0.01)
+    assert shown["centres"]["basket_eur"] == pytest.approx([30, 22, 55, 45, 420], rel=0.05)
+    assert all(title in demo.stdout for title in shown["descriptions"])
 
 
 @pytest.mark.parametrize(

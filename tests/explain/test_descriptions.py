@@ -1,11 +1,13 @@
-"""What is said of a cluster is true of it."""
-
 import numpy as np
 import pandas as pd
 import pytest
 
-from daskclust import DPOPTICS, GridKMeans
+from daskclust import DPOPTICS, GridKMeans, load
 from daskclust.report.views import heat_columns
+from tests.support import customers, fit_frame, run, write_files
+
+"""What is said of a cluster is true of it."""
+
 
 PLACE = np.arange(100)
 
@@ -60,3 +62,14 @@ def test_incomplete_rows_are_rows_too():
     model = GridKMeans(2).fit(pd.DataFrame({"x": [0.0] * 20 + [9.0] * 10}))
     table = model.describe(pd.DataFrame({"x": [0.0] * 20 + [np.nan]}))
     assert table["description"].tolist() == ["the only cluster with rows", "no rows"]
+
+
+def test_a_model_keeps_its_headlines_whatever_rows_it_is_shown(tmp_path):
+    summary, rows = fit_frame(tmp_path, customers(), "-k", 4)
+    some = rows.loc[rows["cluster"] != 0, list("abc")][:300]
+    data = write_files(tmp_path / "some", some)
+    assert run("predict", tmp_path / "run", data, "--out", tmp_path / "next")["descriptions"] == summary["descriptions"]
+    assert run("update", tmp_path / "run", data, "--out", tmp_path / "more")["descriptions"] == summary["descriptions"]
+    assert run("inspect", tmp_path / "run")["descriptions"] == summary["descriptions"]
+    described = load(tmp_path / "run").describe(some)["description"]
+    assert [text.partition(":")[0] for text in described] == summary["descriptions"]

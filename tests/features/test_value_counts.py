@@ -5,9 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from daskclust.features.row_sample import summarise
 from daskclust.features.value_counts import count_values
 from daskclust.io.inputs import open_source
-from daskclust.methods.categorical.patterns import summarise
 from tests.support import blocks_of
 
 

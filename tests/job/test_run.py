@@ -94,7 +94,7 @@ def test_an_existing_cluster_column_is_kept(data, tmp_path):
 
 
 def test_predict_stops_if_most_rows_cannot_be_placed(data, tmp_path):
-    run("fit", data, "--out", tmp_path / "run")
+    run("fit", data, "--out", tmp_path / "run", "--missing", "skip")
     gappy = write_files(tmp_path / "gappy", pa.table({"a": [1.0, 2, 3], "b": [None, None, 1.0]}))
     with pytest.raises(InputError, match=r"2 of 3 rows .* 'b' \(67%\)"):
         run("predict", tmp_path / "run", gappy, "--out", tmp_path / "next")
@@ -130,7 +130,24 @@ def test_the_flights(tmp_path):
     frame = flights()
     frame.to_parquet(tmp_path / "flights", partition_cols=["month"])
     columns = "dep_delay,arr_delay,air_time,distance"
-    summary = run("fit", tmp_path / "flights", "--columns", columns, "-k", 8, "--out", tmp_path / "run", "--workers", 2)
+    summary = run(
+        "fit",
+        tmp_path / "flights",
+        "--columns",
+        columns,
+        "-k",
+        8,
+        "--out",
+        tmp_path / "run",
+        "--workers",
+        2,
+        "--scale",
+        "standard",
+        "--missing",
+        "skip",
+        "--min-cluster-size",
+        1,
+    )
     assert (summary["n_rows"], summary["n_incomplete"]) == (336_776, 9_430)
     assert summary["inertia"] == pytest.approx(189_404, rel=0.005)
     result = labelled(tmp_path / "run").to_pandas()

@@ -12,9 +12,9 @@ from daskclust.report.page import render
 def report(model, rows, action="predict"):
     profile, model = model.profile(rows), model.model_
     if action == "fit":
-        model = model.with_clusters(replace(model.clusters, baseline=profile.tally.baseline(model.clusters.ids)))
-    summary = describe_run(Job(action, ["in"], "out"), model, profile.tally, 0)
-    page, in_words = render(model, profile, summary)
+        model = model.with_level("main", replace(model.clusters, baseline=profile.tally.baseline(model.clusters.ids)))
+    summary = describe_run(Job(action, ["in"], "out"), model, {"main": profile.tally}, 0)
+    page, in_words = render(model, {"main": profile}, summary)
     return summary | in_words, page
 
 

@@ -1,5 +1,3 @@
-"""What is found of the fit is never said of a later batch, nor the other way round."""
-
 import numpy as np
 import pytest
 
@@ -8,7 +6,10 @@ from daskclust.errors import ClusteringWarning
 from daskclust.report.verdict import drift
 from daskclust.report.views import chosen_k
 from tests.report.runs import report, words
-from tests.support import blobs
+from tests.support import as_frame, blobs, customers, fit_frame
+
+"""What is found of the fit is never said of a later batch, nor the other way round."""
+
 
 ROWS, TRUTH = blobs([60] * 5)
 
@@ -55,3 +56,29 @@ def test_drift_counts_the_clusters_that_are_not_shown():
 def test_the_chosen_k_is_the_fits_after_an_update_adds_a_cluster():
     model = GridKMeans().fit(ROWS).partial_fit(ROWS[TRUTH == 0] + 100)
     assert (model.n_clusters_, chosen_k(model.model_.diagnostics.k_choice, model.model_.clusters)) == (6, 5)
+
+
+@pytest.mark.parametrize("flags", [[], ["-k", 2, "--scale", "standard"], ["-k", 3, "--scale", "none"]], ids=str)
+def test_one_skewed_blob_has_no_structure(tmp_path, flags):
+    summary, _ = fit_frame(tmp_path, as_frame(np.random.default_rng(0).lognormal(size=(5000, 2))), *flags)
+    assert summary["verdict"].startswith("No real cluster structure.")
+    assert f"agree on them to {summary['stability']:.2f}" in summary["verdict"]
+
+
+def test_a_dominant_cluster_is_never_green():
+    rows = blobs([5000, 200])[0]
+    for action in ("fit", "predict"):
+        summary, page = report(GridKMeans(2).fit(rows), rows, action)
+        assert "96% of the clustered rows" in summary["verdict"]
+        assert "verdict good" not in page
+
+
+@pytest.mark.parametrize(
+    ("frame", "case", "said"),
+    [(as_frame(blobs()[0]), "apart", "stand apart, and k is"), (customers(), "overlapping", "The rows overlap, so k")],
+)
+def test_the_page_says_how_k_was_chosen(tmp_path, frame, case, said):
+    summary, _ = fit_frame(tmp_path, frame)
+    assert summary["k_choice"]["case"] == case
+    assert (summary["stability"] is None) == (case == "apart")
+    assert said in (tmp_path / "run" / "report.html").read_text()

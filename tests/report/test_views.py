@@ -29,3 +29,11 @@ def test_times_and_years_read_as_such():
     assert texts["wait"][0] == "1 day, 2:03:04"
     assert len(set(texts["seen"])) == 3
     assert texts["year"] == ["2011", "2012", "2013"]
+
+
+def test_the_heat_map_has_every_column_that_a_headline_names():
+    rng = np.random.default_rng(0)
+    truth = rng.integers(24, size=4800)
+    frame = pd.DataFrame(rng.normal(size=(4800, 24)) + 20 * np.eye(24)[truth]).add_prefix("x")
+    profile = GridKMeans(24).fit(frame).profile(frame)
+    assert [column.name for column in heat_columns(profile)] == list(frame)

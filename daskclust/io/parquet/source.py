@@ -21,7 +21,7 @@ from daskclust.io.parquet.footers import Footer, read_footer
 from daskclust.io.parquet.logical_types import INT96, TIMESTAMP, TypeKeeper, common_types
 from daskclust.io.parquet.schemas import common_schema, with_rows
 from daskclust.io.parquet.spans import CODED, Span, plan_spans, read_spans
-from daskclust.io.source import RowFunction, Source
+from daskclust.io.source import Known, RowFunction, Source
 from daskclust.io.tables.table import File, Table
 
 LOCAL_FILES_PER_TASK, REMOTE_FILES_PER_TASK = 128, 16  # A task waits for each remote footer in turn.
@@ -103,7 +103,7 @@ class ParquetSource(Source):
         """A view, under the same schema, of some of the files or of some of their rows."""
         view = copy.copy(self)
         view.footers = footers
-        view.known_stats, view.repeats, view._plans, view._held = {}, {}, {}, None
+        view.known, view._plans, view._held = Known(), {}, None
         return view
 
     def hold_small_files(self) -> None:

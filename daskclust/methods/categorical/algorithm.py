@@ -12,15 +12,26 @@ from daskclust.explain.method_charts import MethodCharts
 from daskclust.features.category_selection import choose_categorical, choose_mixed, keep_categories
 from daskclust.features.fit_pipeline import PipelineFitter
 from daskclust.features.pipeline import FeaturePipeline
+from daskclust.features.row_sample import summarise
 from daskclust.features.selection import ColumnSelection
 from daskclust.features.value_counts import Counts, count_values
+from daskclust.features.value_orders import value_orders
 from daskclust.features.vocabulary import Vocabulary
+from daskclust.features.votes import SAME_CATEGORY, copy_groups, vote_of
+from daskclust.formatting import decisions_on
 from daskclust.io.source import Source
 from daskclust.methods.algorithm import Algorithm, Clusters
 from daskclust.methods.categorical import frames, growth, passes
-from daskclust.methods.categorical.centres import Centres, CostModel, Totals, stack_totals
-from daskclust.methods.categorical.choose_k import DEFAULT_MAX_K, choose_k
-from daskclust.methods.categorical.coupling import Coupling, are_dependent, couple, euclidean
+from daskclust.methods.categorical.centres import Centres, CostModel, Totals, add_totals, stack_totals
+from daskclust.methods.categorical.choose_k import DEFAULT_MAX_K, choose_k, choose_mixed_k
+from daskclust.methods.categorical.coupling import (
+    Coupling,
+    along_order,
+    are_dependent,
+    couple,
+    euclidean,
+    mutual_information,
+)
 from daskclust.methods.categorical.iterate import Outcome, iterate
 from daskclust.methods.categorical.novelty import Earlier
 from daskclust.methods.categorical.parameters import (
@@ -29,11 +40,12 @@ from daskclust.methods.categorical.parameters import (
     KModesParameters,
     KPrototypesParameters,
 )
-from daskclust.methods.categorical.patterns import summarise
 from daskclust.methods.categorical.peaks import peak_start
 from daskclust.methods.categorical.predictor import CheapestCentre
 from daskclust.methods.categorical.seeding import as_points, searched_start, summary_size
+from daskclust.methods.categorical.sizes import finish, large_start
 from daskclust.methods.parameters import k_bounds
+from daskclust.methods.size_limit import notes_if_merged, size_limit
 from daskclust.model import version_1
 from daskclust.model.diagnostics import Note, notes_if_too_few
 from daskclust.model.model import Model
@@ -50,6 +62,7 @@ class Variant(NamedTuple):
     by_peaks: bool = False
     scale: Scaling = None
     gamma: float | None = None
+    by_segments: bool = False
 
 
 class CoupledState(NamedTuple):
@@ -79,20 +92,24 @@ class Coupled(Algorithm[Any, CheapestCentre, CoupledState]):
         pipeline, counts, notes = _fit_pipeline(source, selection, numbers, parameters, variant.scale)
         blocks, weight, n_rows = passes.load_blocks(source, pipeline, counts)
         pipeline, blocks, cooccurrence = passes.in_canonical_order(pipeline, blocks)
+        pipeline = _with_shared_votes(pipeline, cooccurrence) if variant.scale == "auto" else pipeline
         state = _learn_distances(pipeline, cooccurrence, variant)
 
         k, k_choice = parameters.given_k(), None
         low, high = _k_bounds(parameters, weight, weight / n_rows)
         summary = summarise(blocks, summary_size(k or high), weight)
         if k is None:
-            k, k_choice = choose_k(state.cost_model, summary, low, high)
-        start = (peak_start if variant.by_peaks else searched_start)(
-            state.cost_model, summary, min(k, len(summary.rows))
+            k, k_choice = (choose_mixed_k if variant.by_segments else choose_k)(state.cost_model, summary, low, high)
+        limit = size_limit(parameters, k, weight)
+        k = min(k, len(summary.rows), int(weight / limit.weight) if limit.is_strict else k)
+        start = large_start(state.cost_model, summary, k, peak_start if variant.by_peaks else searched_start, limit)
+        outcome, n_merged = finish(
+            state.cost_model, start, partial(passes.assign_all, blocks), summary, parameters.max_iter, limit
         )
-        outcome = iterate(state.cost_model, start, partial(passes.assign_all, blocks), summary, parameters.max_iter)
 
         found = _clusters(pipeline, state, outcome)
-        notes += notes_if_too_few(len(found.sizes), parameters.given_k(), "distinct row")
+        merged = notes_if_merged(len(found.sizes), len(found.sizes) + n_merged)
+        notes += merged or notes_if_too_few(len(found.sizes), parameters.given_k(), "distinct row")
         notes += k_choice.notes(len(found.sizes)) if k_choice else []
         positions = np.hstack([-found.predictor.totals.frequencies, found.predictor.centres.means.T])
         return replace(found, left_out=selection.left_out, notes=notes, k_choice=k_choice).largest_first(positions)
@@ -130,6 +147,20 @@ class Coupled(Algorithm[Any, CheapestCentre, CoupledState]):
         outcome = iterate(state.cost_model, start, partial(passes.assign_all, blocks), summary, max_iter, past)
         found = _clusters(pipeline, state, outcome)
         return found, growth.moves(state.cost_model, old, found.predictor.totals)
+
+    def part_of(self, model: CoupledModel, rows: Block, labels: np.ndarray) -> CheapestCentre:
+        totals = model.state.cost_model.tally(rows, labels, int(labels.max()) + 1)
+        return CheapestCentre(model.state.cost_model.centres(totals), totals)
+
+    def updated_part(
+        self, before: CoupledModel, after: CoupledModel, part: CheapestCentre, sizes: np.ndarray, rows: Block
+    ) -> CheapestCentre:
+        vocabulary, cost_model = after.pipeline.vocabulary, after.state.cost_model
+        positions = vocabulary.positions_of(before.pipeline.vocabulary)
+        past = part.totals._replace(frequencies=growth.widened(part.totals.frequencies, positions, vocabulary.size))
+        past = past.times(np.maximum(sizes, TRACE) / past.sizes)
+        totals = add_totals([past, cost_model.centres(past).totals(rows)])
+        return CheapestCentre(cost_model.centres(totals), totals)
 
     def is_structured(self, model: CoupledModel) -> bool | None:
         """Classes show as dependence between columns. Numbers alone could still hold clusters."""
@@ -174,7 +205,7 @@ class KModes(Coupled):
 
 class KPrototypes(Coupled):
     def variant(self, parameters: KPrototypesParameters) -> Variant:
-        return Variant(scale=parameters.scale, gamma=parameters.gamma)
+        return Variant(scale=parameters.scale, gamma=parameters.gamma, by_segments=parameters.criterion == "auto")
 
     def choose(self, source: Source, parameters: KPrototypesParameters) -> tuple[ColumnSelection, list[str]]:
         return choose_mixed(source, parameters.columns, parameters.exclude, parameters.categorical)
@@ -186,22 +217,47 @@ def _fit_pipeline(
     weights = selection.weigh(parameters.column_weights, source)
     counts = count_values(source, [name for name in selection.columns if name not in numbers])
     is_named = parameters.columns is not None or not source.named
-    categories, notes = keep_categories(selection, counts, weights, parameters.max_categories, is_named)
+    orders = value_orders(source, list(counts))
+    categories, notes = keep_categories(selection, counts, weights, orders, parameters.max_categories, is_named)
     selection.require_any("usable")
     number_weights = {name: weights[name] for name in selection.columns if name in numbers}
-    columns = PipelineFitter(number_weights, scale, parameters.missing).fit(source).numbers if number_weights else []
-    pipeline = FeaturePipeline(
-        selection.columns, columns, parameters.missing, vocabulary=Vocabulary(categories), needs_all_numbers=False
+    pipeline = FeaturePipeline([], [], parameters.missing)
+    if number_weights:
+        pipeline = PipelineFitter(number_weights, scale, parameters.missing).fit(source)
+    names = {
+        "Taken as categories, since they are codes": [name for name in selection.columns if name in selection.codes],
+        "Kept in their order": [category.name for category in categories if category.order is not None],
+    }
+    pipeline = replace(
+        pipeline,
+        columns=selection.columns,
+        dtype="float64",
+        vocabulary=Vocabulary(categories),
+        is_numeric=False,
+        decisions=pipeline.decisions + decisions_on(names),
     )
     if parameters.missing == "impute":
         pipeline = passes.ready_to_impute(source, pipeline, counts)
     return pipeline, counts, list(map(Note, notes))
 
 
+def _with_shared_votes(pipeline: FeaturePipeline, cooccurrence: np.ndarray) -> FeaturePipeline:
+    vocabulary = pipeline.vocabulary
+    if len(vocabulary.categories) < 2:
+        return pipeline
+    nmi = mutual_information(cooccurrence, vocabulary.starts[:-1].tolist())
+    copies = [sorted(own, key=pipeline.columns.index) for own in copy_groups(vocabulary.columns, nmi > SAME_CATEGORY)]
+    categories = [own._replace(weight=own.weight * vote_of(own.name, copies)) for own in vocabulary.categories]
+    return replace(pipeline, vocabulary=Vocabulary(categories), copies=pipeline.copies + copies)
+
+
 def _learn_distances(pipeline: FeaturePipeline, cooccurrence: np.ndarray, variant: Variant) -> CoupledState:
     vocabulary = pipeline.vocabulary
     nmi, distances = couple(cooccurrence, vocabulary.spans, published=variant.is_cado)
     distances = distances if variant.by_mode else list(map(euclidean, distances))
+    for place, (category, span) in enumerate(zip(vocabulary.categories, vocabulary.spans, strict=True)):
+        if category.order is not None and not variant.is_cado:
+            distances[place] = along_order(distances[place], category.ranks(), cooccurrence.diagonal()[span])
     weighted = [table * category.weight for table, category in zip(distances, vocabulary.categories, strict=True)]
     cost_model = CostModel(weighted, cooccurrence.diagonal(), pipeline.n_numbers, variant.by_mode)
     if variant.gamma:  # An average category gets this variance, beside a standardised number's 1.

@@ -1,12 +1,17 @@
 """Choosing k, by how well each clustering of the summary describes it as a mixture of latent classes."""
 
+from dataclasses import replace
+
 import numpy as np
 from scipy import sparse
 
 from daskclust.engine.blocks import Block
+from daskclust.geometry.breathing import solve
 from daskclust.geometry.division import divide_or_zero
+from daskclust.geometry.segments import choose_segments
+from daskclust.geometry.structure import is_grouped, separation
 from daskclust.methods.categorical.centres import CostModel, Totals, means_of
-from daskclust.methods.categorical.seeding import SMALLEST_SAMPLE, prepare_search, search_and_refine
+from daskclust.methods.categorical.seeding import SMALLEST_SAMPLE, prepare_search, search_and_refine, summary_cells
 from daskclust.model.diagnostics import KChoice
 
 DEFAULT_MAX_K = 32
@@ -30,6 +35,22 @@ def choose_k(cost_model: CostModel, summary: Block, low: int, high: int) -> tupl
             break
     structured = max(scores.values(), default=0) > 0
     return _knee(scores) if structured else low, KChoice(scores, low, high, structured)
+
+
+def choose_mixed_k(cost_model: CostModel, summary: Block, low: int, high: int) -> tuple[int, KChoice]:
+    """As for numbers alone: the clusters that stand apart if there are any, and otherwise stable segments."""
+    cells = summary_cells(cost_model, summary).as_counts()
+    if cells.count <= low:
+        return low, KChoice({}, low, high, structured=cells.count > 1)
+    # Real columns are never independent within a class, so the likelihood is asked only where clusters stand apart.
+    segments = choose_segments(cells, low, high)
+    k = len(segments.centres)
+    if not segments.are_groups:
+        return k, KChoice(segments.scores, low, high, is_grouped(cells, k), case="overlapping")
+    n_classes, by_classes = choose_k(cost_model, summary, low, high)
+    if separation(cells, solve(cells, n_classes).labels).is_clear:
+        return n_classes, replace(by_classes, structured=True, case="apart")
+    return k, KChoice(segments.scores, low, high, structured=True, case="touching")
 
 
 def _knee(scores: dict[int, float]) -> int:

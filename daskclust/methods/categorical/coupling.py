@@ -61,6 +61,12 @@ def couple(cooccurrence: np.ndarray, spans: list[slice], published: bool) -> Cou
     return Coupling(nmi + np.eye(len(spans)), distances)
 
 
+def along_order(learnt: np.ndarray, ranks: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """Distances that follow an ordered category's ranks, and give it the variance that the learnt ones would."""
+    steps = (ranks[:, None] - ranks) ** 2.0
+    return steps * (counts @ learnt @ counts) / variance if (variance := counts @ steps @ counts) else learnt
+
+
 def mutual_information(cooccurrence: np.ndarray, starts: list[int]) -> np.ndarray:
     """NMI = 2I / (H + H') of each pair of columns, over the rows that have both. The diagonal is zero."""
 

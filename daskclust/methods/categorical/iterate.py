@@ -30,19 +30,26 @@ def iterate(
     max_iter: int,
     past: Totals | None = None,
     tolerance: float = TOLERANCE,
+    floors: np.ndarray | None = None,
 ) -> Outcome:
-    """Stop when the totals, or all but `tolerance` of the cost, stay the same. `past` rows keep their clusters."""
+    """Stop when the totals, or all but `tolerance` of the cost, stay the same. `past` rows keep their clusters.
+
+    Stop also before a cluster would weigh less than its floor.
+    """
     costs: list[float] = []
+    before: Outcome | None = None
     while True:
         centres = cost_model.centres(basis)
         assigned = assign(centres)
         assigned = Totals(*map(round_reproducibly, add_totals([past, assigned]) if past else assigned))
+        if before and floors is not None and len(floors) == len(assigned.sizes) and (assigned.sizes < floors).any():
+            return before
         costs.append(centres.cost(assigned))
         following = assigned if past else _refilled(cost_model, assigned, centres, summary)
         is_settled = len(costs) > 1 and abs(costs[-2] - costs[-1]) <= tolerance * abs(costs[-1])
         if (is_settled and following is assigned) or following.same_as(basis) or len(costs) >= max_iter:
             return Outcome(basis, assigned, costs)
-        basis = following
+        before, basis = Outcome(basis, assigned, costs), following
 
 
 def on_summary(cost_model: CostModel, summary: Block, start: Totals) -> Outcome:

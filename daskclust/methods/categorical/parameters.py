@@ -12,6 +12,7 @@ MAX_CLUSTERS = 1000
 
 Dissimilarity = Literal["coupled", "cado"]
 CentreKind = Literal["distribution", "mode"]
+Criterion = Literal["auto", "likelihood"]
 Seeding = Literal["search", "density-peaks"]
 
 
@@ -37,6 +38,7 @@ class KModesParameters(CoupledParameters):
 class KPrototypesParameters(CoupledParameters):
     categorical: Columns = None
     gamma: float = 1.0
+    criterion: Criterion = "auto"
     scale: Scaling = "standard"
 
     def check(self, max_clusters: float = MAX_CLUSTERS) -> None:
@@ -57,6 +59,7 @@ KMODES = Method(
         Flag("init", "seed by a search, or from density peaks as published.", get_args(Seeding)),
     ),
     algorithm_path="daskclust.methods.categorical.algorithm:KModes",
+    command_defaults=(("min_cluster_size", "auto"),),
 )
 KPROTOTYPES = Method(
     name="kprototypes",
@@ -66,7 +69,9 @@ KPROTOTYPES = Method(
     flags=(
         MAX_CATEGORIES,
         Flag("categorical", "numeric columns to treat as categories.", "names"),
+        Flag("criterion", "how automatic k is scored.", get_args(Criterion)),
         Flag("gamma", "a category's weight beside a number.", "number"),
     ),
     algorithm_path="daskclust.methods.categorical.algorithm:KPrototypes",
+    command_defaults=(("scale", "auto"), ("min_cluster_size", "auto")),
 )

@@ -6,8 +6,9 @@ import numpy as np
 
 from daskclust.engine.blocks import Block
 from daskclust.geometry.breathing import search
-from daskclust.geometry.cells import pool
+from daskclust.geometry.cells import Cells, as_cells, pool
 from daskclust.geometry.division import divide_or_zero
+from daskclust.geometry.projection import MAX_AXES, narrowed, principal_axes
 from daskclust.geometry.seeding import select
 from daskclust.methods.categorical.centres import CostModel, Totals
 from daskclust.methods.categorical.coupling import embed
@@ -15,8 +16,6 @@ from daskclust.methods.categorical.iterate import Outcome, on_summary
 
 # These were set on the benchmark sets.
 SMALLEST_SAMPLE, SAMPLE_PER_CLUSTER = 4096, 24  # Patterns in the summary.
-MAX_AXES = 64  # That the search works on.
-OVERSAMPLES, POWER_ITERATIONS = 10, 4  # Of the randomized SVD.
 SIZE_PRIOR = 1.5  # Times the variance along one direction.
 
 
@@ -34,18 +33,9 @@ def as_points(cost_model: CostModel, summary: Block) -> np.ndarray:
     return np.hstack([*parts, np.nan_to_num(numbers - means).astype(np.float32)])
 
 
-def principal_axes(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
-    """The points on their leading axes. K clusters' means span only k - 1, so the rest is mostly noise.
-
-    This is Halko, Martinsson and Tropp's randomized SVD, written out since the command must not import scikit-learn.
-    """
-    weighted = points * np.sqrt(weights / weights.max(), dtype=np.float32)[:, None]
-    basis = weighted.T @ np.random.default_rng(0).standard_normal((len(points), count + OVERSAMPLES), np.float32)
-    for _ in range(POWER_ITERATIONS):
-        basis = weighted.T @ (weighted @ np.linalg.qr(basis)[0])
-    basis = np.linalg.qr(basis)[0]
-    projected = (weighted @ basis).astype(float)
-    return points @ (basis @ np.linalg.eigh(projected.T @ projected)[1][:, ::-1][:, :count])
+def summary_cells(cost_model: CostModel, summary: Block) -> Cells:
+    """The patterns as points, on their leading axes."""
+    return narrowed(as_cells(as_points(cost_model, summary).astype(float), summary.weights), MAX_AXES)
 
 
 def searched_start(cost_model: CostModel, summary: Block, k: int) -> Totals:

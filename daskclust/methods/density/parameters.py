@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from daskclust.errors import InputError
 from daskclust.methods.method import Flag, Method
-from daskclust.methods.parameters import Parameters, check_count, check_number
+from daskclust.methods.parameters import Parameters, check_count, check_number, check_size
 from daskclust.options import Scaling
 
 MAX_SAMPLES = 1000  # Each row holds this many neighbours while the tree is built.
@@ -18,7 +18,7 @@ MetricName = Literal["euclidean", "cosine", "haversine"]
 @dataclass(eq=False, repr=False, kw_only=True)
 class DensityParameters(Parameters):
     min_samples: int | None = None
-    min_cluster_size: int | None = None
+    min_cluster_size: float | None = None
     extraction: Extraction = "stability"
     eps: float | list[float] | None = None
     assign_noise: bool = False
@@ -29,9 +29,11 @@ class DensityParameters(Parameters):
 
     def check(self, max_clusters: float = math.inf) -> None:
         super().check(max_clusters)
-        for name, most in {"min_samples": MAX_SAMPLES, "min_cluster_size": math.inf, "tile_size": math.inf}.items():
+        for name, most in {"min_samples": MAX_SAMPLES, "tile_size": math.inf}.items():
             if getattr(self, name) is not None:
                 check_count(name, getattr(self, name), 1, most)
+        if self.min_cluster_size is not None:
+            check_size("min_cluster_size", self.min_cluster_size)
         if self.eps is not None:
             for eps in self.eps if isinstance(self.eps, list) and self.eps else [self.eps]:
                 check_number("eps", eps, lambda value: 0 < value < math.inf, "one or more distances above zero")
@@ -48,7 +50,6 @@ OPTICS = Method(
     parameters=DensityParameters,
     flags=(
         Flag("min_samples", "rows in a core row's neighbourhood, itself included.", "count"),
-        Flag("min_cluster_size", "the fewest rows in a cluster.", "count"),
         Flag("extraction", "levels is the published rule.", get_args(Extraction)),
         Flag("eps", "one distance for DBSCAN, or one for each density level.", "distances"),
         Flag("assign_noise", "give noise to the nearest cluster.", "switch"),
@@ -56,4 +57,5 @@ OPTICS = Method(
     ),
     algorithm_path="daskclust.methods.density.algorithm:Density",
     finds_dense_regions=True,
+    command_defaults=(("scale", "standard"),),  # A log would change what is dense, and what eps means.
 )

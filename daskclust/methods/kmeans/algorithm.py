@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,23 +14,26 @@ from daskclust.features.fit_pipeline import PipelineFitter
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.features.selection import choose_numeric
 from daskclust.features.steps import UnitLength
-from daskclust.geometry.cells import Cells, concatenate, merge
+from daskclust.geometry.cells import Cells, as_cells, concatenate, merge, pool
+from daskclust.geometry.groups import typical_radius
+from daskclust.geometry.incomplete import assign_with_gaps, filled, has_gaps
 from daskclust.geometry.nearest import nearest, to_unit_length
 from daskclust.io.source import Source
 from daskclust.methods.algorithm import Algorithm, Clusters
 from daskclust.methods.kmeans import incremental
-from daskclust.methods.kmeans.cell_summary import mean_bwps, summarise_rows
-from daskclust.methods.kmeans.choose_k import Rescore, choose_k, has_structure_up_to
+from daskclust.methods.kmeans.cell_summary import cached_blocks, mean_bwps, summarise_rows
+from daskclust.methods.kmeans.choose_k import Chosen, Rescore, choose_k, has_structure_up_to
 from daskclust.methods.kmeans.compress import compress
-from daskclust.methods.kmeans.grid import cell_budget
-from daskclust.methods.kmeans.groups import typical_radius
+from daskclust.methods.kmeans.grid import cell_budget, sweep_budget
 from daskclust.methods.kmeans.initializer import Initializer
 from daskclust.methods.kmeans.lloyd import Clustering, LloydSolver, without_passes
 from daskclust.methods.kmeans.one_pass import summarise_once
-from daskclust.methods.kmeans.parameters import MAX_CLUSTERS, KMeansParameters, Seeding
+from daskclust.methods.kmeans.parameters import MAX_CLUSTERS, Criterion, KMeansParameters, Seeding
 from daskclust.methods.kmeans.predictor import NearestCentre
 from daskclust.methods.kmeans.product import product_seeds
+from daskclust.methods.kmeans.start import Start, find_start, guarded, large_enough
 from daskclust.methods.parameters import k_bounds
+from daskclust.methods.size_limit import notes_if_merged, size_limit
 from daskclust.model import version_1
 from daskclust.model.diagnostics import KChoice, Note, notes_if_too_few
 from daskclust.model.model import Model
@@ -59,7 +62,7 @@ class KMeans(Algorithm[KMeansParameters, NearestCentre, KMeansState]):
         selection.require_any("numeric")
         fitter = PipelineFitter(weights, parameters.scale, parameters.missing, parameters.metric == "cosine")
         found = (_fit_in_passes if parameters.strategy == "passes" else _fit_in_one_pass)(source, fitter, parameters)
-        notes = found.notes + notes_if_too_few(len(found.sizes), parameters.given_k(), "distinct row")
+        notes = list(found.notes)
         notes += found.k_choice.notes(len(found.sizes)) if found.k_choice else []
         return replace(found, left_out=selection.left_out, notes=notes).largest_first(found.predictor.centres)
 
@@ -69,21 +72,47 @@ class KMeans(Algorithm[KMeansParameters, NearestCentre, KMeansState]):
         pipeline, old, earlier = model.pipeline, model.predictor.centres, model.state.cells
         if pipeline.missing == "skip":
             complete_rows(source, pipeline.columns)
-        batch, initializer = summarise_rows(source, pipeline, _largest_k(parameters)), _initializer(parameters, "grid")
+        n_cells, initializer = cell_budget(_largest_k(parameters), pipeline.width), _initializer(parameters, "grid")
+        batch = summarise_rows(source, pipeline, n_cells, cached_blocks(source, pipeline))
         cells, k_choice = concatenate([incremental.fade(earlier, 1 - parameters.forgetting), batch.cells]), None
         if k := parameters.given_k():
             centres = incremental.follow(cells, old, max(k, len(old)), initializer)
         else:
             # In rows of the batch's mean weight, or one heavy row would pass for a group.
             in_rows = cells.scaled(batch.n_placed / batch.cells.weights.sum())
-            afresh = choose_k(in_rows, parameters.k_range, parameters.criterion, initializer)
+            # Segments are never recut, as that would move rows. Only clusters that stand apart are added.
+            criterion: Criterion = "bwp" if parameters.criterion == "bwp" else "balanced"
+            afresh = choose_k(in_rows, parameters.k_range, criterion, initializer)
+            if (
+                (fitted := model.diagnostics.k_choice)
+                and fitted.case == "overlapping"
+                and afresh.choice.case != "apart"
+            ):
+                afresh = afresh._replace(choice=replace(afresh.choice, structured=False))
+            else:
+                k_choice = afresh.choice
             centres = incremental.follow_and_grow(in_rows, old, typical_radius(earlier, old), afresh)
-            k_choice = afresh.choice
         centres = incremental.restrained(cells, earlier, old, centres[incremental.keep_numbers(earlier, old, centres)])
         result = without_passes(cells, _shaped(pipeline, centres), parameters.outlier_fraction)
         return _clusters(pipeline, cells, result, k_choice, parameters), incremental.moves(
             old, result.centres, result.inliers
         )
+
+    def part_of(self, model: KMeansModel, rows: Block, labels: np.ndarray) -> NearestCentre:
+        return NearestCentre(
+            _shaped(model.pipeline, pool(labels, self.as_points(model, rows.rows), rows.weights).means)
+        )
+
+    def updated_part(
+        self, before: KMeansModel, after: KMeansModel, part: NearestCentre, sizes: np.ndarray, rows: Block
+    ) -> NearestCentre:
+        labels, past = part.predict(rows.rows).labels, np.maximum(sizes, np.finfo(float).eps)
+        batch = pool(labels, filled(rows.rows, part.centres, labels), rows.weights)
+        return NearestCentre(_shaped(after.pipeline, merge([as_cells(part.centres, past), batch]).means))
+
+    def as_points(self, model: KMeansModel, rows: np.ndarray) -> np.ndarray:
+        centres = model.predictor.centres
+        return filled(rows, centres, assign_with_gaps(rows, centres).labels) if has_gaps(rows) else rows
 
     def is_structured(self, model: KMeansModel) -> bool | None:
         if k_choice := model.diagnostics.k_choice:
@@ -111,48 +140,85 @@ def decoded_centres(model: KMeansModel) -> np.ndarray:
 
 def _fit_in_passes(source: Source, fitter: PipelineFitter, parameters: KMeansParameters) -> KMeansClusters:
     pipeline = fitter.fit(source)
-    summary = summarise_rows(source, pipeline, _largest_k(parameters))
-    seeds = partial(product_seeds, summary.blocks, summary.sample) if parameters.grid == "product" else None
-    centres, cutoff, k_choice = _start(pipeline, summary.cells, parameters, partial(mean_bwps, summary.blocks), seeds)
-    summary = summary.ordered_for(centres)
+    summary_of = cache(partial(summarise_rows, source, pipeline, blocks=cached_blocks(source, pipeline)))
+
+    @cache
+    def choose() -> Chosen:
+        top = k_bounds(parameters.k_range, np.inf, limit=MAX_CLUSTERS)[1]
+        summary = summary_of(sweep_budget(top))
+        return _choose(summary.cells, parameters, partial(mean_bwps, summary.filled_blocks))
+
+    k = parameters.given_k() or len(choose().centres)
+    summary = summary_of(cell_budget(k, pipeline.width))
+    seeds = partial(product_seeds, summary.filled_blocks, summary.sample) if parameters.grid == "product" else None
+    start = _start(pipeline, summary.cells, parameters, choose, seeds)
+    k_choice = None if parameters.given_k() else choose().choice
+    summary = summary.ordered_for(start.centres)
+    summary_of.cache_clear()
     solver = LloydSolver(
         summary.blocks, summary.sample, parameters.max_iter, parameters.tol, fitter.unit_length, parameters.search
     )
-    result = solver.finish(centres, cutoff, parameters.outlier_fraction)
-    return _clusters(pipeline, summary.cells, result, k_choice, parameters)
+    return _finish(pipeline, summary.cells, solver, start, k_choice, parameters)
 
 
 def _fit_in_one_pass(source: Source, fitter: PipelineFitter, parameters: KMeansParameters) -> KMeansClusters:
     pipeline, cells = summarise_once(source, fitter, _largest_k(parameters))
+    choose = cache(partial(_choose, cells, parameters))
+    start = _start(pipeline, cells, parameters, choose)
+    k_choice = None if parameters.given_k() else choose().choice
+    solver = None
     if source.eager:  # Rows in memory are cheap to count once more, which makes the sizes and the SSE exact.
-        solver = LloydSolver(
-            pipeline.blocks(source), Block(cells.means, cells.weights), 1, parameters.tol, fitter.unit_length
-        )
-        centres, cutoff, k_choice = _start(pipeline, cells, parameters, partial(mean_bwps, solver.blocks))
-        result = solver.finish(centres, cutoff, parameters.outlier_fraction)
-    else:
-        centres, _, k_choice = _start(pipeline, cells, parameters)
-        result = without_passes(cells, _shaped(pipeline, centres), parameters.outlier_fraction)
-    return _clusters(pipeline, cells, result, k_choice, parameters)
+        sample = Block(cells.means, cells.weights)
+        solver = LloydSolver(pipeline.blocks(source), sample, 1, parameters.tol, fitter.unit_length)
+    return _finish(pipeline, cells, solver, start, k_choice, parameters)
+
+
+def _choose(cells: Cells, parameters: KMeansParameters, rescore: Rescore | None = None) -> Chosen:
+    init = parameters.init if isinstance(parameters.init, str) else "grid"
+    return choose_k(cells, parameters.k_range, parameters.criterion, _initializer(parameters, init), rescore)
 
 
 def _start(
     pipeline: FeaturePipeline,
     cells: Cells,
     parameters: KMeansParameters,
-    rescore: Rescore | None = None,
+    choose: Callable[[], Chosen],
     seeds: Callable[[int], np.ndarray] | None = None,
-) -> tuple[np.ndarray, float, KChoice | None]:
-    """The centres found on the cells; the squared distance beyond which rows will not move them; and k's record."""
+) -> Start:
+    k = parameters.given_k() or len(choose().centres)
+    limit = size_limit(parameters, k, float(cells.weights.sum()))
+    if not parameters.given_k():
+        k = len(centres := large_enough(cells, choose(), limit))
+        if parameters.criterion != "auto" and not seeds:
+            return guarded(cells, centres, choose().cutoff, limit)
     init = parameters.init if isinstance(parameters.init, str) else _given_centres(pipeline, parameters)
-    if k := parameters.given_k():
-        return _initializer(parameters, seeds(k) if seeds else init).centres(cells, k), np.inf, None
-    centres, cutoff, k_choice = choose_k(
-        cells, parameters.k_range, parameters.criterion, _initializer(parameters, init), rescore
+    return find_start(cells, k, _initializer(parameters, seeds(k) if seeds else init), limit, choose)
+
+
+def _finish(
+    pipeline: FeaturePipeline,
+    cells: Cells,
+    solver: LloydSolver | None,
+    start: Start,
+    k_choice: KChoice | None,
+    parameters: KMeansParameters,
+) -> KMeansClusters:
+    """Refine the centres on the rows, if there is a solver. A cluster that must be larger and cannot be is merged."""
+    centres, floors = start.centres, start.floors
+    while True:
+        if solver:
+            result = replace(solver, floors=floors).finish(centres, start.cutoff, parameters.outlier_fraction)
+        else:
+            result = without_passes(cells, _shaped(pipeline, centres), parameters.outlier_fraction)
+        found = _clusters(pipeline, cells, result, k_choice, parameters)
+        if not start.is_strict or len(found.sizes) == 1 or found.sizes.min() >= floors[0]:
+            break
+        centres = np.delete(result.centres, found.sizes.argmin(), axis=0)
+        floors = floors[: len(centres)]
+    merged = notes_if_merged(len(centres), len(start.centres))
+    return replace(
+        found, notes=found.notes + (merged or notes_if_too_few(len(found.sizes), parameters.given_k(), "distinct row"))
     )
-    if seeds:
-        centres = _initializer(parameters, seeds(len(centres))).centres(cells, len(centres))
-    return centres, cutoff, k_choice
 
 
 def _clusters(

@@ -8,25 +8,32 @@ from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions, total
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.engine.sampling import sample_distinct
-from daskclust.features.column_stats import counted_rows
-from daskclust.features.completeness import check_directions, no_rows_error
+from daskclust.features.column_stats import column_stats, counted_rows
+from daskclust.features.completeness import check_directions, no_rows_error, require_most_complete
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.features.steps import UnitLength
 from daskclust.geometry.cells import Cells, merge
+from daskclust.geometry.incomplete import choose_donors, filled_from_donors
 from daskclust.geometry.nearest import nearest
 from daskclust.geometry.validity import bwp_values
 from daskclust.io.source import Source
-from daskclust.methods.kmeans.grid import SAMPLE_PER_CELL, Grid, build_grid, cell_budget, in_grid_order, summarise
+from daskclust.methods.kmeans.grid import CELLS_PER_DONOR, SAMPLE_PER_CELL, Grid, build_grid, in_grid_order, summarise
 
 CENTRES_PER_COLUMN = 64  # From this many, a run of neighbouring rows can skip most centres.
 
 
 class Summary(NamedTuple):
     blocks: Partitions[Block]
+    donors: np.ndarray
+    """Rows that lend their values to the gaps of others, for the summary only."""
     sample: Block
     grid: Grid
     cells: Cells
     n_placed: int
+
+    @property
+    def filled_blocks(self) -> Partitions[Block]:
+        return self.blocks.map(filled_from_donors, self.donors)
 
     def ordered_for(self, centres: np.ndarray) -> "Summary":
         """With the rows in the order in which passes with these centres are quickest."""
@@ -41,16 +48,21 @@ def cached_blocks(source: Source, pipeline: FeaturePipeline) -> Partitions[Block
     return pipeline.blocks(source).cache(counted_rows(source, pipeline.columns) * row_bytes, "Loading features")
 
 
-def summarise_rows(source: Source, pipeline: FeaturePipeline, k: int) -> Summary:
-    blocks, n_cells = cached_blocks(source, pipeline), cell_budget(k, pipeline.width)
+def summarise_rows(source: Source, pipeline: FeaturePipeline, n_cells: int, blocks: Partitions[Block]) -> Summary:
     sample = sample_distinct(blocks, SAMPLE_PER_CELL * n_cells, counted_rows(source, pipeline.columns))
-    if not len(sample.rows):
-        raise no_rows_error(pipeline)
-    grid = build_grid(sample, n_cells)
-    cells, n_placed = blocks.map(_summarise_and_count, grid).reduce(_merge_and_count, "Summarising rows")
-    if pipeline.has_step(UnitLength):
+    n_placed = 0
+    if len(sample.rows):
+        donors = choose_donors(sample, n_cells // CELLS_PER_DONOR)
+        grid = build_grid(sample := filled_from_donors(sample, donors), n_cells)
+        summaries = blocks.map(filled_from_donors, donors).map(_summarise_and_count, grid)
+        cells, n_placed = summaries.reduce(_merge_and_count, "Summarising rows")
+    if pipeline.has_step(UnitLength) and n_placed:
         check_directions(source, pipeline, n_placed)
-    return Summary(blocks, sample, grid, cells.rounded_reproducibly(), n_placed)
+    elif pipeline.missing == "ignore" and not pipeline.has_step(UnitLength):
+        require_most_complete(n_placed, column_stats(source, pipeline.columns))
+    if not n_placed:
+        raise no_rows_error(pipeline)
+    return Summary(blocks, donors, sample, grid, cells.rounded_reproducibly(), n_placed)
 
 
 def _summarise_and_count(block: Block, grid: Grid) -> tuple[Cells, int]:

@@ -8,10 +8,12 @@ import numpy as np
 from daskclust.engine.blocks import Block
 from daskclust.engine.jit import kernel
 from daskclust.geometry.cells import Cells, pool
+from daskclust.methods.parameters import DEFAULT_MAX_K
 
 SIMILARITY = 0.8  # The paper's: neighbouring intervals merge above this ratio. The sizes were set on the benchmarks.
 INTERVALS = 16  # Equal-depth intervals among whose ends a leaf is cut.
 SAMPLE_PER_CELL = 16  # Sampled rows for each leaf.
+CELLS_PER_DONOR = 8  # That leaves five donors or more for each cluster, to fill the gaps of rows from.
 MIN_LEAVES, MAX_VALUES = 1024, 2_000_000  # The second is of leaves times columns.
 FEWEST_PER_CLUSTER, MOST_PER_CLUSTER = 8, 40  # Leaves.
 RINGS = 4  # Within 3 leaf radii, within 9, within 27, and beyond.
@@ -32,7 +34,14 @@ class Grid(NamedTuple):
 
 def cell_budget(k: int, width: int) -> int:
     """How many leaves summarise data for k clusters. Very wide cells are costly, so they are fewer."""
+    if k <= DEFAULT_MAX_K:  # One summary then serves both to choose k and to fit it.
+        return MIN_LEAVES
     return max(MIN_LEAVES, FEWEST_PER_CLUSTER * k, min(MOST_PER_CLUSTER * k, MAX_VALUES // width))
+
+
+def sweep_budget(top: int) -> int:
+    """How many leaves it takes to choose k up to `top`. That needs less detail than placing the centres does."""
+    return max(MIN_LEAVES, MIN_LEAVES * top // DEFAULT_MAX_K)
 
 
 def build_grid(sample: Block, n_leaves: int) -> Grid:

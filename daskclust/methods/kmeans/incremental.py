@@ -4,10 +4,10 @@ import numpy as np
 
 from daskclust.geometry.breathing import assign, lloyd
 from daskclust.geometry.cells import Cells
+from daskclust.geometry.groups import MIN_ROWS, add_separate_groups, cluster_sizes, without_far_cells
 from daskclust.geometry.nearest import nearest, squared_distances
 from daskclust.geometry.seeding import dense_part, farthest_first
 from daskclust.methods.kmeans.choose_k import Chosen
-from daskclust.methods.kmeans.groups import MIN_ROWS, add_separate_groups, cluster_sizes, without_far_cells
 from daskclust.methods.kmeans.initializer import SPARSE_SHARE, Initializer
 from daskclust.model.numbering import inherit_numbers
 

@@ -9,7 +9,8 @@ import numpy as np
 from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.quantiles import column_quantiles
-from daskclust.geometry.cells import Cells, merge, pool
+from daskclust.geometry.cells import Cells, concatenate, merge, pool
+from daskclust.geometry.incomplete import assign_with_gaps, filled
 from daskclust.geometry.nearest import assign_rows, nearest, to_unit_length
 from daskclust.geometry.seeding import farthest_first
 
@@ -29,6 +30,12 @@ class Clustering(NamedTuple):
     """The squared distance beyond which a row moves no centre."""
     n_passes: int
 
+    @property
+    def sizes(self) -> np.ndarray:
+        """With the rows beyond the cutoff."""
+        both = concatenate([self.inliers, self.outliers])
+        return np.bincount(both.keys, both.weights, len(self.centres))
+
 
 @dataclass(frozen=True)
 class LloydSolver:
@@ -39,6 +46,8 @@ class LloydSolver:
     spherical: bool = False
     momentum: bool = False
     """Whether to overshoot each step, which crosses the long flat stretches of overlapping clusters sooner."""
+    floors: np.ndarray | None = None
+    """The least weight of each cluster. The passes stop before one would fall below it."""
 
     def finish(self, centres: np.ndarray, cutoff: float, outlier_fraction: float) -> Clustering:
         return self.run_trimmed(centres, outlier_fraction) if outlier_fraction else self.run(centres, cutoff)
@@ -47,11 +56,15 @@ class LloydSolver:
         """Iterate until moving the centres would gain less than `tol` of the SSE."""
         k, centres, step = len(centres), self._shaped(centres), 0.0
         skipper, momentum = _RowSkipper(self.blocks, self.sample, cutoff), _Momentum(self._shaped)
+        result: Clustering | None = None
         for n_passes in range(1, self.max_iter + 1):
             totals = skipper.totals(centres, step).reduce(merge, f"Refining centres, pass {n_passes}")
             totals = totals.rounded_reproducibly()
             inliers, outliers = totals.take(totals.keys < k), totals.take(totals.keys >= k)
-            moved = centres.copy()
+            latest = Clustering(centres, inliers, outliers._replace(keys=outliers.keys - k), cutoff, n_passes)
+            if self._breaks_floors(latest):
+                return result._replace(n_passes=n_passes) if result else latest
+            result, moved = latest, centres.copy()
             moved[inliers.keys] = self._shaped(inliers.means)
             sse = inliers.sse(centres[inliers.keys])
             gain = sse - inliers.sse(moved[inliers.keys])
@@ -63,7 +76,7 @@ class LloydSolver:
             if n_passes < self.max_iter:
                 following = momentum.overshoot(moved, sse) if self.momentum else moved
                 centres, step = following, _farthest_move(centres, following)
-        return Clustering(centres, inliers, outliers._replace(keys=outliers.keys - len(centres)), cutoff, n_passes)
+        return latest
 
     def run_trimmed(self, centres: np.ndarray, fraction: float) -> Clustering:
         """Ignore the `fraction` of the weight that is farthest from the centres."""
@@ -77,6 +90,10 @@ class LloydSolver:
                 return result._replace(n_passes=n_passes)
             result = solver.run(result.centres, exact)
         return result._replace(n_passes=n_passes + 1)
+
+    def _breaks_floors(self, result: Clustering) -> bool:
+        floors = self.floors
+        return floors is not None and len(floors) == len(result.centres) and bool((result.sizes < floors).any())
 
     def _shaped(self, centres: np.ndarray) -> np.ndarray:
         return to_unit_length(centres) if self.spherical else centres
@@ -145,16 +162,17 @@ def without_passes(cells: Cells, centres: np.ndarray, outlier_fraction: float) -
 
 
 def _totals(block: Block, centres: np.ndarray, cutoff: float) -> Cells:
-    labels, distances, _ = assign_rows(block.rows, centres)
-    return pool(labels if cutoff == np.inf else np.where(distances > cutoff, labels + len(centres), labels), *block)
+    labels, distances, _ = assign_with_gaps(block.rows, centres)
+    keys = labels if cutoff == np.inf else np.where(distances > cutoff, labels + len(centres), labels)
+    return pool(keys, filled(block.rows, centres, labels), block.weights)
 
 
 def _distances(block: Block, centres: np.ndarray) -> Block:
-    return Block(nearest(block.rows, centres).closest_dist_sq[:, None], block.weights)
+    return Block(assign_with_gaps(block.rows, centres).closest_dist_sq[:, None], block.weights)
 
 
 def _margins(rows: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    labels, closest_dist_sq, second_dist_sq = assign_rows(rows, centres)
+    labels, closest_dist_sq, second_dist_sq = assign_with_gaps(rows, centres)
     return labels, np.sqrt(second_dist_sq) * (1 - ROUNDING) - np.sqrt(closest_dist_sq)
 
 

@@ -11,13 +11,14 @@ from daskclust.engine.blocks import distinct_rows
 from daskclust.errors import InputError
 from daskclust.features.column_stats import TableStats, chunk_stats, merge_stats, time_units
 from daskclust.features.completeness import no_rows_error, require_most_complete, require_most_directed
-from daskclust.features.fit_pipeline import PipelineFitter, check_usable, scale_of
+from daskclust.features.fit_pipeline import PipelineFitter, check_usable
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.geometry.breathing import lloyd
 from daskclust.geometry.cells import Cells, concatenate
+from daskclust.geometry.incomplete import choose_donors, filled_from_donors
 from daskclust.io.source import Source
 from daskclust.methods.kmeans.compress import compress
-from daskclust.methods.kmeans.grid import SAMPLE_PER_CELL, build_grid, cell_budget, summarise
+from daskclust.methods.kmeans.grid import CELLS_PER_DONOR, SAMPLE_PER_CELL, build_grid, cell_budget, summarise
 from daskclust.options import Missing
 
 
@@ -33,7 +34,7 @@ class _Sketch(NamedTuple):
 def summarise_once(source: Source, fitter: PipelineFitter, k: int) -> tuple[FeaturePipeline, Cells]:
     columns = list(fitter.column_weights)
     pipeline_of: Callable[[TableStats], FeaturePipeline] = partial(fitter.from_stats, schema=source.schema)
-    if fitter.scale == "robust" or (fitter.scale and fitter.unit_length):
+    if fitter.scale in ("auto", "robust") or (fitter.scale and fitter.unit_length):
         # Quantiles do not merge, and a direction cannot be rescaled later: these cost extra reads.
         pipeline_of = partial(_fixed, fitter.fit(source))
     sketches = source.tables(columns).map(_sketch, time_units(source.schema, columns), fitter.missing, pipeline_of, k)
@@ -43,6 +44,8 @@ def summarise_once(source: Source, fitter: PipelineFitter, k: int) -> tuple[Feat
     check_usable(sketch.present)
     if fitter.missing == "skip":
         require_most_complete(sketch.used[columns[0]].n_present, sketch.present)
+    elif fitter.missing == "ignore" and not fitter.unit_length:
+        require_most_complete(sketch.n_placed, sketch.present)
     pipeline = pipeline_of(sketch.used)
     if sketch.cells is None:
         raise no_rows_error(pipeline)
@@ -73,7 +76,9 @@ def _sketch(
     if not len(block.rows):
         return _Sketch(present, used, None)
     n_cells = cell_budget(k, block.rows.shape[1])
-    fine = summarise(block, build_grid(distinct_rows(block, SAMPLE_PER_CELL * n_cells), 2 * n_cells))
+    sample = distinct_rows(block, SAMPLE_PER_CELL * n_cells)
+    donors = choose_donors(sample, n_cells // CELLS_PER_DONOR)
+    fine = summarise(filled_from_donors(block, donors), build_grid(filled_from_donors(sample, donors), 2 * n_cells))
     local = lloyd(fine, compress(fine, n_cells).means, max_iter=2)
     return _Sketch(present, used, fine.regroup(local.labels), len(block.rows))
 
@@ -83,12 +88,12 @@ def _merge(pipeline_of: Callable[[TableStats], FeaturePipeline], k: int, sketche
     if any(len(stats.widths) > 1 for stats in present.values()):
         return _Sketch(present, used, None)
     target = pipeline_of(used)
-    moved = [_move(s.cells, s.used, pipeline_of(s.used), target) for s in sketches if s.cells is not None]
+    moved = [_move(s.cells, s.used, used, pipeline_of(s.used), target) for s in sketches if s.cells is not None]
     cells = compress(concatenate(moved), 2 * cell_budget(k, target.width)) if moved else None
     return _Sketch(present, used, cells, sum(sketch.n_placed for sketch in sketches))
 
 
-def _move(cells: Cells, seen: TableStats, source: FeaturePipeline, target: FeaturePipeline) -> Cells:
+def _move(cells: Cells, seen: TableStats, used: TableStats, source: FeaturePipeline, target: FeaturePipeline) -> Cells:
     """Express cells under another pipeline of the same columns. Its steps are affine, or it is the same one."""
     if source == target:
         return cells
@@ -96,12 +101,12 @@ def _move(cells: Cells, seen: TableStats, source: FeaturePipeline, target: Featu
     ends = np.cumsum([column.width for column in source.numbers])[:-1]
     columns = zip(np.split(cells.means, ends, axis=1), np.split(cells.scatter, ends, axis=1), strict=True)
     for old, new, (mean, spread) in zip(source.numbers, target.numbers, columns, strict=True):
-        factor = scale_of(new).factor
-        ratio = factor / scale_of(old).factor
+        factor = new.scale.factor
+        ratio = factor / old.scale.factor
         if seen[old.name].n_present or old == new:
             means.append(mean * ratio + float(old.origin - new.origin) * factor)
             scatter.append(spread * ratio**2)
-        else:  # The chunk had no value to impute with.
-            means.append(new.apply(np.full((cells.count, new.width), np.nan)))
+        else:  # The chunk had no value to fill its gaps with.
+            means.append(new.apply(np.full((cells.count, new.width), used[new.name].mean)))
             scatter.append(np.zeros_like(means[-1]))
     return cells._replace(means=np.hstack(means), scatter=np.hstack(scatter))

@@ -7,11 +7,11 @@ from typing import Literal, get_args
 from daskclust.errors import InputError
 from daskclust.methods.method import Flag, Method
 from daskclust.methods.parameters import CentreParameters, check_choice, check_number
-from daskclust.options import Scaling
+from daskclust.options import Missing, Scaling
 
 MAX_CLUSTERS = 10_000
 
-Criterion = Literal["balanced", "bwp"]
+Criterion = Literal["auto", "balanced", "bwp"]
 Seeding = Literal["grid", "network"]
 Similarity = Literal["inverse-distance", "cosine"]
 GridKind = Literal["nested", "product"]
@@ -22,8 +22,8 @@ Strategy = Literal["passes", "one-pass"]
 class KMeansParameters(CentreParameters):
     scale: Scaling = None
     metric: Literal["euclidean", "cosine"] = "euclidean"
-    missing: Literal["skip", "impute", "error"] = "skip"
-    criterion: Criterion = "balanced"
+    missing: Missing = "skip"
+    criterion: Criterion = "auto"
     init: Seeding | Sequence[Sequence[float]] = "grid"
     similarity: Similarity = "inverse-distance"
     grid: GridKind = "nested"
@@ -43,7 +43,7 @@ class KMeansParameters(CentreParameters):
         check_number("tol", self.tol, lambda tol: tol >= 0, "zero or more")
         if self.grid == "product" and (self.init != "grid" or self.strategy == "one-pass"):
             raise InputError("the product grid makes its own seeds in several passes. Leave init and strategy unset")
-        if self.given_k() and self.criterion != "balanced":
+        if self.given_k() and self.criterion == "bwp":
             raise InputError("criterion scores automatic k. Give either k or a criterion")
         if self.similarity == "cosine" and self.init != "network":
             raise InputError("similarity weighs the links of the network. Set init to 'network' too")
@@ -65,4 +65,5 @@ KMEANS = Method(
     ),
     algorithm_path="daskclust.methods.kmeans.algorithm:KMeans",
     cost_name="SSE",
+    command_defaults=(("scale", "auto"), ("missing", "ignore"), ("min_cluster_size", "auto")),
 )

@@ -5,7 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from daskclust.geometry.nearest import assign_rows, squared_distances
+from daskclust.geometry.incomplete import assign_with_gaps
+from daskclust.geometry.nearest import squared_distances
 from daskclust.model.predictor import NOISE, Prediction
 
 
@@ -16,7 +17,7 @@ class NearestCentre:
     """The squared distance beyond which a row is noise."""
 
     def predict(self, rows: np.ndarray) -> Prediction:
-        labels, squared, _ = assign_rows(rows, self.centres)
+        labels, squared, _ = assign_with_gaps(rows, self.centres)
         labels[squared > self.cutoff] = NOISE
         return Prediction(labels, np.sqrt(squared, dtype=float))
 

@@ -7,8 +7,9 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import normalized_mutual_info_score
 
 from daskclust import CoupledKModes
+from daskclust.geometry.ward import cut_merges, ward_merges
 from daskclust.methods.categorical.coupling import euclidean
-from daskclust.methods.categorical.peaks import density_peak, ward_groups
+from daskclust.methods.categorical.peaks import density_peak
 from tests.support import same_grouping
 
 EXAMPLE = pd.DataFrame(map(list, ["apu", "apu", "apv", "bpv", "bqv", "cqv"]), columns=list("ABC"))
@@ -66,7 +67,7 @@ def test_distances_that_no_points_have_are_repaired():
 def test_weighted_ward_equals_scipys_on_repeated_rows(k):
     rng = np.random.default_rng(0)
     points, copies = rng.normal(size=(40, 3)), rng.integers(1, 4, 40)
-    groups = ward_groups(((points[:, None] - points) ** 2).sum(axis=2), copies, k)
+    groups = cut_merges(ward_merges(((points[:, None] - points) ** 2).sum(axis=2), copies), k)
     assert same_grouping(groups.repeat(copies), fcluster(linkage(points.repeat(copies, axis=0), "ward"), k, "maxclust"))
 
 

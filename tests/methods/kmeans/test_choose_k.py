@@ -68,3 +68,12 @@ def test_a_bad_range_is_refused():
 @pytest.mark.parametrize(("name", "k"), [("unbalance", 8), ("s4", 15), ("d31", 31)])
 def test_public_sets(name, k):
     assert GridKMeans().fit(public_set(f"numeric/{name}")[0]).n_clusters_ == k
+
+
+@pytest.mark.parametrize("width", [1, 2])
+@pytest.mark.parametrize("k", [2, 3])
+def test_groups_that_touch_are_not_cut_into_segments(k, width):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(6000, width))
+    rows[:, 0] += 4.5 * rng.integers(k, size=6000)
+    assert GridKMeans().fit(rows).n_clusters_ == k

@@ -1,5 +1,6 @@
 """From the spanning tree to clusters of core points, by each of the four rules."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from daskclust.methods.density.extraction.noise import DETACHED, is_core, log_ep
 from daskclust.methods.density.extraction.segments import splits_for
 from daskclust.methods.density.extraction.stability import is_discrete, stable_splits
 from daskclust.methods.density.tree.spanning_tree import SpanningTree
+from daskclust.methods.parameters import as_rows
 from daskclust.model.predictor import NOISE
 
 DBSCAN_MIN_SAMPLES, STABILITY_MIN_SAMPLES = 5, 6  # As scikit-learn has it, and as set on the benchmark sets.
@@ -33,7 +35,8 @@ class Rule:
     is_by_levels: bool
     eps: list[float] | None
     n_clusters: int | None
-    min_size: int | None
+    min_size: float | None
+    """Rows, or a share of them."""
     dimension: int
 
     @property
@@ -49,11 +52,12 @@ class Rule:
         return find_levels(tree, self.eps if self.is_by_levels else None)
 
     def cores(self, tree: SpanningTree, min_samples: int) -> Cores:
+        min_size = math.ceil(as_rows(self.min_size, tree.n_rows)) if self.min_size else None
         if self.is_by_levels:
-            return by_levels(tree, self.levels(tree), self.min_size, self.dimension if self.spreads_copies else None)
+            return by_levels(tree, self.levels(tree), min_size, self.dimension if self.spreads_copies else None)
         if self.eps is None:
-            return by_stability(tree, self.min_size, self.n_clusters, self.dimension)
-        return by_eps(tree, self.eps[0] if tree.n_rows >= min_samples else -1, min_samples, self.min_size)
+            return by_stability(tree, min_size, self.n_clusters, self.dimension)
+        return by_eps(tree, self.eps[0] if tree.n_rows >= min_samples else -1, min_samples, min_size)
 
 
 def core_distances(tree: SpanningTree, min_samples: int) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""A weighted summary of row patterns: all the frequent ones, and a sample of the rest."""
+"""Weighted rows that stand for them all: the frequent ones, and a sample of the rest."""
 
 from functools import partial
 
@@ -11,6 +11,19 @@ from daskclust.engine.sampling import merge_samples, sample_distinct
 from daskclust.features.value_counts import trimmed
 
 SKETCH_FACTOR = 4  # Counters for each pattern wanted, so a count is short by at most a quarter of the threshold.
+NEGLIGIBLE = 0.04  # Of the weight. A plain sample's estimate of the total is seldom this far out by chance.
+
+
+def representative_rows(blocks: Partitions[Block], size: int, n_rows: int, total_weight: float) -> Block:
+    """Like `summarise`, but in one pass unless the sample shows that some rows are frequent."""
+    sample = sample_distinct(blocks, size, n_rows)
+    if len(sample.rows) < size:
+        return sample
+    sampled_share = float(row_hashes(sample.rows).max()) / 2**64
+    is_all_there = abs(sample.weights.sum() / sampled_share - total_weight) < NEGLIGIBLE * total_weight
+    if is_all_there and sample.weights.max() < NEGLIGIBLE * sample.weights.sum():
+        return sample
+    return summarise(blocks, size, total_weight)
 
 
 def summarise(blocks: Partitions[Block], size: int, total_weight: float) -> Block:

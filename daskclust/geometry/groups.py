@@ -27,7 +27,10 @@ def cluster_sizes(cells: Cells, centres: np.ndarray) -> np.ndarray:
 
 
 def typical_radius(cells: Cells, centres: np.ndarray) -> float:
-    clusters = cells.regroup(nearest(cells.means, centres).labels)
+    return radius_of(cells.regroup(nearest(cells.means, centres).labels))
+
+
+def radius_of(clusters: Cells) -> float:
     return float(np.sqrt(np.quantile(clusters.variance, 0.5, weights=clusters.weights, method="inverted_cdf")))
 
 
@@ -40,7 +43,7 @@ def add_separate_groups(cells: Cells, centres: np.ndarray, radius: float, limit:
             to_seed = _distances_to(cells, cells.means[np.where(untried, distances, 0).argmax()])
             members = _settle(cells, to_seed, distances, start, MAX_SPREAD * radius)
             untried &= ~members & (to_seed > start**2)
-            if _is_separate(cells, members, radius):
+            if is_separate(cells, members, radius):
                 centres = _recentre(cells, np.vstack([centres, cells.take(members).whole().means]), FAR * radius)
                 distances, failures = nearest(cells.means, centres).closest_dist_sq, 0
             else:
@@ -80,7 +83,7 @@ def _settle(cells: Cells, to_group: np.ndarray, distances: np.ndarray, start: fl
     return members
 
 
-def _is_separate(cells: Cells, members: np.ndarray, radius: float) -> bool:
+def is_separate(cells: Cells, members: np.ndarray, radius: float) -> bool:
     """Whether one must go far from the group to meet other rows that weigh a tenth as much."""
     group, others = cells.take(members).whole(), cells.take(~members)
     weight, variance = group.weights.item(), group.variance.item()

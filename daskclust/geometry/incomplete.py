@@ -1,0 +1,65 @@
+"""Rows with gaps, which are NaN. They go by the numbers that they have."""
+
+import numpy as np
+
+from daskclust.engine.blocks import Block
+from daskclust.geometry.division import divide_or_zero
+from daskclust.geometry.nearest import PRODUCT_CELLS, Nearest, assign_rows, squared_distances
+
+MAX_LENDERS = 4096  # Rows that the donors' own gaps are filled from. All their distances are held at once.
+
+
+def has_gaps(rows: np.ndarray) -> bool:
+    return bool(np.isnan(rows.min(initial=0)))
+
+
+def assign_with_gaps(rows: np.ndarray, centres: np.ndarray) -> Nearest:
+    """`assign_rows` for any rows. One with a gap is said to be as near its second centre, so no pass skips it."""
+    if not has_gaps(rows):
+        return assign_rows(rows, centres)
+    found = assign_rows(np.nan_to_num(rows), centres)
+    incomplete, order = np.flatnonzero(np.isnan(rows).any(axis=1)), np.lexsort(centres.T[::-1])
+    for part in np.array_split(incomplete, len(incomplete) * len(centres) // PRODUCT_CELLS + 1):
+        distances = squared_distances(rows[part], centres[order])
+        found.labels[part] = order[distances.argmin(axis=1)]
+        found.closest_dist_sq[part] = found.second_dist_sq[part] = distances.min(axis=1)
+    return found
+
+
+def filled(rows: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """With each gap taking its own centre's value, where it adds no error (k-POD: Chi, Chi and Baraniuk)."""
+    return np.where(np.isnan(rows), centres.astype(rows.dtype)[labels], rows) if has_gaps(rows) else rows
+
+
+def filled_from_donors(block: Block, donors: np.ndarray) -> Block:
+    """With each gap taking the nearest donor's value. The column's mean would put rows where no cluster is."""
+    if not has_gaps(block.rows):
+        return block
+    rows, incomplete = block.rows.copy(), np.isnan(block.rows).any(axis=1)
+    rows[incomplete] = filled(rows[incomplete], donors, assign_with_gaps(rows[incomplete], donors).labels)
+    return Block(rows, block.weights)
+
+
+def choose_donors(sample: Block, count: int) -> np.ndarray:
+    """The sample's fullest rows. Each gap of their own is filled from the most similar row that has the value."""
+    if not has_gaps(sample.rows):
+        return sample.rows[:count]
+    n_gaps = np.isnan(sample.rows).sum(axis=1)
+    donors = sample.rows[np.argsort(n_gaps, kind="stable")[:count]].astype(float)
+    lenders = sample.rows[:MAX_LENDERS].astype(float)
+    incomplete = np.flatnonzero(np.isnan(donors).any(axis=1))
+    distances = _mean_squared_differences(donors[incomplete], lenders)
+    for column, own in enumerate(lenders.T):
+        lacking, having = np.isnan(donors[incomplete, column]), np.flatnonzero(~np.isnan(own))
+        if lacking.any() and len(having):
+            donors[incomplete[lacking], column] = own[having[distances[lacking][:, having].argmin(axis=1)]]
+    return np.nan_to_num(donors)
+
+
+def _mean_squared_differences(rows: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """Over the columns that both have. One average difference is added, or sharing few would pass for being alike."""
+    has_other = ~np.isnan(others)
+    middle = divide_or_zero(np.nansum(others, axis=0), has_other.sum(axis=0))
+    has_own, rows, others = 1.0 * ~np.isnan(rows), np.nan_to_num(rows - middle), np.nan_to_num(others - middle)
+    sums = rows**2 @ has_other.T + has_own @ others.T**2 - 2 * rows @ others.T
+    return (sums + 2 * (others**2).sum() / has_other.sum()) / np.maximum(has_own @ has_other.T, 0.5)

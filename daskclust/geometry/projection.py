@@ -1,0 +1,33 @@
+"""Points on their leading principal axes."""
+
+import numpy as np
+
+from daskclust.geometry.cells import Cells
+
+MAX_AXES = 64  # That a search works on. Clusters that need more are too many to read.
+OVERSAMPLES, POWER_ITERATIONS = 10, 4  # Of the randomized SVD, as in scikit-learn's.
+
+
+def principal_axes(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
+    """Centred points on their leading axes. K clusters' means span only k - 1, so the rest is mostly noise.
+
+    This is Halko, Martinsson and Tropp's randomized SVD, written out since the command must not import scikit-learn.
+    """
+    weighted = points * np.sqrt(weights / weights.max(), dtype=np.float32)[:, None]
+    basis = weighted.T @ np.random.default_rng(0).standard_normal((len(points), count + OVERSAMPLES), np.float32)
+    for _ in range(POWER_ITERATIONS):
+        basis = weighted.T @ (weighted @ np.linalg.qr(basis)[0])
+    basis = np.linalg.qr(basis)[0]
+    projected = (weighted @ basis).astype(float)
+    return points @ (basis @ np.linalg.eigh(projected.T @ projected)[1][:, ::-1][:, :count])
+
+
+def narrowed(cells: Cells, n_axes: int) -> Cells:
+    """The cells on at most that many axes. Each keeps the share of its scatter that so many columns would hold."""
+    if (width := cells.means.shape[1]) <= n_axes:
+        return cells
+    centred = cells.means - cells.whole().means
+    size = np.abs(centred).max() or 1
+    means = principal_axes(centred / size, cells.weights, n_axes) * size
+    scatter = np.repeat(cells.scatter.sum(axis=1, keepdims=True) / width, means.shape[1], axis=1)
+    return cells._replace(means=np.ascontiguousarray(means), scatter=scatter)
