@@ -35,7 +35,9 @@ class CountOrAuto(click.ParamType):
 class Size(click.ParamType):
     name = "N|SHARE"
 
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float:
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> float | str:
+        if value == "auto":
+            return value
         size = FloatRange(0, min_open=True).convert(value, param, ctx)
         return int(size) if size.is_integer() else size
 

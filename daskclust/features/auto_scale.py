@@ -79,14 +79,16 @@ def _plan(column: NumberColumn, values: Values, stats: ColumnStats, kind: pa.Dat
         values = Values.of(np.append(values.values, extremes), np.append(values.weights, [1, 1]))
     placeholders = {}
     if missing != "error" and not column.unit:
-        for value in find_placeholders(Values(values.values + origin, values.weights), *extremes + origin):
-            placeholders[value] = float(np.float32(value) if is_single_precision(kind) else value) - origin
+        # The sample may have missed the extremes.
+        with_ends = Values.of(np.append(values.values, extremes) + origin, np.append(values.weights, [0, 0]))
+        found = find_placeholders(with_ends, is_single_precision(kind))
+        placeholders = {written: held - origin for written, held in found.items()}
     if len((rest := values.take(~np.isin(values.values, list(placeholders.values())))).values) > 1:
         values = rest
     shape = find_shape(values, origin)
     ends = shape.log.apply(extremes) if shape.log else extremes
     is_wild = np.abs(ends - ends.clip(shape.tails.low, shape.tails.high)) > WILD * shape.tails.unit
-    wild = [x for x in (extremes[is_wild] + origin).tolist() if not np.isclose(x, list(placeholders)).any()]
+    wild = [x + origin for x in extremes[is_wild].tolist() if not np.isclose(x, list(placeholders.values())).any()]
     return _Plan(column, placeholders, shape, float(values.quantiles([0.5])[0]), wild)
 
 
@@ -115,7 +117,7 @@ def _notes(plans: list[_Plan]) -> list[str]:
         f"{plan.column.spell(value)} in {visible(plan.column.name)}" for plan in plans for value in plan.wild_values
     ]
     found = {
-        "Read as missing, since it looks like a placeholder": placeholders,
+        "Read as missing, since it looks like a placeholder (standard scaling would keep it)": placeholders,
         "Extreme, and so limited in its pull on the clusters": wild,
     }
     return decisions_on(found)

@@ -12,11 +12,9 @@ from daskclust.io.source import Source
 
 CODE, CALENDAR = "a code, not a quantity", "a calendar part"
 
-# By a name's last word. The second line holds things that go by numbers.
-CODE_WORD = re.compile(
-    r"code|cd|zip(code|\d)?|postcode|fips|sku|upc|ean|isbn|phone|ssn|key|no|nb?r|number|rownames?"
-    r"|flight|route|store|branch|account|invoice|station|district|precinct|ward|tract"
-)
+# By a name's last word: a code itself, or a thing that goes by a number.
+CODE_WORD = re.compile(r"code|cd|zip(code|\d)?|postcode|fips|sku|upc|ean|isbn|ssn|key|no|nb?r|number|rownames?")
+THING_WORD = re.compile(r"phone|flight|route|store|branch|account|invoice|station|district|precinct|ward|tract")
 # With the least and the largest value of each.
 CALENDAR_WORDS = {
     "year": (1900, 2100),
@@ -40,7 +38,9 @@ CALENDAR_WORDS = {
     "time": (0, 2400),
 }
 LATE_MORNING = 1000  # Times that all stay below this are lengths of time, not readings of a clock.
-AMOUNT_WORDS = {"per", "last", "past", "this", "next", "total", "avg", "mean", "n", "num", "count"}  # visits_per_day.
+# As in visits_per_day, or distance_to_station. Such a word says that what came before it is the quantity.
+LINK_WORDS = {"per", "a", "last", "first", "past", "this", "next", "to", "from", "in", "on", "at", "since", "by"}
+AMOUNT_WORDS = {"total", "avg", "mean", "n", "num", "count"}
 
 
 def words_of(name: str) -> list[str]:
@@ -53,7 +53,7 @@ def calendar_word(name: str) -> str | None:
     """The part of a date that a column is named after, as in "issue_month" or "hour_of_day"."""
     words = words_of(name)
     word = words[words.index("of") - 1] if "of" in words else words[-1]
-    return word if word in CALENDAR_WORDS and not AMOUNT_WORDS.intersection(words) else None
+    return word if word in CALENDAR_WORDS and not _is_amount(words) else None
 
 
 def non_quantities(source: Source, columns: Sequence[str]) -> dict[str, str]:
@@ -76,7 +76,13 @@ def non_quantities(source: Source, columns: Sequence[str]) -> dict[str, str]:
 
 def is_code_name(name: str) -> bool:
     words = words_of(name)
-    return bool(CODE_WORD.fullmatch(words[-1])) and not AMOUNT_WORDS.intersection(words)
+    if THING_WORD.fullmatch(words[-1]):
+        return not _is_amount(words) and "of" not in words
+    return bool(CODE_WORD.fullmatch(words[-1])) and not (AMOUNT_WORDS | {"per"}).intersection(words)
+
+
+def _is_amount(words: list[str]) -> bool:
+    return bool(AMOUNT_WORDS.intersection(words) or LINK_WORDS.intersection(words[1:]))
 
 
 def _fit_their_names(table: pa.Table, columns: Sequence[str]) -> np.ndarray:

@@ -12,13 +12,15 @@ TAIL_SHARE, FENCE = 0.025, 2
 NORMAL_WIDTH = 3.92  # Of a normal column's middle 95%, in deviations.
 MAX_SKEW = 2  # That of an exponential tail. On public tables, a log of columns that are less skewed gains nothing.
 MIN_RATIO = 10  # A positive column that spans less than an order of magnitude has no long tail, whatever its skew.
+LIKE_SPREAD = 3  # Modes whose deviations differ by less were not made by multiplying.
 LOG_UNITS = (4, 2, 1, 0.5, 0.25)  # Tried, in medians. A smaller one would open a gap between zero and the rest.
 TAIL_DEVIATIONS = 3  # Within these, a normal column is left as it is.
 N_QUANTILES, MAX_MODES = 128, 8  # On which modes are sought.
 MIN_MODE = 3  # Quantiles: about 2% of the rows.
 MODE_GAP = 2.5  # Times two modes' deviations together. Slices of an even column are 1.7 apart, and of a normal one 1.3.
 MIN_VOID = 0.75  # Of the smaller deviation. Two humps with rows all the way between them have no such stretch.
-NINES = [sign * (10**digits - last) for sign in (-1, 1) for digits in range(2, 16) for last in (1, 0.1)]
+FEW_PRICES, PRICE_SHARE = 10, 0.05  # A 99 or 999 that is common beside so few other values is a price like them.
+NINES = [sign * (10**digits - last) for sign in (-1, 1) for digits in range(2, 12) for last in (1, 0.1)]
 
 
 class Values(NamedTuple):
@@ -91,22 +93,33 @@ def find_shape(column: Values, origin: float) -> Shape:
     return Shape(log, tails, _gap_factor(bulk, spread))
 
 
-def find_placeholders(column: Values, low: float, high: float) -> list[float]:
-    """Which of a column's exact extremes are all nines, and no value that the others could lead up to."""
-    found = []
-    for extreme in (low, high):
-        nines = next((value for value in NINES if np.isclose(value, extreme, rtol=1e-7, atol=0)), None)
-        others = column.values[~np.isclose(column.values, extreme, rtol=1e-7, atol=0)]
-        if nines is None or len(others) < 2:
-            continue
-        is_far = max(others[0] - extreme, extreme - others[-1]) > FENCE * (others[-1] - others[0])
-        if is_far or extreme < -1 <= others[0]:
-            found.append(nines)
+def find_placeholders(column: Values, is_single: bool) -> dict[float, float]:
+    """Values at a column's ends that are all nines, with no others leading up to them. As written, and as held."""
+    held = np.array(NINES, np.float32 if is_single else float).astype(float)
+    is_nines = np.isclose(column.values[:, None], held, rtol=1e-13, atol=0)
+    ordinary = np.flatnonzero(~is_nines.any(axis=1))
+    if len(ordinary) < 2:
+        return {}
+    low, high = column.values[ordinary[[0, -1]]]
+    found = {}
+    for place in [*range(ordinary[0]), *range(ordinary[-1] + 1, len(column.values))]:
+        value, which = column.values[place], is_nines[place].argmax()
+        is_far = max(low - value, value - high) > FENCE * (high - low) or value < -1 <= low
+        is_price = (
+            0 < value < 1000
+            and len(ordinary) < FEW_PRICES
+            and column.weights[place] > PRICE_SHARE * column.weights.sum()
+        )
+        if is_far and not is_price:
+            found[NINES[which]] = float(held[which])
     return found
 
 
 def _least_skewed_log(bulk: Values, origin: float) -> Log | None:
     if abs(bulk.skew) <= MAX_SKEW:
+        return None
+    spreads = [mode.std() for mode in _modes(bulk)]
+    if spreads and max(spreads) < LIKE_SPREAD * min(spreads):  # The skew comes of a smaller group, not of a tail.
         return None
     start = float(bulk.values[0 if bulk.skew > 0 else -1])
     median = float(bulk.take(bulk.values != start).quantiles([0.5])[0]) - start
@@ -120,17 +133,26 @@ def _least_skewed_log(bulk: Values, origin: float) -> Log | None:
 
 def _gap_factor(bulk: Values, spread: float) -> float:
     """A column with real gaps is measured by the usual spread inside its modes, not across them."""
-    points = (bulk.quantiles((np.arange(N_QUANTILES) + 0.5) / N_QUANTILES) - bulk.mean) / spread
-    for modes in reversed(best_slices(points, MAX_MODES)):
+    if not (modes := _modes(bulk)):
+        return 1.0
+    within = np.median(np.repeat([mode.std() for mode in modes], list(map(len, modes))))
+    return max(spread / bulk.deviation / float(within), 1.0)
+
+
+def _modes(bulk: Values) -> list[np.ndarray]:
+    """The most that have empty ground between them, or none. Each is its quantiles, in the bulk's deviations."""
+    points = (bulk.quantiles((np.arange(N_QUANTILES) + 0.5) / N_QUANTILES) - bulk.mean) / (bulk.deviation or 1)
+    for slices in reversed(best_slices(points, MAX_MODES)):
+        modes = [own for own in slices if len(own) >= MIN_MODE]
         # The gaps between a few whole numbers, or beside a pile of zeros, come of counting and not of groups.
-        if any(len(mode) < MIN_MODE or 2 * np.unique_counts(mode).counts.max() > len(mode) for mode in modes):
+        if len(modes) < 2 or any(2 * np.unique_counts(mode).counts.max() > len(mode) for mode in modes):
             continue
         means, deviations = np.array([(mode.mean(), mode.std()) for mode in modes]).T
         is_far = np.diff(means) >= MODE_GAP * (deviations[1:] + deviations[:-1])
         voids = np.array([after[0] - before[-1] for before, after in pairwise(modes)])
         if (is_far & (voids >= MIN_VOID * np.minimum(deviations[1:], deviations[:-1]))).all():
-            return 1 / float(np.median(np.repeat(deviations, list(map(len, modes)))))
-    return 1.0
+            return modes
+    return []
 
 
 def best_slices(points: np.ndarray, most: int) -> list[list[np.ndarray]]:

@@ -16,7 +16,7 @@ Steps = dict[str, set[tuple[Any, Any]]]
 
 
 def value_orders(source: Source, columns: Sequence[str]) -> dict[str, pa.Array]:
-    """Each file may hold only some of the values. A column whose files contradict each other has no order."""
+    """Each file may hold only some values. If they contradict each other, or leave it open, there is no order."""
     fields = [field for field in map(source.schema.field, columns) if getattr(field.type, "ordered", False)]
     if not fields:
         return {}
@@ -43,6 +43,7 @@ def _in_order(steps: set[tuple[Any, Any]]) -> list[Any]:
     for earlier, later in sorted(steps):
         sorter.add(later, earlier)
     try:
-        return list(sorter.static_order())
+        order = list(sorter.static_order())
     except CycleError:
         return []
+    return order if steps.issuperset(pairwise(order)) else []

@@ -40,13 +40,16 @@ def filled_from_donors(block: Block, donors: np.ndarray) -> Block:
     return Block(rows, block.weights)
 
 
-def choose_donors(sample: Block, count: int) -> np.ndarray:
-    """The sample's fullest rows. Each gap of their own is filled from the most similar row that has the value."""
+def choose_donors(sample: Block, count: int, earlier: np.ndarray | None = None) -> np.ndarray:
+    """The sample's fullest rows. Each gap of their own is filled from the most similar row that has the value.
+
+    In an update, points of the `earlier` rows lend theirs too, since a batch may lack a column altogether.
+    """
     if not has_gaps(sample.rows):
         return sample.rows[:count]
     n_gaps = np.isnan(sample.rows).sum(axis=1)
     donors = sample.rows[np.argsort(n_gaps, kind="stable")[:count]].astype(float)
-    lenders = sample.rows[:MAX_LENDERS].astype(float)
+    lenders = np.vstack([own[:MAX_LENDERS] for own in (sample.rows, earlier) if own is not None], dtype=float)
     incomplete = np.flatnonzero(np.isnan(donors).any(axis=1))
     distances = _mean_squared_differences(donors[incomplete], lenders)
     for column, own in enumerate(lenders.T):

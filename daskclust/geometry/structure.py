@@ -18,6 +18,8 @@ CLEAR_MARGIN = 0.3  # Normal clusters five deviations apart have about this much
 BANDWIDTH, VALLEY = 0.12, 0.75  # Of the way between two clusters; and of the density at the sparser one.
 GROUPED, SAMPLING_GROUPED = 0.05, 1  # The log of how many times the variance ratio must beat one population's.
 BIN_ROWS, DIP = 64, 3  # Chance makes a bin of so many rows a third wider or narrower, never three times.
+MIN_LATTICE, MAX_LATTICE = 5, 256  # Values. Fewer are kinds of row, and between more the steps are too fine to matter.
+STEP_RATIO = 1.6  # From one step to the next, even after a log. Between values that fall at random it is about 3.
 MATCHING_ROUNDS = 4  # Of margins and correlations in turn, which settles both.
 
 
@@ -31,7 +33,7 @@ class Separation(NamedTuple):
 def separation(cells: Cells, labels: np.ndarray) -> Separation:
     """Beside even noise of the same covariance, on the few axes that the clusters can differ along."""
     k = len(np.unique(labels))
-    cells = narrowed(cells, min(k + 1, MAX_AXES))
+    cells = narrowed(_unrounded(cells), min(k + 1, MAX_AXES))
     whole = cells.whole()
     spread = (cells.means - whole.means) * np.sqrt(cells.weights)[:, None]
     variances = np.linalg.eigvalsh(spread.T @ spread + np.diag(cells.scatter.sum(axis=0))) / whole.weights
@@ -49,6 +51,21 @@ def separation(cells: Cells, labels: np.ndarray) -> Separation:
     return Separation(is_real, is_real and bool(margins.min() > CLEAR_MARGIN))
 
 
+def _unrounded(cells: Cells) -> Cells:
+    """With each value of a count spread over its step, since the space between whole numbers parts no groups."""
+    scatter = cells.scatter.copy()
+    for column, values in enumerate(cells.means.T):
+        is_exact = cells.scatter[:, column] == 0
+        distinct, places = np.unique_inverse(values[is_exact])
+        if not MIN_LATTICE <= len(distinct) <= MAX_LATTICE:
+            continue
+        steps = np.diff(distinct)
+        if np.median(np.abs(np.diff(np.log(steps)))) < np.log(STEP_RATIO):
+            own_steps = np.minimum(np.append(steps, np.inf), np.append(np.inf, steps))
+            scatter[is_exact, column] = cells.weights[is_exact] * (own_steps[places] / 2) ** 2
+    return cells._replace(scatter=scatter)
+
+
 def _has_valleys(cells: Cells, labels: np.ndarray, clusters: Cells) -> bool:
     """Whether most clusters have a dip in density on the way to their nearest. A long tail only ever falls."""
     distances = squared_distances(clusters.means, clusters.means) + np.diag(np.full(clusters.count, np.inf))
@@ -57,7 +74,8 @@ def _has_valleys(cells: Cells, labels: np.ndarray, clusters: Cells) -> bool:
         pair = cells.take(np.isin(labels, clusters.keys[[own, other]]))
         way = (clusters.means[other] - clusters.means[own]) / (distances[own, other] or 1)
         places = (pair.means - clusters.means[own]) @ way
-        start, halfway, end = np.exp(-(((places - [[0], [0.5], [1]]) / BANDWIDTH) ** 2) / 2) @ pair.weights
+        widths = np.sqrt(BANDWIDTH**2 + pair.scatter @ way**2 / pair.weights)
+        start, halfway, end = np.exp(-(((places - [[0], [0.5], [1]]) / widths) ** 2) / 2) @ (pair.weights / widths)
         n_valleys += int(halfway < VALLEY * min(start, end))
     return 2 * n_valleys > clusters.count
 

@@ -132,7 +132,7 @@ def _added_columns(job: Job, earlier: Model | None) -> dict[str, str]:
     levels = earlier.levels if earlier and job.action != "fit" else [MAIN, *job.parameters.keys() & {COARSE, FINE}]
     columns = dict.fromkeys(map(job.column_of, levels), "--label-column")
     if job.distance_column in columns:
-        raise InputError("--label-column and --distance-column must differ")
+        raise InputError(f"--label-column and --distance-column must differ, but both give {job.distance_column!r}")
     return columns | ({job.distance_column: "--distance-column"} if job.distance_column else {})
 
 

@@ -59,7 +59,8 @@ def with_levels(
     counts = {name: len(model.levels[name].ids) for name in (COARSE, FINE) if name in model.levels}
     return model, [
         Note(
-            f"The {name} level has {count}, not {getattr(wanted, name)}, clusters: it must nest with the {k} main ones."
+            f"The {name} level has {count}, not {getattr(wanted, name)}, clusters: "
+            f"it must nest with the {k} main ones, and each needs a distinct row."
         )
         for name, count in counts.items()
         if getattr(wanted, name) not in ("auto", count)

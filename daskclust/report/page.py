@@ -49,7 +49,7 @@ def render(model: Model, profiles: dict[str, Profile], summary: dict[str, Any]) 
         **_diagnostics(model),
     )
     titles = [about.title for about in shown.descriptions]
-    stability = round(verdict.stability, 3) if np.isfinite(verdict.stability) else None
+    stability = verdict.stability if np.isfinite(verdict.stability) else None
     in_words = {"verdict": f"{verdict.headline} {verdict.detail}", "stability": stability, "descriptions": titles}
     return page, in_words if shown is profile else {}
 

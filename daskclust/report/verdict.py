@@ -75,7 +75,7 @@ def judge(profile: Profile, summary: dict[str, Any]) -> Verdict:
         level, detail = "fair", f"{detail} But one cluster holds {percent(share, 0)} of the clustered rows."
     stability = np.nan
     if is_testable and not is_apart and summary["action"] == "fit":
-        stability = stability_of(profile.cells, len(profile.ids))
+        stability = round(stability_of(profile.cells, len(profile.ids)), 2)
         detail += f" {_in_words(stability)}"
     return Verdict(level, headline, detail, score, stability)
 

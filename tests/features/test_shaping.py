@@ -45,6 +45,7 @@ def test_steps_rise_and_can_be_undone(step):
         (np.append(RNG.normal(size=5000), [1e4] * 50), False),
         (1000 + RNG.lognormal(size=5000), False),
         (RNG.random(5000) < 0.02, False),
+        (RNG.normal(size=5000) + 12 * (RNG.random(5000) < 0.06), False),
     ],
 )
 def test_only_a_long_tail_gets_a_log(numbers, is_logged):
@@ -79,8 +80,12 @@ def test_a_column_with_gaps_is_measured_inside_its_modes():
         (range(100, 950), 999, []),
         (range(-900, 900), -999, []),
         (range(18, 90), 1000, []),
+        (range(18, 90), 10**9, []),
+        ([*range(18, 90), -999], -9999, [-9999, -999]),
+        ([9, 19, 99] * 50, 99, []),
+        ([1, 2, 3, 4, 5] * 50, 99, [99]),
     ],
 )
 def test_nines_are_a_placeholder_only_far_from_the_rest(others, extreme, expected):
     column = values_of([*others, extreme])
-    assert find_placeholders(column, column.values[0], column.values[-1]) == pytest.approx(expected)
+    assert list(find_placeholders(column, is_single=False)) == pytest.approx(expected)

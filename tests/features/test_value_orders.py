@@ -22,6 +22,12 @@ def test_files_that_each_know_some_values_give_one_order(tmp_path):
     assert value_orders(open_source(tmp_path), ["grade"]) == {}
 
 
+def test_an_order_that_the_files_leave_open_is_not_guessed(tmp_path):
+    graded(["poor", "good"], ["poor", "good", "best"]).to_parquet(tmp_path / "a.parquet")
+    graded(["poor", "fair"], ["poor", "fair", "best"]).to_parquet(tmp_path / "b.parquet")
+    assert value_orders(open_source(tmp_path), ["grade"]) == {}
+
+
 def test_a_polars_enum_has_its_order():
     frame = pl.DataFrame({"grade": GRADES[::-1]}, {"grade": pl.Enum(GRADES)})
     assert value_orders(open_source(frame.to_arrow()), ["grade"])["grade"].to_pylist() == GRADES

@@ -61,3 +61,13 @@ def test_rows_that_mostly_lack_most_columns_are_refused():
     rows[:400, :2] = np.nan
     with pytest.raises(InputError, match="400 of 600 rows cannot be placed"):
         GridKMeans(2, missing="ignore").fit(rows)
+
+
+@pytest.mark.parametrize("k", ["auto", 4])
+def test_a_batch_that_lacks_a_column_moves_no_cluster(k):
+    rng, centres = np.random.default_rng(0), 12 * np.eye(4) + 30
+    rows, batch = (centres[rng.integers(4, size=2000)] + rng.normal(size=(2000, 4)) for _ in range(2))
+    batch[:, 0] = np.nan
+    model = GridKMeans(k, missing="ignore").fit(rows)
+    before = model.cluster_centers_
+    assert model.partial_fit(batch).cluster_centers_ == pytest.approx(before, abs=0.5)

@@ -16,10 +16,12 @@ def test_a_tail_takes_no_small_cluster(estimator, size, least):
     assert model.sizes_.min() >= least
 
 
-def test_a_small_group_that_stands_apart_stays_unless_a_size_is_given():
-    rows, truth = blobs([5000, 4000, 20], gap=40)
-    assert same_grouping(GridKMeans(3, min_cluster_size="auto").fit_predict(rows), truth)
-    assert len(GridKMeans(min_cluster_size=50).fit(rows).sizes_) == 2
+@pytest.mark.parametrize("estimator", [GridKMeans, CoupledKPrototypes])
+def test_a_small_group_that_stands_apart_stays_unless_a_size_is_given(estimator):
+    rows, truth = blobs([3000, 2000, 200], gap=40)
+    assert same_grouping(estimator(3, min_cluster_size="auto").fit_predict(rows), truth)
+    with pytest.warns(ClusteringWarning, match="Only 2 of the 3 clusters"):
+        assert estimator(min_cluster_size=250).fit(rows).model_.diagnostics.k_choice.case is None
 
 
 def test_clusters_that_cannot_be_large_enough_are_merged():
@@ -65,3 +67,8 @@ def test_real_customers_and_loans(tmp_path):
     assert 0.02 <= shares.min() <= shares.max() <= 0.5
     summary = run("fit", public_folder() / "tables" / "loans.parquet", "--out", tmp_path / "loans")
     assert (summary["n_incomplete"], summary["method"]) == (0, "kprototypes")
+
+
+def test_twenty_rows_that_stand_apart_are_no_handful():
+    rows, truth = blobs([5000, 4000, 20], gap=40)
+    assert same_grouping(GridKMeans(3, min_cluster_size="auto").fit_predict(rows), truth)

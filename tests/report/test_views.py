@@ -17,9 +17,9 @@ def cells(**others):
 def test_no_long_number_of_an_unclustered_column_is_shown_whole():
     rising = 5_551_234_567 + 1000 * TRUTH
     serial = pd.array(np.where(np.arange(600) % 10, rising + np.arange(600), None), "Int64")
-    texts, words = cells(phone=serial, account=rising + np.arange(600) % 20)
+    texts, words = cells(phone=serial, reference=rising + np.arange(600) % 20)
     assert "phone" not in texts
-    assert set(texts["account"]) == {"5,550,000,000"}
+    assert set(texts["reference"]) == {"5,550,000,000"}
     assert "5,551" not in words
 
 

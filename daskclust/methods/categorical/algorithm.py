@@ -45,9 +45,9 @@ from daskclust.methods.categorical.predictor import CheapestCentre
 from daskclust.methods.categorical.seeding import as_points, searched_start, summary_size
 from daskclust.methods.categorical.sizes import finish, large_start
 from daskclust.methods.parameters import k_bounds
-from daskclust.methods.size_limit import notes_if_merged, size_limit
+from daskclust.methods.size_limit import account_for_k, size_limit
 from daskclust.model import version_1
-from daskclust.model.diagnostics import Note, notes_if_too_few
+from daskclust.model.diagnostics import Note
 from daskclust.model.model import Model
 from daskclust.options import Scaling
 
@@ -100,17 +100,17 @@ class Coupled(Algorithm[Any, CheapestCentre, CoupledState]):
         summary = summarise(blocks, summary_size(k or high), weight)
         if k is None:
             k, k_choice = (choose_mixed_k if variant.by_segments else choose_k)(state.cost_model, summary, low, high)
-        limit = size_limit(parameters, k, weight)
-        k = min(k, len(summary.rows), int(weight / limit.weight) if limit.is_strict else k)
-        start = large_start(state.cost_model, summary, k, peak_start if variant.by_peaks else searched_start, limit)
-        outcome, n_merged = finish(
-            state.cost_model, start, partial(passes.assign_all, blocks), summary, parameters.max_iter, limit
-        )
-
-        found = _clusters(pipeline, state, outcome)
-        merged = notes_if_merged(len(found.sizes), len(found.sizes) + n_merged)
-        notes += merged or notes_if_too_few(len(found.sizes), parameters.given_k(), "distinct row")
-        notes += k_choice.notes(len(found.sizes)) if k_choice else []
+        limit, n_wanted = size_limit(parameters, k, weight), min(k, len(summary.rows))
+        starter = peak_start if variant.by_peaks else searched_start
+        if limit.is_strict and k_choice and k_choice.case != "overlapping":  # Small groups merge, and no other is cut.
+            start = starter(state.cost_model, summary, n_wanted)
+        else:
+            k = min(n_wanted, int(weight / limit.weight)) if limit.is_strict else n_wanted
+            start = large_start(state.cost_model, summary, k, starter, limit)
+        assign = partial(passes.assign_all, blocks)
+        found = _clusters(pipeline, state, finish(state.cost_model, start, assign, summary, parameters.max_iter, limit))
+        on_k, k_choice = account_for_k(parameters, len(found.sizes), n_wanted, k_choice, limit.is_strict)
+        notes += on_k
         positions = np.hstack([-found.predictor.totals.frequencies, found.predictor.centres.means.T])
         return replace(found, left_out=selection.left_out, notes=notes, k_choice=k_choice).largest_first(positions)
 

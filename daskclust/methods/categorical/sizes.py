@@ -31,13 +31,12 @@ def finish(
     summary: Block,
     max_iter: int,
     limit: SizeLimit,
-) -> tuple[Outcome, int]:
-    """Passes over all rows. Also gives how many clusters had to be larger, could not be, and so were merged."""
-    for n_merged in range(len(start.sizes)):
+) -> Outcome:
+    """Passes over all rows. A cluster that must be larger and cannot be is merged."""
+    while True:
         floors = limit.floors(cost_model.centres(start).totals(summary).sizes)
         outcome = iterate(cost_model, start, assign, summary, max_iter, floors=floors)
         sizes = outcome.assigned.sizes
         if not limit.is_strict or len(sizes) == 1 or sizes.min() >= limit.weight:
-            return outcome, n_merged
+            return outcome
         start = outcome.basis.take(np.arange(len(sizes)) != sizes.argmin())
-    raise AssertionError("a single cluster is always accepted")

@@ -33,9 +33,9 @@ from daskclust.methods.kmeans.predictor import NearestCentre
 from daskclust.methods.kmeans.product import product_seeds
 from daskclust.methods.kmeans.start import Start, find_start, guarded, large_enough
 from daskclust.methods.parameters import k_bounds
-from daskclust.methods.size_limit import notes_if_merged, size_limit
+from daskclust.methods.size_limit import account_for_k, size_limit
 from daskclust.model import version_1
-from daskclust.model.diagnostics import KChoice, Note, notes_if_too_few
+from daskclust.model.diagnostics import KChoice, Note
 from daskclust.model.model import Model
 
 MAX_TESTED_CLUSTERS = 256  # The test against chance clusters noise too, which costs as much again.
@@ -62,9 +62,7 @@ class KMeans(Algorithm[KMeansParameters, NearestCentre, KMeansState]):
         selection.require_any("numeric")
         fitter = PipelineFitter(weights, parameters.scale, parameters.missing, parameters.metric == "cosine")
         found = (_fit_in_passes if parameters.strategy == "passes" else _fit_in_one_pass)(source, fitter, parameters)
-        notes = list(found.notes)
-        notes += found.k_choice.notes(len(found.sizes)) if found.k_choice else []
-        return replace(found, left_out=selection.left_out, notes=notes).largest_first(found.predictor.centres)
+        return replace(found, left_out=selection.left_out).largest_first(found.predictor.centres)
 
     def update(
         self, model: KMeansModel, source: Source, parameters: KMeansParameters
@@ -73,25 +71,21 @@ class KMeans(Algorithm[KMeansParameters, NearestCentre, KMeansState]):
         if pipeline.missing == "skip":
             complete_rows(source, pipeline.columns)
         n_cells, initializer = cell_budget(_largest_k(parameters), pipeline.width), _initializer(parameters, "grid")
-        batch = summarise_rows(source, pipeline, n_cells, cached_blocks(source, pipeline))
+        batch = summarise_rows(source, pipeline, n_cells, cached_blocks(source, pipeline), earlier.means)
         cells, k_choice = concatenate([incremental.fade(earlier, 1 - parameters.forgetting), batch.cells]), None
         if k := parameters.given_k():
             centres = incremental.follow(cells, old, max(k, len(old)), initializer)
         else:
             # In rows of the batch's mean weight, or one heavy row would pass for a group.
-            in_rows = cells.scaled(batch.n_placed / batch.cells.weights.sum())
+            row_weight = batch.cells.weights.sum() / batch.n_placed
+            in_rows, fitted = cells.scaled(1 / row_weight), model.diagnostics.k_choice
             # Segments are never recut, as that would move rows. Only clusters that stand apart are added.
             criterion: Criterion = "bwp" if parameters.criterion == "bwp" else "balanced"
             afresh = choose_k(in_rows, parameters.k_range, criterion, initializer)
-            if (
-                (fitted := model.diagnostics.k_choice)
-                and fitted.case == "overlapping"
-                and afresh.choice.case != "apart"
-            ):
-                afresh = afresh._replace(choice=replace(afresh.choice, structured=False))
-            else:
-                k_choice = afresh.choice
-            centres = incremental.follow_and_grow(in_rows, old, typical_radius(earlier, old), afresh)
+            may_recut = afresh.choice.case == "apart" or not (fitted and fitted.case == "overlapping")
+            is_new = partial(incremental.are_new, earlier.scaled(1 / row_weight), batch.cells.scaled(1 / row_weight))
+            centres = incremental.follow_and_grow(in_rows, old, typical_radius(earlier, old), afresh, may_recut, is_new)
+            k_choice = afresh.choice if may_recut and len(centres) > len(old) else None
         centres = incremental.restrained(cells, earlier, old, centres[incremental.keep_numbers(earlier, old, centres)])
         result = without_passes(cells, _shaped(pipeline, centres), parameters.outlier_fraction)
         return _clusters(pipeline, cells, result, k_choice, parameters), incremental.moves(
@@ -152,25 +146,25 @@ def _fit_in_passes(source: Source, fitter: PipelineFitter, parameters: KMeansPar
     summary = summary_of(cell_budget(k, pipeline.width))
     seeds = partial(product_seeds, summary.filled_blocks, summary.sample) if parameters.grid == "product" else None
     start = _start(pipeline, summary.cells, parameters, choose, seeds)
-    k_choice = None if parameters.given_k() else choose().choice
+    chosen = None if parameters.given_k() else choose()
     summary = summary.ordered_for(start.centres)
     summary_of.cache_clear()
     solver = LloydSolver(
         summary.blocks, summary.sample, parameters.max_iter, parameters.tol, fitter.unit_length, parameters.search
     )
-    return _finish(pipeline, summary.cells, solver, start, k_choice, parameters)
+    return _finish(pipeline, summary.cells, solver, start, chosen, parameters)
 
 
 def _fit_in_one_pass(source: Source, fitter: PipelineFitter, parameters: KMeansParameters) -> KMeansClusters:
     pipeline, cells = summarise_once(source, fitter, _largest_k(parameters))
     choose = cache(partial(_choose, cells, parameters))
     start = _start(pipeline, cells, parameters, choose)
-    k_choice = None if parameters.given_k() else choose().choice
+    chosen = None if parameters.given_k() else choose()
     solver = None
     if source.eager:  # Rows in memory are cheap to count once more, which makes the sizes and the SSE exact.
         sample = Block(cells.means, cells.weights)
         solver = LloydSolver(pipeline.blocks(source), sample, 1, parameters.tol, fitter.unit_length)
-    return _finish(pipeline, cells, solver, start, k_choice, parameters)
+    return _finish(pipeline, cells, solver, start, chosen, parameters)
 
 
 def _choose(cells: Cells, parameters: KMeansParameters, rescore: Rescore | None = None) -> Chosen:
@@ -200,7 +194,7 @@ def _finish(
     cells: Cells,
     solver: LloydSolver | None,
     start: Start,
-    k_choice: KChoice | None,
+    chosen: Chosen | None,
     parameters: KMeansParameters,
 ) -> KMeansClusters:
     """Refine the centres on the rows, if there is a solver. A cluster that must be larger and cannot be is merged."""
@@ -210,15 +204,14 @@ def _finish(
             result = replace(solver, floors=floors).finish(centres, start.cutoff, parameters.outlier_fraction)
         else:
             result = without_passes(cells, _shaped(pipeline, centres), parameters.outlier_fraction)
-        found = _clusters(pipeline, cells, result, k_choice, parameters)
+        found = _clusters(pipeline, cells, result, chosen.choice if chosen else None, parameters)
         if not start.is_strict or len(found.sizes) == 1 or found.sizes.min() >= floors[0]:
             break
         centres = np.delete(result.centres, found.sizes.argmin(), axis=0)
         floors = floors[: len(centres)]
-    merged = notes_if_merged(len(centres), len(start.centres))
-    return replace(
-        found, notes=found.notes + (merged or notes_if_too_few(len(found.sizes), parameters.given_k(), "distinct row"))
-    )
+    n_wanted = len(chosen.centres) if chosen else len(start.centres)
+    notes, k_choice = account_for_k(parameters, len(found.sizes), n_wanted, found.k_choice, start.is_strict)
+    return replace(found, notes=found.notes + notes, k_choice=k_choice)
 
 
 def _clusters(
@@ -263,9 +256,9 @@ def _far_rows_text(weight: float) -> str:
     if round(weight) <= 1:  # A weight may be less than a row's.
         return (
             "1 row lies far from every cluster. It got the nearest, but did not move its centre. "
-            "Give k to let it have a centre, or an outlier fraction to label it -1."
+            "An outlier fraction would label it -1."
         )
     return (
         f"{weight:,.0f} rows lie far from every cluster. They got the nearest, but did not move its centre. "
-        "Give k to let them have centres, or an outlier fraction to label them -1."
+        "An outlier fraction would label them -1."
     )

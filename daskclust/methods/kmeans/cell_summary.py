@@ -48,11 +48,17 @@ def cached_blocks(source: Source, pipeline: FeaturePipeline) -> Partitions[Block
     return pipeline.blocks(source).cache(counted_rows(source, pipeline.columns) * row_bytes, "Loading features")
 
 
-def summarise_rows(source: Source, pipeline: FeaturePipeline, n_cells: int, blocks: Partitions[Block]) -> Summary:
+def summarise_rows(
+    source: Source,
+    pipeline: FeaturePipeline,
+    n_cells: int,
+    blocks: Partitions[Block],
+    earlier: np.ndarray | None = None,
+) -> Summary:
     sample = sample_distinct(blocks, SAMPLE_PER_CELL * n_cells, counted_rows(source, pipeline.columns))
     n_placed = 0
     if len(sample.rows):
-        donors = choose_donors(sample, n_cells // CELLS_PER_DONOR)
+        donors = choose_donors(sample, n_cells // CELLS_PER_DONOR, earlier)
         grid = build_grid(sample := filled_from_donors(sample, donors), n_cells)
         summaries = blocks.map(filled_from_donors, donors).map(_summarise_and_count, grid)
         cells, n_placed = summaries.reduce(_merge_and_count, "Summarising rows")

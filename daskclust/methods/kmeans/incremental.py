@@ -1,5 +1,7 @@
 """Updates (GDIk-means): the model keeps a bounded summary of all rows seen, and its clusters' numbers."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from daskclust.geometry.breathing import assign, lloyd
@@ -14,6 +16,7 @@ from daskclust.model.numbering import inherit_numbers
 # These were set on the benchmark sets.
 SEARCH_GAIN = 0.01  # The share of SSE for which a search may rearrange the centres. Holding them back may cost half.
 KEPT_SHARE = 0.993  # Of the earlier rows, which should keep their numbers.
+NEW_DEVIATIONS = 3  # Of a binomial count.
 NEW_K_GAIN = 1.25  # How many times better a larger k must score.
 
 
@@ -35,14 +38,23 @@ def follow(cells: Cells, centres: np.ndarray, k: int, initializer: Initializer) 
     return (searched if searched.cost + fixed < (1 - SEARCH_GAIN) * (warm.cost + fixed) else warm).centres
 
 
-def follow_and_grow(cells: Cells, centres: np.ndarray, radius: float, afresh: Chosen) -> np.ndarray:
+def follow_and_grow(
+    cells: Cells,
+    centres: np.ndarray,
+    radius: float,
+    afresh: Chosen,
+    may_recut: bool,
+    is_new: Callable[[np.ndarray], np.ndarray],
+) -> np.ndarray:
     """The same for automatic k, which may rise but never falls, so that no number is used twice.
 
     The cells' weights count rows. `radius` is that of the clusters so far, and `afresh` is what a first fit would
-    make of the cells.
+    make of the cells. `is_new` says of each of some centres whether the batch brought its cluster.
     """
     choice = afresh.choice
-    centres = add_separate_groups(cells, centres, radius, choice.high)
+    n_known, grown = len(centres), add_separate_groups(cells, centres, radius, choice.high)
+    if (is_added := is_new(grown)[n_known:]).any():
+        centres = np.vstack([grown[:n_known], grown[n_known:][is_added]])
     if len(centres) < min(choice.low, len(afresh.centres)):
         return afresh.centres
     # Scores leave out small groups, of which the fresh fit may have found some that these clusters lack.
@@ -51,9 +63,17 @@ def follow_and_grow(cells: Cells, centres: np.ndarray, radius: float, afresh: Ch
     is_clearly_better = choice.structured and max(choice.scores.values(), default=0) > NEW_K_GAIN * score_as_is
     # Among few rows, a centre for two or three outliers raises the score as much as a real group would.
     fresh = afresh.centres[cluster_sizes(cells, afresh.centres) >= MIN_ROWS]
-    if is_clearly_better and len(fresh) > len(centres):
+    if may_recut and is_clearly_better and len(fresh) > len(centres) and is_new(fresh).any():
         centres = fresh
     return _settle(without_far_cells(cells, centres)[0], centres)
+
+
+def are_new(earlier: Cells, batch: Cells, centres: np.ndarray) -> np.ndarray:
+    """Whether each centre's rows are far commoner in the batch. One that was always there only grows with the rest."""
+    before, now = cluster_sizes(earlier, centres), cluster_sizes(batch, centres)
+    share = now.sum() / (before.sum() + now.sum())
+    expected = share * (before + now)
+    return now - expected > NEW_DEVIATIONS * np.sqrt(expected * (1 - share))
 
 
 def _settle(cells: Cells, centres: np.ndarray) -> np.ndarray:

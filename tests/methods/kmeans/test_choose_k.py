@@ -77,3 +77,16 @@ def test_groups_that_touch_are_not_cut_into_segments(k, width):
     rows = rng.normal(size=(6000, width))
     rows[:, 0] += 4.5 * rng.integers(k, size=6000)
     assert GridKMeans().fit(rows).n_clusters_ == k
+
+
+@pytest.mark.parametrize(("mean", "width"), [(3, 2), (1, 3), (6, 1)])
+def test_the_steps_of_counts_are_not_groups(mean, width):
+    with pytest.warns(ClusteringWarning, match="no cluster structure"):
+        assert GridKMeans(scale="auto").fit(np.random.default_rng(0).poisson(mean, (3000, width))).n_clusters_ <= 10
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_scaling_hides_no_smaller_group(seed):
+    truth = np.repeat(np.arange(4), [1000, 600, 100, 20])
+    rows = np.array([[0, 0], [12, 0], [0, 12], [30, 30]])[truth] + np.random.default_rng(seed).normal(size=(1720, 2))
+    assert same_grouping(GridKMeans(scale="auto").fit_predict(rows), truth)

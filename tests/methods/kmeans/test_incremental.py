@@ -113,3 +113,12 @@ def test_a_group_is_counted_in_rows_whatever_they_weigh(weight):
     model = GridKMeans().fit(old, sample_weight=np.full(600, weight))
     assert model.partial_fit(new[:1], sample_weight=[weight]).n_clusters_ == 3
     assert model.partial_fit(new[1:], sample_weight=np.full(29, weight)).n_clusters_ == 4
+
+
+def test_a_pile_that_was_always_there_is_not_new():
+    rows = blobs([1000, 1000, 9], gap=30)[0]
+    model = GridKMeans().fit(rows)
+    before = model.model_.diagnostics.k_choice
+    for _ in range(3):
+        assert model.partial_fit(rows).n_clusters_ == 2
+    assert model.model_.diagnostics.k_choice == before
