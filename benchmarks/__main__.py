@@ -6,6 +6,7 @@ from importlib import import_module
 SUITES = {
     "tables": "tables.quality",
     "tables-speed": "tables.speed",
+    "topics": "topics.main",
     "kmeans-speed": "kmeans_speed.main_job",
     "kmeans-hard": "kmeans_hard.main",
     "kmeans-quality": "kmeans_quality.main",

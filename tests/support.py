@@ -99,6 +99,14 @@ def fit_frame(tmp_path, frame, *flags, name="run", parts=1):
     return summary, labelled(tmp_path / name).to_pandas()
 
 
+def embeddings(k=12, n=1500, width=256, seed=0):
+    """Unit vectors around k directions, and their labels."""
+    centres, rng = np.random.default_rng(k).normal(size=(k, width)), np.random.default_rng([1, seed])
+    truth = rng.integers(k, size=n)
+    rows = 0.6 * centres[truth] + rng.normal(size=(n, width))
+    return (rows / np.linalg.norm(rows, axis=1, keepdims=True)).astype(np.float32), truth
+
+
 def customers(n=3000, seed=0):
     """One skewed population with no gaps."""
     rng = np.random.default_rng(seed)

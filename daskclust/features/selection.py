@@ -18,6 +18,8 @@ from daskclust.options import Columns
 ID_NAME = re.compile(r"(?i:(^|[_\s.-])(id|uuid|guid))$|[a-z](Id|ID)$")
 LATITUDE = re.compile(r"(?i:(?<![a-z])lat(itude)?)(?![a-z])|Lat(itude)?$")
 LONGITUDE = re.compile(r"(?i:(?<![a-z])(lon|lng|long|longitude))(?![a-z])|(Lon|Lng|Long|Longitude)$")
+EMBEDDING_WIDTH = 32  # Shorter lists are more often a few measurements.
+UNIT_TOLERANCE = 0.005  # Half precision keeps a unit vector well within this.
 ID_SAMPLE = 1024  # Values. If a column has any repeats to speak of, so many show one.
 EXPECTED_REPEATS = 10  # Random values would repeat this often, so that none doing so is no accident.
 MAX_ID_SPACING = 50  # Among sparser values, even the sample would not show that many.
@@ -127,7 +129,23 @@ def choose_numeric(source: Source, columns: Columns, exclude: Columns) -> Column
         if len(unfit) == len(selection.columns):  # These will do if there is nothing better.
             unfit = {name: why for name, why in unfit.items() if why not in ("constant", CODE, CALENDAR)}
         selection.drop(unfit)
+        if embedding := find_embedding(source, selection.columns):
+            selection.drop({name: "beside an embedding" for name in selection.columns if name != embedding})
     return selection
+
+
+def find_embedding(source: Source, columns: Sequence[str]) -> str | None:
+    """The one column of long lists, if there is just one. Its slots have no units to weigh other columns by."""
+    lists = [name for name in columns if arrow_types.is_list(source.schema.field(name).type)]
+    long = [name for name, own in column_stats(source, lists).items() if max(own.widths, default=0) >= EMBEDDING_WIDTH]
+    return long[0] if len(long) == 1 else None
+
+
+def has_unit_rows(source: Source, column: str) -> bool:
+    """By the mean squared length, which no other kind of row has so near 1 by chance."""
+    stats = column_stats(source, [column])[column]
+    mean_square = ((stats.mean + float(stats.origin)) ** 2).sum() + stats.scatter.sum() / (stats.weight or 1)
+    return bool(abs(mean_square - 1) < UNIT_TOLERANCE)
 
 
 def unfit_numbers(source: Source, columns: Sequence[str]) -> dict[str, str]:

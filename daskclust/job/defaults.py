@@ -1,4 +1,4 @@
-"""What the command chooses that an estimator does not: the method, the scaling, and what to do about nulls."""
+"""What the command chooses that an estimator does not: the method, the metric, the scaling and more."""
 
 from typing import Any
 
@@ -6,7 +6,14 @@ import pyarrow as pa
 
 from daskclust.errors import InputError
 from daskclust.features.category_selection import choose_mixed
-from daskclust.features.selection import are_coordinates, candidates, choose_numeric, find_coordinates
+from daskclust.features.selection import (
+    are_coordinates,
+    candidates,
+    choose_numeric,
+    find_coordinates,
+    find_embedding,
+    has_unit_rows,
+)
 from daskclust.io.arrow_types import is_category, is_list
 from daskclust.io.source import Source
 from daskclust.job.spec import Job
@@ -22,7 +29,9 @@ def method_and_parameters(job: Job, source: Source) -> tuple[Method, dict[str, A
         flags = (FLAGS.get(name, "--" + name.replace("_", "-")) for name in stray)
         raise InputError(f"{', '.join(flags)} does not apply to the method {method.name}")
     defaults = dict(method.command_defaults)
-    if "scale" in defaults and _has_one_unit(source, method, job.parameters):
+    if "metric" in defaults and _are_directions(source, job.parameters):
+        defaults["metric"] = "cosine"
+    if "scale" in defaults and _has_one_unit(source, method, defaults | job.parameters):
         defaults["scale"] = None
     return method, defaults | job.parameters
 
@@ -44,6 +53,11 @@ def _column_kinds(source: Source, parameters: dict[str, Any]) -> ColumnKinds:
     # Neither an embedding nor a place is one more attribute of a row, to be weighed against its categories.
     stands_alone = any(is_list(kinds[name]) for name in numbers) or are_coordinates(source, numbers)
     return "both" if categories and not stands_alone and default_method("both").accepts(parameters) else "numbers"
+
+
+def _are_directions(source: Source, parameters: dict[str, Any]) -> bool:
+    columns = choose_numeric(source, parameters.get("columns"), parameters.get("exclude")).columns
+    return len(columns) == 1 and find_embedding(source, columns) is not None and has_unit_rows(source, columns[0])
 
 
 def _has_one_unit(source: Source, method: Method, parameters: dict[str, Any]) -> bool:

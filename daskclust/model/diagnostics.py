@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypedDict
 
 from daskclust.formatting import counted
 
-Case = Literal["apart", "touching", "overlapping"]
+Case = Literal["apart", "touching", "overlapping", "topics"]
 
 
 class Note(NamedTuple):

@@ -32,6 +32,7 @@ from daskclust.methods.kmeans.parameters import MAX_CLUSTERS, Criterion, KMeansP
 from daskclust.methods.kmeans.predictor import NearestCentre
 from daskclust.methods.kmeans.product import product_seeds
 from daskclust.methods.kmeans.start import Start, find_start, guarded, large_enough
+from daskclust.methods.kmeans.topics import choose_topics
 from daskclust.methods.parameters import k_bounds
 from daskclust.methods.size_limit import account_for_k, size_limit
 from daskclust.model import version_1
@@ -82,7 +83,7 @@ class KMeans(Algorithm[KMeansParameters, NearestCentre, KMeansState]):
             # Segments are never recut, as that would move rows. Only clusters that stand apart are added.
             criterion: Criterion = "bwp" if parameters.criterion == "bwp" else "balanced"
             afresh = choose_k(in_rows, parameters.k_range, criterion, initializer)
-            may_recut = afresh.choice.case == "apart" or not (fitted and fitted.case == "overlapping")
+            may_recut = afresh.choice.case == "apart" or not (fitted and fitted.case in ("overlapping", "topics"))
             is_new = partial(incremental.are_new, earlier.scaled(1 / row_weight), batch.cells.scaled(1 / row_weight))
             centres = incremental.follow_and_grow(in_rows, old, typical_radius(earlier, old), afresh, may_recut, is_new)
             k_choice = afresh.choice if may_recut and len(centres) > len(old) else None
@@ -135,15 +136,18 @@ def decoded_centres(model: KMeansModel) -> np.ndarray:
 def _fit_in_passes(source: Source, fitter: PipelineFitter, parameters: KMeansParameters) -> KMeansClusters:
     pipeline = fitter.fit(source)
     summary_of = cache(partial(summarise_rows, source, pipeline, blocks=cached_blocks(source, pipeline)))
+    top = k_bounds(parameters.k_range, np.inf, limit=MAX_CLUSTERS)[1]
 
     @cache
     def choose() -> Chosen:
-        top = k_bounds(parameters.k_range, np.inf, limit=MAX_CLUSTERS)[1]
         summary = summary_of(sweep_budget(top))
+        if parameters.criterion == "auto" and (topics := choose_topics(summary.sample, parameters.k_range)):
+            return topics
         return _choose(summary.cells, parameters, partial(mean_bwps, summary.filled_blocks))
 
     k = parameters.given_k() or len(choose().centres)
-    summary = summary_of(cell_budget(k, pipeline.width))
+    is_seeded = not parameters.given_k() and choose().choice.case == "topics"
+    summary = summary_of(sweep_budget(top) if is_seeded else cell_budget(k, pipeline.width))
     seeds = partial(product_seeds, summary.filled_blocks, summary.sample) if parameters.grid == "product" else None
     start = _start(pipeline, summary.cells, parameters, choose, seeds)
     chosen = None if parameters.given_k() else choose()
@@ -183,7 +187,7 @@ def _start(
     limit = size_limit(parameters, k, float(cells.weights.sum()))
     if not parameters.given_k():
         k = len(centres := large_enough(cells, choose(), limit))
-        if parameters.criterion != "auto" and not seeds:
+        if (parameters.criterion != "auto" or choose().choice.case == "topics") and not seeds:
             return guarded(cells, centres, choose().cutoff, limit)
     init = parameters.init if isinstance(parameters.init, str) else _given_centres(pipeline, parameters)
     return find_start(cells, k, _initializer(parameters, seeds(k) if seeds else init), limit, choose)

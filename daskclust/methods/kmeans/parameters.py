@@ -65,5 +65,5 @@ KMEANS = Method(
     ),
     algorithm_path="daskclust.methods.kmeans.algorithm:KMeans",
     cost_name="SSE",
-    command_defaults=(("scale", "auto"), ("missing", "ignore"), ("min_cluster_size", "auto")),
+    command_defaults=(("scale", "auto"), ("metric", "euclidean"), ("missing", "ignore"), ("min_cluster_size", "auto")),
 )

@@ -1,0 +1,46 @@
+"""Sentence embeddings through the command with no options, beside EVoC."""
+
+import shutil
+from argparse import Namespace
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from sklearn.metrics import adjusted_mutual_info_score
+
+from benchmarks.harness import DATA, call, daskclust, measure, median_run, public_data, table, timed
+
+OUT = DATA / "out"
+
+
+def main(options: Namespace) -> None:
+    header = "", "classes", "k", "AMI", "EVoC's AMI", "seconds", "EVoC's seconds", "EVoC's fit alone"
+    table("Topics with no options", header, _results(options))
+    shutil.rmtree(OUT)
+
+
+def evoc(path: str) -> dict:
+    """Noise gets the cluster of its nearest labelled row, as every row gets one from us."""
+    from evoc import EVoC
+
+    frame = pd.read_parquet(path)
+    rows = np.stack(frame["embedding"]).astype(np.float32)
+    seconds, labels = timed(lambda own: EVoC(random_state=0).fit_predict(own), rows, 1000)
+    labels[labels < 0] = labels[labels >= 0][(rows[labels < 0] @ rows[labels >= 0].T).argmax(axis=1)]
+    return {"seconds": seconds, "ami": adjusted_mutual_info_score(frame["class"], labels)}
+
+
+def _results(options: Namespace) -> Iterator[list[object]]:
+    figures = []
+    for path in sorted((public_data() / "embeddings").glob("*.parquet")):
+        ours = median_run(daskclust("fit", path, "--out", OUT, "--exclude", "class"), options.repeats)
+        found = pd.read_parquet(OUT / "labels", columns=["class", "cluster"])
+        peer = measure(call("topics.evoc", path))
+        ami = adjusted_mutual_info_score(found["class"], found["cluster"])
+        figures.append([ami, peer.result["ami"], ours.seconds, peer.seconds, peer.result["seconds"]])
+        yield [path.stem, found["class"].nunique(), ours.result["n_clusters"], *_spelled(figures[-1])]
+    yield ["mean", "", "", *_spelled(np.mean(figures, axis=0).tolist())]
+
+
+def _spelled(figures: list[float]) -> list[str]:
+    return [f"{figure:.{digits}f}" for figure, digits in zip(figures, (3, 3, 1, 1, 1), strict=True)]

@@ -1,0 +1,68 @@
+"""The graph of each point's nearest neighbours."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from daskclust.engine.jit import kernel
+
+QUERY_BLOCK = 256  # Their products with 16,000 points take 16 MB.
+
+
+class NeighbourGraph(NamedTuple):
+    neighbours: np.ndarray
+    """Shape (n_points, n_neighbours), nearest first. No point is its own."""
+    links: csr_array
+    """Symmetric. A link weighs the Jaccard index of its two ends' neighbourhoods, so one across a border is weak."""
+
+    def kept_share(self, labels: np.ndarray) -> float:
+        """How many of the points' neighbours have their label."""
+        return float((labels[self.neighbours] == labels[:, None]).mean())
+
+
+def neighbour_graph(points: np.ndarray, n_neighbours: int) -> NeighbourGraph:
+    """In single precision, which may swap neighbours that are all but tied. The points should be centred."""
+    points = (points / (np.abs(points).max() or 1)).astype(np.float32)
+    half_norms = np.einsum("ij,ij->i", points, points) / 2
+    neighbours = np.empty((len(points), n_neighbours), np.int32)
+    for start in range(0, len(points), QUERY_BLOCK):
+        part = slice(start, start + QUERY_BLOCK)
+        _keep_nearest(points[part] @ points.T, half_norms, start, neighbours[part])
+    shared, starts = _count_shared(neighbours).ravel(), np.arange(len(points) + 1) * n_neighbours
+    links = csr_array((shared / (2 * (n_neighbours + 1) - shared), neighbours.flatten(), starts), (len(points),) * 2)
+    return NeighbourGraph(neighbours, links.maximum(links.T).tocsr())
+
+
+@kernel
+def _keep_nearest(products: np.ndarray, half_norms: np.ndarray, first: int, neighbours: np.ndarray) -> None:
+    """By insertion, since after the first few hundred points hardly any is near enough."""
+    last = neighbours.shape[1] - 1
+    for query in range(len(products)):
+        found, distances = neighbours[query], np.full(last + 1, np.inf, np.float32)
+        line, limit = products[query], np.float32(np.inf)
+        for point in range(len(line)):
+            distance = half_norms[point] - line[point]
+            if distance < limit and point != first + query:
+                place = last
+                while place > 0 and distances[place - 1] > distance:
+                    distances[place], found[place] = distances[place - 1], found[place - 1]
+                    place -= 1
+                distances[place], found[place] = distance, point
+                limit = distances[last]
+
+
+@kernel
+def _count_shared(neighbours: np.ndarray) -> np.ndarray:
+    """For each link, the points in both ends' neighbourhoods. A neighbourhood holds its own point."""
+    shared, owner = np.zeros(neighbours.shape), np.full(len(neighbours), -1, np.int32)
+    for point in range(len(neighbours)):
+        owner[point] = point
+        for other in neighbours[point]:
+            owner[other] = point
+        for place, other in enumerate(neighbours[point]):
+            count = 1
+            for third in neighbours[other]:
+                count += owner[third] == point
+            shared[point, place] = count
+    return shared
