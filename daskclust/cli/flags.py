@@ -116,6 +116,7 @@ running = _all(
     option("--overwrite", is_flag=True, help="Replace an earlier run's output, once the new one is complete."),
     option("--label-column", metavar="NAME", default="cluster", help="The labels' column.  [default: cluster]"),
     option("--distance-column", metavar="NAME", help="Also write each row's distance or outlier score."),
+    option("--text-column", metavar="NAME", help="Describe the clusters by this column's telling words."),
     option("--report/--no-report", default=True, help="Write report.html.  [default: report]"),
     connecting,
 )

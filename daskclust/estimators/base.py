@@ -71,13 +71,16 @@ class Clusterer(ClusterMixin, BaseEstimator):
             raise InputError(f"the input already has a column {column!r}. Give the labels another name")
         return source.with_column(column, self.model_.labeller(level).labels, self.columns_)
 
-    def describe(self, X: Any, level: str = MAIN) -> "pd.DataFrame":
-        """A row for each cluster: its size in `X`, a plain description, and each column's typical value."""
-        return self.profile(X, level).to_frame()
+    def describe(self, X: Any, level: str = MAIN, text_column: str | None = None) -> "pd.DataFrame":
+        """A row for each cluster: its size in `X`, a plain description, and each column's typical value.
 
-    def profile(self, X: Any, level: str = MAIN) -> Profile:
+        Given a `text_column`, each cluster is described by its telling words there.
+        """
+        return self.profile(X, level, text_column).to_frame()
+
+    def profile(self, X: Any, level: str = MAIN, text_column: str | None = None) -> Profile:
         """Label `X`, and summarise it by cluster in one pass, for `daskclust.plot`."""
-        return operations.profile(self.model_, self._align(X), level)
+        return operations.profile(self.model_, self._align(X), level, text_column)
 
     def keep_numbers_of(self, previous: "Clusterer", X: Any) -> Self:
         """Renumber the clusters after those of an earlier model that share most rows of `X` with them.

@@ -13,6 +13,7 @@ MAX_TRAITS, MIN_STRENGTH = 3, 0.2  # Of the clustered columns that are named.
 MAX_OTHERS, MIN_OTHER_STRENGTH = 2, 0.34  # Of the others.
 HIGH_RANK, HIGH_DEVIATION, LOW_RANK, LOW_DEVIATION = 0.62, 0.4, 0.38, -0.25  # A cluster must pass both, or is "mid".
 DEGREES = ((5, "extremely "), (2, "very "), (0.9, ""), (0, "fairly "))  # In standard deviations.
+HEADLINE_WORDS = 4
 NOTABLY_MISSING = 0.1  # A range leaves out a tenth of the rows at each end anyway.
 
 
@@ -63,6 +64,15 @@ def describe_clusters(
         title = f"{', '.join(first)} and {last}" if first else last
         descriptions.append(Description(Headline(title, [trait.column for trait in named]), own, others))
     return descriptions
+
+
+def with_words(about: Description, column: str, words: list[str]) -> Description:
+    """A cluster's telling words make its headline. An embedding's slots are then not worth a mention."""
+    if not words:
+        return about
+    title, name = ", ".join(words[:HEADLINE_WORDS]), visible(column)
+    traits = [trait for trait in about.traits if not trait.column.endswith("]")]
+    return Description(Headline(title, [name]), traits, [Trait(name, ", ".join(words), title), *about.others])
 
 
 def _strongest_traits(

@@ -7,14 +7,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from daskclust.explain.descriptions import Description, describe_clusters
+from daskclust.explain.descriptions import Description, describe_clusters, with_words
 from daskclust.explain.distributions import Column, Groups, measurable, profile_column
 from daskclust.explain.picture import Picture, project, silhouettes, within_one
 from daskclust.explain.tally import LEAST_QUOTA, Sample, Tally
+from daskclust.explain.words import telling_words
 from daskclust.features import numeric
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.features.selection import find_coordinates
 from daskclust.features.steps import Sphere
+from daskclust.formatting import visible
 from daskclust.geometry.cells import Cells, as_cells
 from daskclust.io import arrow_types
 from daskclust.model.levels import Headline
@@ -38,6 +40,7 @@ class Profile:
     """Gives encoded rows their coordinates in the space that was clustered."""
     headlines: dict[int, Headline]
     """Those that the model has already. They stay, whatever rows it is shown."""
+    text_column: str | None = None
 
     @property
     def clustered(self) -> list[str]:
@@ -54,12 +57,9 @@ class Profile:
     @cached_property
     def columns(self) -> list[Column]:
         """The clustered columns in their order, and then the others, the most telling first."""
-        rows = self.sample.take(np.flatnonzero(self.sample.labels >= 0))
-        cluster = np.searchsorted(self.ids, rows.labels)
-        weights = self.sizes / np.maximum(np.bincount(cluster, minlength=len(self.ids)), 1)
-        groups = Groups(cluster, weights[cluster], len(self.ids))
+        rows, groups = self._clustered_rows
         found: list[Column] = []
-        for name in dict.fromkeys([*self.clustered, *rows.table.column_names]) if len(cluster) else ():
+        for name in dict.fromkeys([*self.clustered, *rows.table.column_names]) if len(rows.labels) else ():
             found += profile_column(name, rows.table[name], groups, self.pipeline)
         return sorted(found, key=lambda column: -2 if column.is_clustered else -column.strength.mean())
 
@@ -68,8 +68,25 @@ class Profile:
         found = describe_clusters(
             self.columns, self.sizes.tolist(), self.tally.n_rows, bool(self._map_columns), self.pipeline.copies
         )
+        stored = self.headlines
+        if name := self.text_column:
+            found = [with_words(about, name, words) for about, words in zip(found, self.words, strict=True)]
+            stored = {cluster: own for cluster, own in stored.items() if own.columns == [visible(name)]}
         pairs = zip(self.ids.tolist(), found, strict=True)
-        return [about._replace(headline=self.headlines.get(cluster, about.headline)) for cluster, about in pairs]
+        return [about._replace(headline=stored.get(cluster, about.headline)) for cluster, about in pairs]
+
+    @cached_property
+    def words(self) -> list[list[str]]:
+        """Each cluster's telling words in the text column."""
+        rows, groups = self._clustered_rows
+        return telling_words(rows.table[self.text_column], groups)
+
+    @cached_property
+    def _clustered_rows(self) -> tuple[Sample, Groups]:
+        rows = self.sample.take(np.flatnonzero(self.sample.labels >= 0))
+        cluster = np.searchsorted(self.ids, rows.labels)
+        weights = self.sizes / np.maximum(np.bincount(cluster, minlength=len(self.ids)), 1)
+        return rows, Groups(cluster, weights[cluster], len(self.ids))
 
     @cached_property
     def cells(self) -> Cells:
@@ -116,8 +133,14 @@ class Profile:
     def to_frame(self) -> "pd.DataFrame":
         import pandas as pd
 
-        table = {"size": self.sizes, "share": self.shares, "description": list(map(str, self.descriptions))}
+        table: dict[str, object] = {
+            "size": self.sizes,
+            "share": self.shares,
+            "description": list(map(str, self.descriptions)),
+        }
         table["separation"] = self.separation
+        if self.text_column:
+            table["words"] = self.words
         for column in self.columns:
             table[f"{column.name} (column)" if column.name in table else column.name] = column.typical()
         return pd.DataFrame(table, pd.Index(self.ids, name="cluster"))

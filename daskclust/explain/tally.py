@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from daskclust.engine.blocks import position_hashes
 from daskclust.engine.partitions import count_from, total
+from daskclust.errors import InputError
 from daskclust.explain.distributions import MIN_ROWS
 from daskclust.io import arrow_types
 from daskclust.io.arrow_types import plain_type
@@ -21,6 +22,8 @@ SAMPLE_ROWS, SAMPLE_VALUES = 24_000, 2_000_000  # The second holds a wide sample
 LEAST_QUOTA, MOST_QUOTA = 20, 6000  # Rows of a cluster: enough for quartiles, and enough for shares within 1%.
 MAX_LEAST_ROWS = 20_000  # With more clusters than these rows allow, each gets the fewest that may be shown.
 MAX_TEXT = 120  # Characters. No page shows more of a value.
+MAX_PROSE = 2000  # And of a text whose words are counted. Embedding models read about as much.
+TEXT_TYPES = pa.string(), pa.large_string(), pa.string_view()
 
 
 class Sample(NamedTuple):
@@ -70,19 +73,27 @@ class Tallier:
     """The columns to sample. With none, no sample is taken."""
     quota: int
     """Sampled rows for each label."""
+    text_column: str | None = None
+    """The one whose words will be counted."""
 
     @classmethod
-    def plan(cls, labeller: Labeller, source: Source, sampling: bool = True) -> "Tallier":
+    def plan(
+        cls, labeller: Labeller, source: Source, sampling: bool = True, text_column: str | None = None
+    ) -> "Tallier":
         """Sample the features and every other column that can be described."""
         features, is_index = set(labeller.pipeline.columns), lambda name: source.structural.get(name) == INDEX
         sampled = [
             f.name for f in source.schema if f.name in features or (_is_describable(f.type) and not is_index(f.name))
         ]
         n_rows = min(SAMPLE_ROWS, SAMPLE_VALUES // (len(sampled) + labeller.pipeline.width))
+        check_text_column(source, text_column)
+        sampled = list(dict.fromkeys([*sampled, text_column])) if text_column else sampled
         ids = np.unique(labeller.ids)
         least = LEAST_QUOTA if len(ids) * LEAST_QUOTA <= MAX_LEAST_ROWS else MIN_ROWS
         quota = int(np.clip(n_rows // (len(ids) + 1), least, MOST_QUOTA))
-        return cls(labeller, int(ids.max(initial=-1)) + 1, sampled if sampling else [], quota)
+        return cls(
+            labeller, int(ids.max(initial=-1)) + 1, sampled if sampling or text_column else [], quota, text_column
+        )
 
     def label_and_tally(self, numbered: tuple[int, pa.Table]) -> Tally:
         start, table = numbered
@@ -130,7 +141,7 @@ class Tallier:
         kind = plain_type(column.type)
         kind = pa.large_string() if pa.types.is_string_view(kind) else kind
         is_cut = kind in (pa.string(), pa.large_string()) and name not in self.labeller.pipeline.columns
-        pieces = []
+        pieces, limit = [], MAX_PROSE if name == self.text_column else MAX_TEXT
         for start, chunk in count_from(column.chunks, 0):
             own = rows[slice(*np.searchsorted(rows, [start, start + len(chunk)]))] - start
             if pa.types.is_dictionary(chunk.type):  # Its values are cut before they are repeated.
@@ -138,8 +149,15 @@ class Tallier:
                 values, places = chunk.dictionary.cast(kind).take(used.dictionary), used.indices
             else:
                 values, places = chunk.cast(kind).take(own), np.arange(len(own))
-            pieces.append((pc.utf8_slice_codeunits(values, 0, MAX_TEXT) if is_cut else values).take(places))
+            pieces.append((pc.utf8_slice_codeunits(values, 0, limit) if is_cut else values).take(places))
         return pa.chunked_array(pieces, kind)
+
+
+def check_text_column(source: Source, name: str | None) -> None:
+    if name:
+        source.require([name])
+        if (kind := plain_type(source.schema.field(name).type)) not in TEXT_TYPES:
+            raise InputError(f"the text column {name!r} holds {kind}, not text")
 
 
 def _is_describable(kind: pa.DataType) -> bool:

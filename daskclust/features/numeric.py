@@ -10,14 +10,14 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from daskclust.errors import InputError
-from daskclust.io.arrow_types import can_be_number, is_list, plain_type, storage_of
+from daskclust.io.arrow_types import can_be_number, is_list, item_type, plain_type, storage_of
 
 Origin = int | float
 EXACT_INTEGERS = 2**52
 
 
 def is_single_precision(kind: pa.DataType) -> bool:
-    return (kind.value_type if is_list(kind) else kind) in (pa.float32(), pa.float16())
+    return item_type(kind) in (pa.float32(), pa.float16())
 
 
 def time_unit(kind: pa.DataType) -> str | None:

@@ -130,7 +130,8 @@ def choose_numeric(source: Source, columns: Columns, exclude: Columns) -> Column
             unfit = {name: why for name, why in unfit.items() if why not in ("constant", CODE, CALENDAR)}
         selection.drop(unfit)
         if embedding := find_embedding(source, selection.columns):
-            selection.drop({name: "beside an embedding" for name in selection.columns if name != embedding})
+            others = [*selection.columns, *(name for name, why in selection.left_out.items() if why == "categorical")]
+            selection.drop({name: "beside an embedding" for name in others if name != embedding})
     return selection
 
 

@@ -3,6 +3,8 @@
 import pyarrow as pa
 from pyarrow import types
 
+from daskclust.io.spark_vectors import as_lists, is_spark_vector
+
 
 def plain_type(kind: pa.DataType) -> pa.DataType:
     """The type of the values, without dictionary encoding."""
@@ -14,9 +16,16 @@ def has_dictionary(kind: pa.DataType) -> bool:
 
 
 def is_list(kind: pa.DataType) -> bool:
-    """A tensor counts, as the list of its values."""
+    """A tensor counts, as the list of its values. So does a Spark vector."""
     checks = types.is_list, types.is_large_list, types.is_fixed_size_list, types.is_list_view, types.is_large_list_view
-    return any(check(kind) for check in checks) or isinstance(kind, pa.FixedShapeTensorType)
+    return any(check(kind) for check in checks) or isinstance(kind, pa.FixedShapeTensorType) or is_spark_vector(kind)
+
+
+def item_type(kind: pa.DataType) -> pa.DataType:
+    """That of a list's items, or else the type itself."""
+    if is_spark_vector(kind):
+        return pa.float64()
+    return kind.value_type if is_list(kind) else kind
 
 
 def children_of(kind: pa.DataType) -> list[pa.Field]:
@@ -36,7 +45,9 @@ def with_children(kind: pa.DataType, children: list[pa.Field]) -> pa.DataType:
 
 
 def storage_of(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    """An extension type's values as Arrow stores them, which is how its functions want them."""
+    """The values of a tensor or a vector as plain lists, which is how Arrow's functions want them."""
+    if is_spark_vector(column.type):
+        return pa.chunked_array(map(as_lists, column.chunks), column.type.field("values").type)
     if not isinstance(column.type, pa.BaseExtensionType):
         return column
     return pa.chunked_array([chunk.storage for chunk in column.chunks], column.type.storage_type)
@@ -44,7 +55,7 @@ def storage_of(column: pa.ChunkedArray) -> pa.ChunkedArray:
 
 def is_number(kind: pa.DataType) -> bool:
     """Whether a column is a numeric feature without being named."""
-    kind = kind.value_type if is_list(kind) else kind
+    kind = item_type(kind)
     checks = types.is_integer, types.is_floating, types.is_decimal, types.is_boolean, types.is_duration
     return any(check(kind) for check in checks)
 

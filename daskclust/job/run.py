@@ -8,25 +8,24 @@ from typing import Any
 
 from daskclust.engine.cluster import connect
 from daskclust.errors import InputError
-from daskclust.explain.profile import Profile
-from daskclust.explain.tally import Tallier, Tally
+from daskclust.explain.tally import Tallier, check_text_column
 from daskclust.features.completeness import require_most_placed
 from daskclust.io.files import find_dataset
-from daskclust.io.output import Output, StagedRun
+from daskclust.io.output import Output
 from daskclust.io.parquet.source import ParquetSource, open_parquet
-from daskclust.io.runs import MODEL, REPORT, SUMMARY
+from daskclust.io.runs import MODEL, SUMMARY
 from daskclust.io.writer import write_rows
 from daskclust.job.defaults import method_and_parameters
+from daskclust.job.explanation import explain
 from daskclust.job.labelling import Labelling
 from daskclust.job.spec import Job
 from daskclust.job.summary import describe_run
 from daskclust.methods import operations
 from daskclust.methods.operations import Fit
 from daskclust.methods.registry import METHODS
-from daskclust.model.levels import COARSE, FINE, MAIN, Level
+from daskclust.model.levels import COARSE, FINE, MAIN
 from daskclust.model.model import Model
 from daskclust.model.model_file import to_bytes
-from daskclust.report.page import MAX_CLUSTERS, render
 
 log = logging.getLogger(__name__)
 
@@ -51,9 +50,12 @@ def run(job: Job) -> dict[str, Any]:
     with output.staged() as staged, connect(job.cluster):
         source = open_parquet(dataset)
         _check_input(source, added_columns)
+        check_text_column(source, job.text_column)
         fit, source = _fit_and_rows(job, source, earlier)
 
-        talliers = {level: Tallier.plan(fit.labeller(level), source, job.report) for level in fit.model.levels}
+        talliers = {
+            level: Tallier.plan(fit.labeller(level), source, job.report, job.text_column) for level in fit.model.levels
+        }
         columns = {level: job.column_of(level) for level in talliers}
         labelling = Labelling(talliers, columns, job.distance_column)
         tallies = write_rows(source, staged, labelling.label, labelling.merge)
@@ -64,8 +66,8 @@ def run(job: Job) -> dict[str, Any]:
 
         summary = describe_run(job, model, tallies, time.monotonic() - started)
         summary["notes"] += [*job.notes, *dataset.notes, *source.type_keeper.notes]
-        if job.report:
-            model = _write_report(staged, model, tallies, summary)
+        if job.report or job.text_column:
+            model = explain(job, staged, model, tallies, summary)
         staged.write(MODEL, to_bytes(model))
         staged.write(SUMMARY, json.dumps(summary, indent=1, ensure_ascii=False).encode())
     facts = {key: summary[key] for key in ("out", "n_rows", "n_incomplete", "n_clusters", "seconds", "notes")}
@@ -95,36 +97,6 @@ def _fit_and_rows(job: Job, source: ParquetSource, earlier: Model | None) -> tup
     new.source.hold_small_files()
     model = operations.update(earlier, new, job.weight_column, earlier.parameters | job.parameters)
     return Fit(model), new.source if job.only_new else source
-
-
-def _write_report(staged: StagedRun, model: Model, tallies: dict[str, Tally], summary: dict[str, Any]) -> Model:
-    """The page's words are added to the summary, and its headlines to the model. If it fails, that is added instead."""
-    log.info("Writing the report")
-    try:
-        profiles = {level: operations.profile_of(model, tally, level) for level, tally in tallies.items()}
-        page, in_words = render(model, profiles, summary)
-        content = page.encode()
-        described = {name: own for name, own in profiles.items() if len(own.ids) <= MAX_CLUSTERS}
-        for name, profile in described.items():
-            if name != MAIN:
-                summary["levels"][name]["descriptions"] = [about.title for about in profile.descriptions]
-            if summary["action"] != "predict":
-                model = model.with_level(name, _with_headlines(model.levels[name], profile, summary["action"] == "fit"))
-    except Exception as error:  # The labels are written, and matter more.
-        log.debug("The report failed", exc_info=True)
-        summary["files"].remove(REPORT)
-        summary["notes"].append(f"There is no report, as making it failed ({error!r}). The labels and model are whole.")
-        return model
-    staged.write(REPORT, content)
-    summary |= in_words
-    return model
-
-
-def _with_headlines(level: Level, profile: Profile, is_fit: bool) -> Level:
-    """An update's batch may have too few of a cluster's rows to name it by."""
-    pairs = zip(level.ids.tolist(), profile.descriptions, strict=True)
-    found = {cluster: about.headline for cluster, about in pairs if is_fit or about.headline.columns}
-    return replace(level, headlines=level.headlines | found)
 
 
 def _added_columns(job: Job, earlier: Model | None) -> dict[str, str]:

@@ -27,6 +27,7 @@ class Job:
     report: bool = True
     label_column: str = "cluster"
     distance_column: str | None = None
+    text_column: str | None = None
     cluster: ClusterOptions = field(default_factory=ClusterOptions)
     command: str = ""
     notes: Sequence[str] = ()

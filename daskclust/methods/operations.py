@@ -113,21 +113,23 @@ def update(model: Model, new: NewRows, weights: Any, values: Mapping[str, Any]) 
     return replace(model, diagnostics=Diagnostics([], k_choice, changes), ledger=new.ledger)
 
 
-def profile(model: Model, source: Source, level: str = MAIN) -> Profile:
+def profile(model: Model, source: Source, level: str = MAIN, text_column: str | None = None) -> Profile:
     """Label the rows, and summarise them by cluster, in one pass."""
-    tallier = Tallier.plan(model.labeller(level), source)
+    tallier = Tallier.plan(model.labeller(level), source, text_column=text_column)
     tables = numbered(source.read(tallier.sampled), source.lengths(tallier.sampled))
     if (tally := tables.map(tallier.label_and_tally).reduce(tallier.merge, "Describing clusters")) is None:
         raise InputError("the input has no rows")
     require_most_placed(tally.n_unplaced, tally.n_rows, tally.gaps)
-    return profile_of(model, tally, level)
+    return profile_of(model, tally, level, text_column)
 
 
-def profile_of(model: Model, tally: Tally, level: str = MAIN) -> Profile:
+def profile_of(model: Model, tally: Tally, level: str = MAIN, text_column: str | None = None) -> Profile:
     if tally.sample is None:
         raise InputError("a column has a type or a value that cannot be sampled")
     as_points, clusters = partial(METHODS[model.method].algorithm.as_points, model), model.levels[level]
-    return Profile(tally, tally.sample.by_label(), clusters.ids, model.pipeline, as_points, clusters.headlines)
+    return Profile(
+        tally, tally.sample.by_label(), clusters.ids, model.pipeline, as_points, clusters.headlines, text_column
+    )
 
 
 def load_model(url: PathLike) -> Model:

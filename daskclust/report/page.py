@@ -23,7 +23,7 @@ MAX_RATIO = 1000  # Of distances. Beyond it the digits say nothing more, and the
 
 
 def render(model: Model, profiles: dict[str, Profile], summary: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The page; and its verdict and headlines, for the summary, if it shows every cluster. Profiles go by level."""
+    """The page; and its verdict, for the summary. Profiles go by level."""
     profile = profiles[MAIN]
     shown = profile.largest(MAX_CLUSTERS)
     verdict, is_fit = judge(shown, summary), summary["action"] == "fit"
@@ -48,10 +48,9 @@ def render(model: Model, profiles: dict[str, Profile], summary: dict[str, Any]) 
         gaps=summary["incomplete_by_column"],
         **_diagnostics(model),
     )
-    titles = [about.title for about in shown.descriptions]
     stability = verdict.stability if np.isfinite(verdict.stability) else None
-    in_words = {"verdict": f"{verdict.headline} {verdict.detail}", "stability": stability, "descriptions": titles}
-    return page, in_words if shown is profile else {}
+    in_words = {"verdict": f"{verdict.headline} {verdict.detail}", "stability": stability}
+    return page, in_words
 
 
 def _level_rows(level: dict[str, Any], profile: Profile) -> list[dict[str, Any]]:

@@ -198,7 +198,7 @@ def test_only_true_coordinates_by_themselves_stay_unscaled(tmp_path, names, fact
     assert summary["scaled"] == is_scaled
 
 
-@pytest.mark.parametrize("step", ["daskclust.job.run.render", "daskclust.explain.tally.Tallier._take"])
+@pytest.mark.parametrize("step", ["daskclust.job.explanation.render", "daskclust.explain.tally.Tallier._take"])
 def test_a_failed_report_leaves_the_labels_published(data, tmp_path, monkeypatch, step):
     monkeypatch.setattr(step, lambda *_: pa.array([1]).cast(pa.list_(pa.int8())))
     summary = run("fit", data, "--out", tmp_path / "run")

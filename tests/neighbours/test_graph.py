@@ -13,7 +13,7 @@ def test_neighbours_and_links_are_those_of_brute_force(seed):
     distances = ((points[:, None] - points) ** 2).sum(axis=2) + np.diag(np.full(300, np.inf))
     assert np.array_equal(np.take_along_axis(distances, graph.neighbours, axis=1), np.sort(distances)[:, :7])
     around, expected = [{point, *own} for point, own in enumerate(graph.neighbours.tolist())], np.zeros((300, 300))
-    for a, b in ((a, b) for a in range(300) for b in graph.neighbours[a]):
+    for a, b in zip(np.arange(300).repeat(7), graph.neighbours.ravel(), strict=True):
         expected[a, b] = expected[b, a] = len(around[a] & around[b]) / len(around[a] | around[b])
     assert graph.links.toarray() == pytest.approx(expected)
 

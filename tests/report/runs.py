@@ -15,7 +15,7 @@ def report(model, rows, action="predict"):
         model = model.with_level("main", replace(model.clusters, baseline=profile.tally.baseline(model.clusters.ids)))
     summary = describe_run(Job(action, ["in"], "out"), model, {"main": profile.tally}, 0)
     page, in_words = render(model, {"main": profile}, summary)
-    return summary | in_words, page
+    return summary | in_words | {"descriptions": [about.title for about in profile.descriptions]}, page
 
 
 def words(page):
