@@ -14,8 +14,12 @@ OUT = DATA / "out"
 
 
 def main(options: Namespace) -> None:
-    header = "", "classes", "k", "AMI", "EVoC's AMI", "seconds", "EVoC's seconds", "EVoC's fit alone"
-    table("Topics with no options", header, _results(options))
+    header = "", "classes", "k", "AMI", "EVoC's AMI", "process", "EVoC's process", "fit", "EVoC's fit"
+    table(
+        "Topics with no options: seconds for the whole process, and for the fit alone in memory",
+        header,
+        _results(options),
+    )
     shutil.rmtree(OUT)
 
 
@@ -30,17 +34,25 @@ def evoc(path: str) -> dict:
     return {"seconds": seconds, "ami": adjusted_mutual_info_score(frame["class"], labels)}
 
 
+def grid_kmeans(path: str) -> dict:
+    from daskclust import GridKMeans
+
+    rows = np.stack(pd.read_parquet(path)["embedding"]).astype(np.float32)
+    return {"seconds": timed(lambda own: GridKMeans(metric="cosine").fit_predict(own), rows, 1000)[0]}
+
+
 def _results(options: Namespace) -> Iterator[list[object]]:
     figures = []
     for path in sorted((public_data() / "embeddings").glob("*.parquet")):
         ours = median_run(daskclust("fit", path, "--out", OUT, "--exclude", "class"), options.repeats)
         found = pd.read_parquet(OUT / "labels", columns=["class", "cluster"])
-        peer = measure(call("topics.evoc", path))
+        peer = median_run(call("topics.evoc", path), options.repeats)
+        own_fit = measure(call("topics.grid_kmeans", path)).result["seconds"]
         ami = adjusted_mutual_info_score(found["class"], found["cluster"])
-        figures.append([ami, peer.result["ami"], ours.seconds, peer.seconds, peer.result["seconds"]])
+        figures.append([ami, peer.result["ami"], ours.seconds, peer.seconds, own_fit, peer.result["seconds"]])
         yield [path.stem, found["class"].nunique(), ours.result["n_clusters"], *_spelled(figures[-1])]
     yield ["mean", "", "", *_spelled(np.mean(figures, axis=0).tolist())]
 
 
 def _spelled(figures: list[float]) -> list[str]:
-    return [f"{figure:.{digits}f}" for figure, digits in zip(figures, (3, 3, 1, 1, 1), strict=True)]
+    return [f"{figure:.{digits}f}" for figure, digits in zip(figures, (3, 3, 1, 1, 1, 1), strict=True)]
