@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, TypedDict
 
 from daskclust.formatting import counted
 
-Case = Literal["apart", "touching", "overlapping", "topics"]
+Case = Literal["apart", "touching", "overlapping", "classes", "topics"]
 
 
 class Note(NamedTuple):

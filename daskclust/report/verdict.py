@@ -20,6 +20,7 @@ DOMINANT = 0.8  # Four times all the other clusters together.
 FAIRLY_STABLE = 0.6  # About four rows in five then keep their segment.
 MAX_TESTED = 100  # With more clusters, the sample has too few rows of each to be clustered again.
 CASES = {
+    "classes": "The rows fit a mixture of classes, and k is the number that fits best.",
     "topics": "The rows are wide, so k is the number of communities among their nearest neighbours.",
     "apart": "The rows fall into groups that stand apart, and k is their number.",
     "touching": "The rows fall into groups that touch, and k is the number that parts them best.",

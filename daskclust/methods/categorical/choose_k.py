@@ -19,6 +19,8 @@ EM_STEPS = 5  # Before a clustering is scored. This and the next three were set 
 PATIENCE = 6  # Values of k tried past the best.
 MIN_GAIN = 0.05  # Of the best score, for each factor of e in k. That is 3.5% for a doubling.
 MIN_VARIANCE = 0.01  # Within classes, as a share of the number's overall variance.
+PEAK_RANGE = 10  # Values of k in which a peak is sought. A later one comes of the penalty, not of the rows.
+PAST_PEAK = 0.97  # Of the best score, which it must fall below. A search that goes badly costs a little less.
 PENALTY = 1.5  # That of AIC3. BIC's finds too few classes when columns have many values.
 
 
@@ -38,19 +40,26 @@ def choose_k(cost_model: CostModel, summary: Block, low: int, high: int) -> tupl
 
 
 def choose_mixed_k(cost_model: CostModel, summary: Block, low: int, high: int) -> tuple[int, KChoice]:
-    """As for numbers alone: the clusters that stand apart if there are any, and otherwise stable segments."""
+    """The latent classes if they stand apart or their likelihood has a peak, and otherwise stable segments.
+
+    Real columns are seldom independent within a class, and then every further class is a little likelier.
+    """
     cells = summary_cells(cost_model, summary).as_counts()
     if cells.count <= low:
         return low, KChoice({}, low, high, structured=cells.count > 1)
-    # Real columns are never independent within a class, so the likelihood is asked only where clusters stand apart.
     segments = choose_segments(cells, low, high)
     k = len(segments.centres)
-    if not segments.are_groups:
-        return k, KChoice(segments.scores, low, high, is_grouped(cells, k), case="overlapping")
-    n_classes, by_classes = choose_k(cost_model, summary, low, high)
-    if separation(cells, solve(cells, n_classes).labels).is_clear:
+    top = high if segments.are_groups else min(high, low + PEAK_RANGE)
+    n_classes, by_classes = choose_k(cost_model, summary, low, top)
+    by_classes = replace(by_classes, high=high)
+    if segments.are_groups and separation(cells, solve(cells, n_classes).labels).is_clear:
         return n_classes, replace(by_classes, structured=True, case="apart")
-    return k, KChoice(segments.scores, low, high, structured=True, case="touching")
+    structured, scores = segments.are_groups or is_grouped(cells, k), by_classes.scores
+    is_peak = by_classes.structured and n_classes == max(scores, key=scores.__getitem__)
+    is_peak = is_peak and scores[max(scores)] < PAST_PEAK * scores[n_classes]
+    if structured and is_peak and n_classes < min(high, low + PEAK_RANGE):
+        return n_classes, replace(by_classes, case="classes")
+    return k, KChoice(segments.scores, low, high, structured, case="touching" if segments.are_groups else "overlapping")
 
 
 def _knee(scores: dict[int, float]) -> int:
