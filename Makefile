@@ -3,14 +3,19 @@ BIN := .venv/bin
 SUITES ?= kmeans-speed
 # These start schedulers, and starve or kill their workers, so they mostly wait.
 CLUSTER_TESTS := tests/engine/test_cluster.py tests/job/test_faults.py
+# These start notebook kernels and a browser.
+DOCS_TESTS := tests/test_docs.py tests/report/test_page.py
 
-.PHONY: demo test test-cluster test-deploy test-spark test-oldest lint bench
+.PHONY: demo test test-docs test-cluster test-deploy test-spark test-oldest lint bench
 
 demo: .venv/.installed
 	$(BIN)/daskclust demo --overwrite
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 2 $(addprefix --ignore ,$(CLUSTER_TESTS))
+	$(BIN)/pytest -n 2 $(addprefix --ignore ,$(CLUSTER_TESTS) $(DOCS_TESTS))
+
+test-docs: .venv/.installed-dev
+	$(BIN)/pytest -n 2 $(DOCS_TESTS)
 
 test-cluster: .venv/.installed-dev
 	$(BIN)/pytest -n 2 $(CLUSTER_TESTS)

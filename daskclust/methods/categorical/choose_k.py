@@ -52,8 +52,10 @@ def choose_mixed_k(cost_model: CostModel, summary: Block, low: int, high: int) -
     top = high if segments.are_groups else min(high, low + PEAK_RANGE)
     n_classes, by_classes = choose_k(cost_model, summary, low, top)
     by_classes = replace(by_classes, high=high)
-    if segments.are_groups and separation(cells, solve(cells, n_classes).labels).is_clear:
-        return n_classes, replace(by_classes, structured=True, case="apart")
+    if segments.are_groups:  # The classes' prior on sizes can lose a small group, which the segments keep.
+        for count, scores in sorted([(n_classes, by_classes.scores), (k, segments.scores)], key=lambda own: -own[0]):
+            if separation(cells, solve(cells, count).labels).is_clear:
+                return count, KChoice(scores, low, high, structured=True, case="apart")
     structured, scores = segments.are_groups or is_grouped(cells, k), by_classes.scores
     is_peak = by_classes.structured and n_classes == max(scores, key=scores.__getitem__)
     is_peak = is_peak and scores[max(scores)] < PAST_PEAK * scores[n_classes]
