@@ -57,6 +57,13 @@ def test_vectors(spark, tmp_path):
     assert_same_after_a_fit(spark, tmp_path, "--columns", "a")
 
 
+def test_dense_and_sparse_vectors_are_features(spark, tmp_path):
+    kinds = [Vectors.dense([9, 0, 0]), Vectors.sparse(3, {0: 9}), Vectors.sparse(3, {2: 9}), Vectors.dense([0, 9, 0])]
+    rows = [(number, kinds[number % 4]) for number in range(80)]
+    spark.createDataFrame(rows, ["id", "features"]).write.parquet(str(tmp_path / "in"))
+    assert assert_same_after_a_fit(spark, tmp_path)["sizes"] == [40, 20, 20]
+
+
 def test_text_in_version_2_files(spark, tmp_path):
     rows = spark.range(300).selectExpr("id", "concat('s', id % 3) as s", "concat('t', id % 3) as t")
     options = {"parquet.writer.version": "v2", "parquet.enable.dictionary": "false"}
