@@ -52,10 +52,11 @@ def mean_bwp(cells: Cells, labels: np.ndarray) -> float:
 
 def adjusted_rand_index(shared: np.ndarray) -> float:
     """From the rows that each cluster of one labelling shares with each of another."""
-    both, first, second, pairs = (
-        float((counts * (counts - 1)).sum())
-        for counts in (shared, shared.sum(axis=1), shared.sum(axis=0), shared.sum())
-    )
-    expected = first * second / (pairs or 1)
-    room = (first + second) / 2 - expected
-    return (both - expected) / room if room else 1.0
+    margins = shared, shared.sum(axis=1), shared.sum(axis=0), shared.sum()
+    return adjusted_rand_of_pairs(*(float((counts * (counts - 1)).sum()) / 2 for counts in margins))
+
+
+def adjusted_rand_of_pairs(both: float, first: float, second: float, total: float) -> float:
+    """From the pairs of rows that share a cluster in both labellings, and in each. Integers stay exact to the end."""
+    room = total * (first + second) - 2 * first * second
+    return 2 * (total * both - first * second) / room if room else 1.0

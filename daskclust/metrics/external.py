@@ -11,6 +11,7 @@ import pyarrow as pa
 from dask import is_dask_collection
 
 from daskclust.errors import InputError
+from daskclust.geometry.validity import adjusted_rand_of_pairs
 from daskclust.io.arrow_types import plain_type
 from daskclust.io.inputs import open_source
 
@@ -46,10 +47,8 @@ class _Contingency(NamedTuple):
 def adjusted_rand_score(labels_true: Any, labels_pred: Any, *, data: Any = None) -> float:
     """Agreement on pairs of rows: 1 for the same grouping, and about 0 for chance."""
     table = _contingency(labels_true, labels_pred, data)
-    both, total = _pairs(table.counts), _pairs(table.counts.sum())
-    true, predicted = _pairs(table.class_sizes), _pairs(table.cluster_sizes)
-    room = total * (true + predicted) - 2 * true * predicted
-    return 2 * (total * both - true * predicted) / room if room else 1.0
+    sizes = table.counts, table.class_sizes, table.cluster_sizes, table.counts.sum()
+    return adjusted_rand_of_pairs(*map(_pairs, sizes))
 
 
 def normalized_mutual_info_score(labels_true: Any, labels_pred: Any, *, data: Any = None) -> float:

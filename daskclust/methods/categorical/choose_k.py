@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from daskclust.engine.blocks import Block
-from daskclust.geometry.breathing import solve
+from daskclust.geometry.breathing import SWEEP_BREATH, solve
 from daskclust.geometry.division import divide_or_zero
 from daskclust.geometry.segments import choose_segments
 from daskclust.geometry.structure import is_grouped, separation
@@ -31,7 +31,7 @@ def choose_k(cost_model: CostModel, summary: Block, low: int, high: int) -> tupl
     alone = mixture.score(cost_model.tally(summary, np.zeros(len(axes), int), 1))
     scores: dict[int, float] = {}
     for k in range(low, min(high, len(axes)) + 1):
-        totals = search_and_refine(cost_model, summary, axes[:, : k + 2], k, breath=2).assigned
+        totals = search_and_refine(cost_model, summary, axes[:, : k + 2], k, breath=SWEEP_BREATH).assigned
         scores[k] = float((mixture.score(totals) - alone) / mixture.weights.sum())
         if k - max(scores, key=scores.__getitem__) >= PATIENCE:
             break

@@ -6,7 +6,7 @@ import numpy as np
 
 from daskclust.engine.blocks import Block
 from daskclust.geometry.breathing import search
-from daskclust.geometry.cells import Cells, as_cells, pool
+from daskclust.geometry.cells import Cells, as_cells
 from daskclust.geometry.division import divide_or_zero
 from daskclust.geometry.projection import MAX_AXES, narrowed, principal_axes
 from daskclust.geometry.seeding import select
@@ -61,7 +61,7 @@ def prepare_search(cost_model: CostModel, summary: Block, n_axes: int) -> tuple[
 def search_and_refine(
     cost_model: CostModel, summary: Block, axes: np.ndarray, k: int, breath: int | None = None
 ) -> Outcome:
-    cells = pool(np.arange(len(axes)), np.ascontiguousarray(axes), summary.weights)
+    cells = as_cells(np.ascontiguousarray(axes), summary.weights)
     labels = search(cells, select(cells, np.ones(cells.count), 0, k), breath).labels
     return on_summary(cost_model, summary, cost_model.tally(summary, labels, k))
 
