@@ -6,6 +6,7 @@ from daskclust.geometry.cells import Cells
 
 MAX_AXES = 64  # That a search works on. Clusters that need more are too many to read.
 OVERSAMPLES, POWER_ITERATIONS = 10, 4  # Of the randomized SVD, as in scikit-learn's.
+MAX_EXACT_WIDTH = 1024  # Up to here, decomposing the whole covariance matrix is the faster way.
 
 
 def principal_axes(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
@@ -20,6 +21,16 @@ def principal_axes(points: np.ndarray, weights: np.ndarray, count: int) -> np.nd
     basis = np.linalg.qr(basis)[0]
     projected = (weighted @ basis).astype(float)
     return points @ (basis @ np.linalg.eigh(projected.T @ projected)[1][:, ::-1][:, :count])
+
+
+def leading_components(rows: np.ndarray, count: int) -> np.ndarray:
+    """Rows on at most that many principal axes, in single precision and in units of their own. Some must differ."""
+    centred = rows - rows.mean(axis=0)
+    centred /= max(centred.max(), -centred.min())
+    centred = centred.astype(np.float32, copy=False)
+    if centred.shape[1] > MAX_EXACT_WIDTH:
+        return principal_axes(centred, np.ones(len(rows)), count).astype(np.float32)
+    return centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count]
 
 
 def narrowed(cells: Cells, n_axes: int) -> Cells:

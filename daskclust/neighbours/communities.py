@@ -5,7 +5,7 @@ from scipy.sparse import csr_array
 
 from daskclust.engine.jit import kernel
 
-MAX_SWEEPS = 12  # Over all nodes, at one level. Later ones move hardly any.
+MAX_SWEEPS = 12  # Over the nodes, at one level. Later ones move hardly any.
 
 
 def communities(links: csr_array, resolution: float) -> np.ndarray:
@@ -16,35 +16,47 @@ def communities(links: csr_array, resolution: float) -> np.ndarray:
         distinct, groups = np.unique_inverse(moved)
         if len(distinct) == len(moved):
             return labels
-        members = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
-        labels, links = groups[labels], (members @ links @ members.T).tocsr()
+        labels, links = groups[labels], links_between(links, groups)
+
+
+def links_between(links: csr_array, groups: np.ndarray) -> csr_array:
+    """The graph with each group as one node."""
+    members = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    return (members @ links @ members.T).tocsr()
 
 
 @kernel
 def _move_nodes(
     starts: np.ndarray, ends: np.ndarray, weights: np.ndarray, degrees: np.ndarray, resolution: float
 ) -> np.ndarray:
-    """Move each node in turn to the neighbouring community that raises the modularity most."""
+    """Move each node in turn to the neighbouring community that raises the modularity most.
+
+    As in the Leiden method, a node is visited again only if a neighbour has moved to some other community.
+    """
     n, price = len(degrees), resolution / degrees.sum()
-    labels, volumes, pulls = np.arange(n), degrees.copy(), np.zeros(n)
+    labels, volumes, pulls = np.arange(n).astype(np.uint32), degrees.copy(), np.zeros(n)
+    is_due, nearby = np.ones(n, np.bool_), np.empty(n + 1, np.uint32)
     for _ in range(MAX_SWEEPS):
-        n_moved = 0
         for node in range(n):
-            own = best = labels[node]
-            for link in range(starts[node], starts[node + 1]):
-                if ends[link] != node:
-                    pulls[labels[ends[link]]] += weights[link]
+            if not is_due[node]:
+                continue
+            others, strengths = ends[starts[node] : starts[node + 1]], weights[starts[node] : starts[node + 1]]
+            own, n_nearby = labels[node], 0
+            for link in range(len(others)):
+                if others[link] != node:
+                    label = nearby[n_nearby] = labels[np.uint32(others[link])]
+                    n_nearby += pulls[label] == 0
+                    pulls[label] += strengths[link]
             volumes[own] -= degrees[node]
-            best_gain = pulls[own] - price * degrees[node] * volumes[own]
-            for link in range(starts[node], starts[node + 1]):
-                other = labels[ends[link]]
-                gain = pulls[other] - price * degrees[node] * volumes[other]
+            best, best_gain = own, pulls[own] - price * degrees[node] * volumes[own]
+            for label in nearby[:n_nearby]:
+                gain = pulls[label] - price * degrees[node] * volumes[label]
                 if gain > best_gain:
-                    best, best_gain = other, gain
-                pulls[other] = 0
+                    best, best_gain = label, gain
+                pulls[label] = 0
             volumes[best] += degrees[node]
-            labels[node] = best
-            n_moved += best != own
-        if not n_moved:
-            break
+            labels[node], is_due[node] = best, False
+            if best != own:
+                for other in others:
+                    is_due[other] |= labels[other] != best
     return labels

@@ -5,9 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from daskclust.engine.jit import kernel
+from daskclust.engine.jit import inlined, kernel
 
 QUERY_BLOCK = 256  # Their products with 16,000 points take 16 MB.
+LANES = 256  # Point i is in lane i % LANES. With more, choosing among the lanes costs more than searching them.
 
 
 class NeighbourGraph(NamedTuple):
@@ -36,20 +37,35 @@ def neighbour_graph(points: np.ndarray, n_neighbours: int) -> NeighbourGraph:
 
 @kernel
 def _keep_nearest(products: np.ndarray, half_norms: np.ndarray, first: int, neighbours: np.ndarray) -> None:
-    """By insertion, since after the first few hundred points hardly any is near enough."""
-    last = neighbours.shape[1] - 1
+    """The k nearest points lie in the k lanes of least minimum, and minima are found by vector instructions."""
+    k = neighbours.shape[1]
+    minima, distances = np.empty(max(LANES, k), np.float32), np.empty(k, np.float32)
     for query in range(len(products)):
-        found, distances = neighbours[query], np.full(last + 1, np.inf, np.float32)
-        line, limit = products[query], np.float32(np.inf)
-        for point in range(len(line)):
-            distance = half_norms[point] - line[point]
-            if distance < limit and point != first + query:
-                place = last
-                while place > 0 and distances[place - 1] > distance:
-                    distances[place], found[place] = distances[place - 1], found[place - 1]
-                    place -= 1
-                distances[place], found[place] = distance, point
-                limit = distances[last]
+        line, found = products[query], neighbours[query]
+        line[first + query], minima[:], distances[:] = -np.inf, np.inf, np.inf
+        for start in range(0, len(line), len(minima)):
+            own_norms, own_products = half_norms[start : start + len(minima)], line[start : start + len(minima)]
+            for lane in range(len(own_products)):
+                minima[lane] = min(minima[lane], own_norms[lane] - own_products[lane])
+        for lane in range(len(minima)):
+            if minima[lane] < distances[-1]:
+                _insert(distances, found, minima[lane], lane)
+        lanes, limit = found.copy(), distances[-1]
+        distances[:] = np.inf
+        for lane in lanes:
+            for point in range(lane, len(line), len(minima)):
+                distance = half_norms[point] - line[point]
+                if distance <= limit and distance < distances[-1]:
+                    _insert(distances, found, distance, point)
+
+
+@inlined
+def _insert(distances: np.ndarray, found: np.ndarray, distance: float, index: int) -> None:
+    place = len(found) - 1
+    while place > 0 and distances[place - 1] > distance:
+        distances[place], found[place] = distances[place - 1], found[place - 1]
+        place -= 1
+    distances[place], found[place] = distance, index
 
 
 @kernel

@@ -8,7 +8,7 @@ import numpy as np
 
 from daskclust.engine.blocks import Block
 from daskclust.geometry.cells import pool
-from daskclust.geometry.projection import principal_axes
+from daskclust.geometry.projection import leading_components
 from daskclust.methods.kmeans.choose_k import Chosen
 from daskclust.methods.kmeans.parameters import MAX_CLUSTERS
 from daskclust.methods.parameters import KRange
@@ -18,7 +18,7 @@ from daskclust.neighbours.graph import NeighbourGraph, neighbour_graph
 
 MIN_WIDTH, MIN_ROWS = 100, 200  # Narrower or fewer rows are served as well by the usual criterion.
 MAX_ROWS = 16_384  # All pairs of them are compared.
-N_AXES = 128  # Neighbours on the leading axes are as good as on all, at a fraction of the cost.
+N_AXES = 64  # Neighbours on the leading axes are as good as on all, at a fraction of the cost.
 # The rest were set on the benchmark sets.
 NEIGHBOURS, ROWS_PER_NEIGHBOUR = (10, 40), 100
 RESOLUTIONS = (0.5, 1, 2, 4, 8, 16, 32, 64)
@@ -30,9 +30,8 @@ def choose_topics(sample: Block, k_range: KRange) -> Chosen | None:
     """None if the rows are no embedding, have no topics, or have none within the range."""
     if sample.rows.shape[1] < MIN_WIDTH or len(sample.rows) < MIN_ROWS:
         return None
-    sample = sample.take(np.arange(min(len(sample.rows), MAX_ROWS)))
-    centred = sample.rows - sample.rows.mean(axis=0)
-    points = principal_axes((centred / np.abs(centred).max()).astype(np.float32), np.ones(len(centred)), N_AXES)
+    sample = Block(sample.rows[:MAX_ROWS], sample.weights[:MAX_ROWS])
+    points = leading_components(sample.rows, N_AXES)
     low, high = (end or default for end, default in zip(k_range or (None, None), (2, MAX_CLUSTERS), strict=True))
     graph = _graph_of(points)
     scores: dict[int, float] = {}
