@@ -29,7 +29,8 @@ def method_and_parameters(job: Job, source: Source) -> tuple[Method, dict[str, A
         flags = (FLAGS.get(name, "--" + name.replace("_", "-")) for name in stray)
         raise InputError(f"{', '.join(flags)} does not apply to the method {method.name}")
     defaults = dict(method.command_defaults)
-    if "metric" in defaults and _are_directions(source, job.parameters):
+    # An eps is in the metric's units, so the data must not decide what it means.
+    if "metric" in defaults and job.parameters.get("eps") is None and _are_directions(source, job.parameters):
         defaults["metric"] = "cosine"
     if "scale" in defaults and _has_one_unit(source, method, defaults | job.parameters):
         defaults["scale"] = None

@@ -36,7 +36,8 @@ class BruteSearch(NamedTuple):
         for first_query, first_point, floors, slack in _blocks(queries, points):
             limits = found.distances[first_query : first_query + QUERY_BLOCK, -1].copy()
             if (unbounded := limits == np.inf).any() and k <= floors.shape[1]:  # The k-th floor gives a bound.
-                limits[unbounded] = np.partition(floors[unbounded], k - 1)[:, k - 1] + 2 * slack[unbounded]
+                kth = floors.min(axis=1)[unbounded] if k == 1 else np.partition(floors[unbounded], k - 1)[:, k - 1]
+                limits[unbounded] = kth + 2 * slack[unbounded]
             with np.errstate(over="ignore"):
                 limits = np.nextafter(limits.astype(np.float32), np.float32(np.inf))
             rows, columns = np.divmod(np.flatnonzero(floors <= limits[:, None]), floors.shape[1])

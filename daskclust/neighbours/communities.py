@@ -16,10 +16,30 @@ def communities(links: csr_array, resolution: float) -> np.ndarray:
         distinct, groups = np.unique_inverse(moved)
         if len(distinct) == len(moved):
             return labels
-        labels, links = groups[labels], links_between(links, groups)
+        labels, links = groups[labels], _links_between(links, groups)
 
 
-def links_between(links: csr_array, groups: np.ndarray) -> csr_array:
+def join_linked(links: csr_array, labels: np.ndarray, min_linkage: float) -> np.ndarray:
+    """A new number for each group of nodes, after joining the most linked pair while it reaches `min_linkage`.
+
+    Two groups' linkage is the weight between them, over the geometric mean of their whole weights.
+    """
+    between = _links_between(links, labels).toarray()
+    volumes, joined = between.sum(axis=1), np.arange(len(between))
+    np.fill_diagonal(between, 0)
+    linkage = between / np.sqrt(np.outer(volumes, volumes))
+    while linkage.max() >= min_linkage:
+        kept, absorbed = divmod(int(linkage.argmax()), len(linkage))
+        joined[joined == absorbed] = kept
+        volumes[kept] += volumes[absorbed]
+        between[kept] = between[:, kept] = between[kept] + between[absorbed]
+        between[absorbed] = between[:, absorbed] = between[kept, kept] = 0
+        for group in (kept, absorbed):
+            linkage[group] = linkage[:, group] = between[group] / np.sqrt(volumes[group] * volumes)
+    return np.unique_inverse(joined).inverse_indices.astype(np.int32)
+
+
+def _links_between(links: csr_array, groups: np.ndarray) -> csr_array:
     """The graph with each group as one node."""
     members = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
     return (members @ links @ members.T).tocsr()

@@ -21,6 +21,14 @@ class NeighbourGraph(NamedTuple):
         """How many of the points' neighbours have their label."""
         return float((labels[self.neighbours] == labels[:, None]).mean())
 
+    def smoothed(self, points: np.ndarray, steps: int) -> np.ndarray:
+        """Each point averaged with those that it is linked to, so many times. It counts as its strongest link does."""
+        own = self.links.max(axis=1).toarray().reshape(-1, 1)
+        totals = self.links.sum(axis=1)[:, None] + own
+        for _ in range(steps):
+            points = (self.links @ points + own * points) / totals
+        return points
+
 
 def neighbour_graph(points: np.ndarray, n_neighbours: int) -> NeighbourGraph:
     """In single precision, which may swap neighbours that are all but tied. The points should be centred."""

@@ -40,3 +40,10 @@ def build_search(points: np.ndarray) -> tuple[NeighbourSearch, np.ndarray]:
         return BruteSearch(np.ascontiguousarray(points, float), box), np.arange(len(points))
     tree, order = build_tree(points)
     return KDTreeSearch(tree), order
+
+
+def find_nearest(points: np.ndarray, queries: np.ndarray, k: int = 1) -> tuple[np.ndarray, np.ndarray]:
+    """The distance from each query to its k-th nearest point, and that point's index."""
+    search, order = build_search(points)
+    squared, indexes = search.find_neighbours(queries, np.full(len(queries), np.inf), k)
+    return np.sqrt(squared[:, -1]), order[indexes[:, -1]]

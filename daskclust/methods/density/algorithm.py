@@ -16,10 +16,13 @@ from daskclust.methods.density.extraction.borders import attach_borders
 from daskclust.methods.density.extraction.exemplars import Exemplars
 from daskclust.methods.density.extraction.rules import Rule
 from daskclust.methods.density.extraction.select_exemplars import select_exemplars
-from daskclust.methods.density.graph import Graph, k_dist_rank
+from daskclust.methods.density.graph import Graph
 from daskclust.methods.density.metric import Metric
 from daskclust.methods.density.parameters import DensityParameters
 from daskclust.methods.density.predictor import NearestExemplar
+from daskclust.methods.density.tree.build import k_dist_rank
+from daskclust.methods.density.wide.clusters import wide_clusters
+from daskclust.methods.density.wide.sample import Sample
 from daskclust.model import version_1
 from daskclust.model.diagnostics import Note, notes_if_too_few
 from daskclust.model.model import Model
@@ -32,6 +35,8 @@ class DensityState(NamedTuple):
     min_samples: int
     agreement: float
     structured: bool | None
+    is_approximate: bool = False
+    """Whether the clusters come from a projected sample of wide rows."""
 
 
 DensityModel = Model[NearestExemplar, DensityState]
@@ -48,13 +53,12 @@ class Density(Algorithm[DensityParameters, NearestExemplar, DensityState]):
         weights = selection.weigh(parameters.column_weights, source)
         selection.require_any("numeric")
         pipeline = PipelineFitter(weights, parameters.scale, parameters.missing, metric.name == "cosine").fit(source)
-        if metric.name == "cosine":
-            check_directions(source, pipeline)
         pipeline = metric.complete(pipeline)
         min_samples = parameters.min_samples or extraction_rule(parameters, metric, pipeline.width).default_min_samples
-        return extract(
-            Graph(source, pipeline, metric, min_samples, parameters.tile_size), parameters, selection.left_out
-        )
+        graph = Graph(source, pipeline, metric, min_samples, parameters.tile_size)
+        if metric.name == "cosine":
+            check_directions(source, pipeline, int(graph.placed[0]))
+        return extract(graph, parameters, selection.left_out)
 
     def is_structured(self, model: DensityModel) -> bool | None:
         return model.state.structured
@@ -70,6 +74,7 @@ class Density(Algorithm[DensityParameters, NearestExemplar, DensityState]):
         found = density_profile(
             model.predictor, k_dist_rank(model.state.min_samples), len(eps) if isinstance(eps, list) else 0
         )
+        found = found._replace(is_sample=found.is_sample or model.state.is_approximate)
         return MethodCharts(density=found._replace(labels=renumbered(found.labels, np.arange(len(ids)), ids)))
 
     def read_version_1(self, saved: dict[str, Any]) -> DensityModel:
@@ -86,9 +91,28 @@ def extraction_rule(parameters: DensityParameters, metric: Metric, width: int) -
 
 
 def extract(graph: Graph, parameters: DensityParameters, left_out: dict[str, str]) -> DensityClusters:
+    """An eps, given or found by levels, is a distance between real rows, which no sample or projection keeps."""
+    rule = extraction_rule(parameters, graph.metric, graph.pipeline.width)
+    if rule.eps is None and not rule.is_by_levels and graph.sample:
+        return _from_sample(graph, graph.sample, parameters, left_out)
+    return _from_exact_tree(graph, rule, parameters, left_out)
+
+
+def _from_sample(
+    graph: Graph, sample: Sample, parameters: DensityParameters, left_out: dict[str, str]
+) -> DensityClusters:
+    exemplars, eps, (_, sizes, means, _), structured, notes = wide_clusters(sample, graph.blocks, parameters)
+    predictor = NearestExemplar(graph.metric, exemplars, graph.pipeline.decode(means), graph.metric.from_chords(eps))
+    state = DensityState(graph.min_samples, 1.0, structured, is_approximate=True)
+    notes += _notes(state, len(sizes), parameters.given_k())
+    return Clusters(graph.pipeline, predictor, state, sizes, left_out, notes, workspace=graph).largest_first(means)
+
+
+def _from_exact_tree(
+    graph: Graph, rule: Rule, parameters: DensityParameters, left_out: dict[str, str]
+) -> DensityClusters:
     """Cut the graph's tree into cores, give them their borders, and choose the exemplars that predict them."""
     pipeline, metric, tiling = graph.pipeline, graph.metric, graph.tiling
-    rule = extraction_rule(parameters, metric, pipeline.width)
     tree = graph.tree(rule.spreads_copies)
     cores = rule.cores(tree, graph.min_samples)
     reach = np.full(len(cores.eps), np.inf) if parameters.assign_noise else cores.eps

@@ -6,20 +6,19 @@ import numpy as np
 import pyarrow as pa
 
 from daskclust.engine import scheduler
-from daskclust.engine.blocks import find_hashes, row_hashes
+from daskclust.engine.blocks import Block, row_hashes
+from daskclust.engine.partitions import Partitions, total
 from daskclust.features.column_stats import counted_rows
 from daskclust.features.pipeline import FeaturePipeline
+from daskclust.features.row_sample import representative_rows
 from daskclust.io.source import Source
 from daskclust.methods.density.metric import Metric
 from daskclust.methods.density.tiling.limits import check_affordable
-from daskclust.methods.density.tiling.tiles import Tile, Tiling, default_tile_size, make_tiles
-from daskclust.methods.density.tree.build import spanning_tree
+from daskclust.methods.density.tiling.tiles import Tiling, check_counts, check_total, default_tile_size, make_tiles
+from daskclust.methods.density.tree.build import k_dist_rank, spanning_tree
 from daskclust.methods.density.tree.spanning_tree import Ordering, SpanningTree
-
-
-def k_dist_rank(min_samples: int) -> int:
-    """With `min_samples` of 1 the nearest other row gives the same tree, and unlike zero it measures density."""
-    return max(min_samples - 1, 1)
+from daskclust.methods.density.wide.sample import Sample, is_wide
+from daskclust.neighbours.topic_graph import MAX_ROWS, MIN_ROWS
 
 
 class Graph:
@@ -28,11 +27,33 @@ class Graph:
     ) -> None:
         self.source, self.pipeline, self.metric, self.min_samples = source, pipeline, metric, min_samples
         self.n_rows = counted_rows(source, pipeline.columns)
-        check_affordable(self.n_rows, pipeline.width, source.eager)
-        self.tile_size = tile_size or default_tile_size(self.n_rows, pipeline.width)
+        self.tile_size = tile_size
+        self._n_distinct = self.n_rows  # At most.
         self._trees: dict[bool, SpanningTree] = {}
         self._tiling: Tiling | None = None
         self._client_id: str | None = None
+
+    @property
+    def blocks(self) -> Partitions[Block]:
+        return self.pipeline.blocks(self.source)
+
+    @cached_property
+    def placed(self) -> tuple[float, float]:
+        """The number of rows that can be placed, and their weight."""
+        return tuple(self.blocks.map(check_counts).map(_size).reduce(total, "Counting rows").tolist())
+
+    @cached_property
+    def sample(self) -> Sample | None:
+        """What stands for wide rows. None if they are narrow, or so few differ that the exact tree is cheap."""
+        if not is_wide(self.n_rows, self.pipeline.width):
+            return None
+        n_placed, total_weight = self.placed
+        check_total(total_weight)
+        drawn = representative_rows(self.blocks, MAX_ROWS, int(n_placed), total_weight)
+        if len(drawn.rows) < MIN_ROWS:
+            self._n_distinct = len(drawn.rows)
+            return None
+        return Sample(drawn, total_weight, self.min_samples, self.tile_size)
 
     @property
     def tiling(self) -> Tiling:
@@ -40,7 +61,9 @@ class Graph:
         client = None if self.source.eager else scheduler.active_client()
         client_id = client.id if client else None
         if self._tiling is None or self._client_id != client_id:
-            self._tiling = make_tiles(self.pipeline.blocks(self.source), self.n_rows, self.tile_size)
+            check_affordable(self._n_distinct, self.pipeline.width, self.source.eager)
+            tile_size = self.tile_size or default_tile_size(self.n_rows, self.pipeline.width)
+            self._tiling = make_tiles(self.blocks, self.n_rows, tile_size)
             self._client_id = client_id
         return self._tiling
 
@@ -68,15 +91,13 @@ class Graph:
 
     @cached_property
     def _point_of_row(self) -> np.ndarray:
-        known = np.concatenate(self.tiling.tasks.get(self.tiling.map(_tile_hashes, []), "Listing points"))
         hashed = self.source.read(self.pipeline.columns).map(_table_hashes, self.pipeline)
         hashes = np.concatenate([chunk for part in hashed.collect(list, "Listing rows") for chunk in part])
-        order = np.argsort(known)
-        return np.append(order, -1)[find_hashes(known[order], hashes)]
+        return self.tiling.find_points(hashes)
 
 
-def _tile_hashes(tile: Tile) -> np.ndarray:
-    return row_hashes(tile.points())
+def _size(block: Block) -> np.ndarray:
+    return np.array([len(block.rows), block.weights.sum()])
 
 
 def _table_hashes(table: pa.Table, pipeline: FeaturePipeline) -> np.ndarray:

@@ -57,5 +57,6 @@ OPTICS = Method(
     ),
     algorithm_path="daskclust.methods.density.algorithm:Density",
     finds_dense_regions=True,
-    command_defaults=(("scale", "standard"),),  # A log would change what is dense, and what eps means.
+    # Not auto scaling: a log would change what is dense, and what eps means.
+    command_defaults=(("scale", "standard"), ("metric", "euclidean")),
 )

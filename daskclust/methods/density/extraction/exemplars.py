@@ -1,5 +1,6 @@
 """The bounded model: labelled points, each of which lends its label to the rows within its reach."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -18,6 +19,15 @@ class Exemplars:
     core: np.ndarray
     reach: np.ndarray
     """How far from each point a row may lie and still take its label."""
+
+    @staticmethod
+    def joined(parts: Sequence["Exemplars"]) -> "Exemplars":
+        return Exemplars(*map(np.concatenate, zip(*(part.arrays() for part in parts), strict=True)))
+
+    def of_clusters(self, clusters: np.ndarray) -> "Exemplars":
+        """Those of some clusters, in rising order, which are numbered afresh."""
+        points, labels, core, reach = (field[np.isin(self.labels, clusters)] for field in self.arrays())
+        return Exemplars(points, clusters.searchsorted(labels).astype(np.int32), core, reach)
 
     def arrays(self) -> tuple[np.ndarray, ...]:
         return self.points, self.labels, self.core, self.reach

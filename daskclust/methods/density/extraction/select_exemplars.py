@@ -1,5 +1,6 @@
 """Choosing the exemplars: a sample of the labelled points, topped up with those that it gets wrong."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -71,11 +72,22 @@ def select_exemplars(
         # A new exemplar takes over part of its neighbour's ground, and so must reach as far.
         _, nearest = exemplars.neighbours(more.points, 1)
         more = replace(more, reach=np.maximum(more.reach, exemplars.reach[nearest]))
-        exemplars = Exemplars(*map(np.concatenate, zip(exemplars.arrays(), more.arrays(), strict=True)))
+        exemplars = Exemplars.joined([exemplars, more])
     order = np.argsort(hashes)
-    totals = merge(clusters)
-    totals = totals.rounded_reproducibly()._replace(weights=totals.weights)  # Sums of whole numbers are exact already.
-    return Selection(exemplars, Exceptions(hashes[order], labels[ids[order]]), float(agreement), totals)
+    return Selection(
+        exemplars, Exceptions(hashes[order], labels[ids[order]]), float(agreement), cluster_totals(clusters)
+    )
+
+
+def cluster_cells(labels: np.ndarray, points: np.ndarray, counts: np.ndarray) -> Cells:
+    """One for each cluster that has any of these points, with its label as the key."""
+    cells = pool(labels.astype(int) + 1, points, counts.astype(float))
+    return cells._replace(keys=cells.keys - 1).take(cells.keys > 0)
+
+
+def cluster_totals(parts: Sequence[Cells]) -> Cells:
+    totals = merge(parts)
+    return totals.rounded_reproducibly()._replace(weights=totals.weights)  # Sums of whole numbers are exact already.
 
 
 def _reaching_neighbours(sample: Exemplars, most: float, exact_noise: bool) -> Exemplars:
@@ -97,8 +109,8 @@ def _check(tile: Tile, labels: np.ndarray, first_id: int, exemplars: Exemplars |
     points = tile.points()
     predicted = exemplars.classify(points)[0] if exemplars else labels
     labels = labels if exact_noise else np.where(labels < 0, predicted, labels)
-    wrong, cells = np.flatnonzero(predicted != labels), pool(labels.astype(int) + 1, points, tile.counts.astype(float))
-    return _Check(wrong + first_id, points[wrong], tile.counts[wrong], cells.take(cells.keys > 0))
+    wrong = np.flatnonzero(predicted != labels)
+    return _Check(wrong + first_id, points[wrong], tile.counts[wrong], cluster_cells(labels, points, tile.counts))
 
 
 def _outline(check: _Check) -> tuple[np.ndarray, np.ndarray, np.ndarray, Cells]:

@@ -31,5 +31,6 @@ def check_affordable(n_rows: int, width: int, local: bool) -> None:
         raise InputError(
             f"above {MAX_TREE_WIDTH} columns every pair of rows is compared, and {n_rows:,} rows of {width} columns "
             f"would take hours. These workers can take {most:,.0f} rows. Add workers, fit on a part of the rows and "
-            f"predict the rest, reduce to {MAX_TREE_WIDTH} columns (such as by PCA), or use k-means"
+            f"predict the rest, or reduce to {MAX_TREE_WIDTH} columns (such as by PCA). Only eps, levels and the "
+            "OPTICS attributes need this exact tree: other extractions take wide data of any size"
         )

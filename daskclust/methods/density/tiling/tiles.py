@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.engine.blocks import Block, join_blocks, row_hashes
+from daskclust.engine.blocks import Block, find_hashes, join_blocks, row_hashes
 from daskclust.engine.partitions import Partitions, R, T
 from daskclust.engine.sampling import sample_distinct
 from daskclust.engine.tasks import Task, Tasks
@@ -100,6 +100,12 @@ class Tiling(NamedTuple):
         ]
         return [tasks.call(_gather, *own) for own in answers]
 
+    def find_points(self, hashes: np.ndarray) -> np.ndarray:
+        """The id of the point with each hash, or -1."""
+        known = np.concatenate(self.tasks.get(self.map(_hashes, []), "Listing points"))
+        order = np.argsort(known)
+        return np.append(order, -1)[find_hashes(known[order], hashes)]
+
     def split(self, values: np.ndarray) -> list[np.ndarray]:
         return np.split(values, self.starts[1:-1])
 
@@ -137,11 +143,18 @@ def make_tiles(blocks: Partitions[Block], n_rows: int, tile_size: int) -> Tiling
     tiles = tasks.keep(tiles, "Building tiles")
     outlines = tasks.get([tasks.call(_outline, tile) for tile in tiles], "Measuring tiles")
     sizes, boxes, counts = zip(*outlines, strict=True)
-    _check_total(sum(counts))
+    check_total(sum(counts))
     return Tiling(tasks, tiles, np.cumsum([0, *sizes]), np.array(boxes), sum(counts))
 
 
-def _check_total(weight: float) -> None:
+def check_counts(block: Block) -> Block:
+    if (block.weights != block.weights.round()).any():
+        raise InputError("density counts rows, so row weights must be whole numbers")
+    check_total(block.weights.max(initial=0))  # Before any sum of them can overflow.
+    return block
+
+
+def check_total(weight: float) -> None:
     if weight > MAX_ROWS:
         raise InputError(f"density counts rows, so row weights must add up to at most {MAX_ROWS:.0e}. Scale them down")
 
@@ -163,10 +176,7 @@ def _plan_cuts(sample: np.ndarray, n_tiles: int, walls: np.ndarray, regions: lis
 
 def _sort_into_tiles(cuts: _Cut | None, n_tiles: int, blocks: Iterable[Block]) -> list[list[Block]]:
     pieces: list[list[Block]] = [[] for _ in range(n_tiles)]
-    for block in blocks:
-        if (block.weights != block.weights.round()).any():
-            raise InputError("density counts rows, so row weights must be whole numbers")
-        _check_total(block.weights.max(initial=0))  # Before any sum of them can overflow.
+    for block in map(check_counts, blocks):
         for own, members in zip(pieces, _descend(cuts, block.rows, np.arange(len(block.rows))), strict=True):
             piece = block.take(members)
             own.append(_distinct(piece) if _has_many_copies(piece.rows) else piece)
@@ -196,7 +206,7 @@ def _distinct(block: Block) -> Block:
 
 def _make_tile(walls: np.ndarray, *pieces: list[Block]) -> Tile:
     points, counts = _distinct(join_blocks(block for own in pieces for block in own))
-    _check_total(counts.sum())
+    check_total(counts.sum())
     search, order = build_search(points)
     return Tile(search, counts[order].astype(np.int64), walls)
 
@@ -209,6 +219,10 @@ def _ask(tile: Tile, extra: T, queries: Queries, answer: Callable[[Tile, T, Quer
 
 def _gather(*answers: R) -> list[R]:
     return list(answers)
+
+
+def _hashes(tile: Tile) -> np.ndarray:
+    return row_hashes(tile.points())
 
 
 def _outline(tile: Tile) -> tuple[int, np.ndarray, int]:

@@ -12,6 +12,11 @@ from daskclust.methods.density.tree.spanning_tree import STEP, SpanningTree
 from daskclust.neighbours.edges import Edges
 
 
+def k_dist_rank(min_samples: int) -> int:
+    """With `min_samples` of 1 the nearest other row gives the same tree, and unlike zero it measures density."""
+    return max(min_samples - 1, 1)
+
+
 def spanning_tree(tiling: Tiling, k: int, dimension: int | None = None) -> SpanningTree:
     tasks, n = tiling.tasks, tiling.n_points
     neighbours, densities, cap = find_densities(tiling, k, dimension)

@@ -1,0 +1,1 @@
+"""Approximate density clustering of wide rows, from a bounded sample."""
