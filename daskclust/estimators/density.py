@@ -18,7 +18,10 @@ EXTRACTION_PARAMETERS = {"n_clusters", "extraction", "eps", "min_cluster_size", 
 
 
 class DPOPTICS(DensityParameters, Clusterer):
-    """Exact density clustering, for clusters of any shape, with no eps to choose.
+    """Density clustering, for clusters of any shape, with no eps to choose.
+
+    It is exact, but for wide rows such as embeddings: from 100 columns, or from 17 with over 100,000 rows.
+    Their clusters come from a projected sample, unless by `eps` or by levels.
 
     Parameters
     ----------
@@ -29,6 +32,7 @@ class DPOPTICS(DensityParameters, Clusterer):
         With 1, every row is core within an `eps`, and density is measured as with 2.
     min_cluster_size : int or float, optional
         Rows, or a share if below 1. By default ``max(5, 0.75 * sqrt(n))``, or no limit with a single `eps`.
+        Wide rows have a lower default.
     extraction : {"stability", "levels"}, default="stability"
         "levels" is the method as published.
     eps : float or list of float, optional
@@ -52,7 +56,7 @@ class DPOPTICS(DensityParameters, Clusterer):
     agreement_ : float
         The share of the fitted rows for which `predict` gives their label in `labels_`.
     ordering_, reachability_, core_distances_, levels_ : ndarray of shape (n_rows,)
-        Made on the driver on first use, and not saved with the model.
+        Made on the driver on first use, and not saved with the model. Always from the exact tree.
     """
 
     method = OPTICS

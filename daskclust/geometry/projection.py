@@ -24,12 +24,11 @@ def principal_axes(points: np.ndarray, weights: np.ndarray, count: int) -> np.nd
 
 
 def leading_components(rows: np.ndarray, count: int) -> np.ndarray:
-    """Rows on at most that many principal axes, in single precision and in units of their own. Some must differ."""
+    """Rows on at most that many principal axes, centred and in units of their own."""
     centred = rows - rows.mean(axis=0)
-    centred /= max(centred.max(), -centred.min())
-    centred = centred.astype(np.float32, copy=False)
+    centred /= max(centred.max(), -centred.min()) or 1
     if centred.shape[1] > MAX_EXACT_WIDTH:
-        return principal_axes(centred, np.ones(len(rows)), count).astype(np.float32)
+        return principal_axes(centred, np.ones(len(rows)), count)
     return centred @ np.linalg.eigh(centred.T @ centred)[1][:, ::-1][:, :count]
 
 

@@ -47,7 +47,7 @@ def neighbour_graph(points: np.ndarray, n_neighbours: int) -> NeighbourGraph:
 def _keep_nearest(products: np.ndarray, half_norms: np.ndarray, first: int, neighbours: np.ndarray) -> None:
     """The k nearest points lie in the k lanes of least minimum, and minima are found by vector instructions."""
     k = neighbours.shape[1]
-    minima, distances = np.empty(max(LANES, k), np.float32), np.empty(k, np.float32)
+    minima, distances = np.empty(max(LANES, k + 1), np.float32), np.empty(k, np.float32)
     for query in range(len(products)):
         line, found = products[query], neighbours[query]
         line[first + query], minima[:], distances[:] = -np.inf, np.inf, np.inf

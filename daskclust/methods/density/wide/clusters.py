@@ -22,7 +22,7 @@ from daskclust.neighbours.communities import join_linked
 # Set on the benchmark sets and parts of them.
 SIZE_PER_ROOT = 0.3  # Lower than for the exact tree, since the graph joins again what this splits too finely.
 MIN_LINKAGE = 0.05  # Two clusters that share this much of their links have no valley between them.
-BACKGROUND_SPREAD = 0.95  # A topic's rows are nearer to its mean than other rows are, by more than this ratio.
+BACKGROUND_RATIO = 0.99  # Even the vaguest topic's rows are this much nearer to each other than to the rest.
 
 
 class WideClusters(NamedTuple):
@@ -75,11 +75,14 @@ def _without_background(sample: Sample, exemplars: Exemplars) -> Exemplars:
     """Rows that are like no others all project to the middle, where they seem dense."""
     labels = exemplars.labels[exemplars.neighbours(sample.rows, 1)[1]]
     clusters = pool(labels, sample.rows, np.ones(len(labels)))
-    whole = clusters.whole()
-    from_all = whole.weights * (whole.variance + ((clusters.means - whole.means) ** 2).sum(axis=1))
-    from_others = from_all - clusters.scatter.sum(axis=1)
-    is_topic = clusters.variance * (whole.weights - clusters.weights) < BACKGROUND_SPREAD * from_others
-    return exemplars.of_clusters(clusters.keys[is_topic]) if is_topic.any() else exemplars
+    whole, sizes, scatter = clusters.whole(), clusters.weights, clusters.scatter.sum(axis=1)
+    to_all = whole.weights * (whole.variance + ((clusters.means - whole.means) ** 2).sum(axis=1))
+    # The mean squared distances between two of a cluster's rows, and from one of them to a row of another.
+    within = 2 * scatter / np.maximum(sizes - 1, 1)
+    between = clusters.variance + (to_all - scatter) / np.maximum(whole.weights - sizes, 1)
+    if (is_topic := within < BACKGROUND_RATIO * between).any():
+        return exemplars.of_clusters(clusters.keys[is_topic])
+    return replace(exemplars, labels=np.zeros_like(exemplars.labels))
 
 
 def _with_piles(sample: Sample, exemplars: Exemplars, min_size: int, are_clusters: bool) -> Exemplars:
