@@ -18,8 +18,9 @@ class NeighbourGraph(NamedTuple):
     """Symmetric. A link weighs the Jaccard index of its two ends' neighbourhoods, so one across a border is weak."""
 
     def kept_share(self, labels: np.ndarray) -> float:
-        """How many of the points' neighbours have their label."""
-        return float((labels[self.neighbours] == labels[:, None]).mean())
+        """Of the links' weight, that which joins points of one label."""
+        is_kept = labels.repeat(np.diff(self.links.indptr)) == labels[self.links.indices]
+        return float((self.links.data * is_kept).sum() / self.links.data.sum())
 
     def smoothed(self, points: np.ndarray, steps: int) -> np.ndarray:
         """Each point averaged with those that it is linked to, so many times. It counts as its strongest link does."""

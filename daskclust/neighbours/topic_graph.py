@@ -14,8 +14,8 @@ MAX_ROWS = 16_384  # All pairs of them are compared.
 N_AXES = 64  # Neighbours on the leading axes are as good as on all, at a fraction of the cost.
 # The rest were set on the benchmark sets.
 NEIGHBOURS, ROWS_PER_NEIGHBOUR = (10, 40), 100
-REWARD = 0.1  # Of the neighbours, that may be parted for each factor of e in k. Real borders part fewer.
-TEST_ROWS, BEYOND_CHANCE = 2000, 0.05  # The share of neighbours by which the rows must beat one normal population.
+REWARD = 0.05  # Of the links' weight, that may be cut for each factor of e in k. Real borders cut less.
+TEST_ROWS, BEYOND_CHANCE = 2000, 0.05  # The score by which the rows must beat one normal population.
 
 
 def topic_graph(points: np.ndarray) -> NeighbourGraph:
