@@ -8,6 +8,7 @@ import numpy as np
 from daskclust.engine.jit import inlined, kernel
 
 HASH_TILE = 32  # Rows hashed side by side, since each word of one row must wait for the last.
+LONG_ROW = 100  # From this many numbers, a row is first condensed to one word, which is several times faster.
 
 
 class Block(NamedTuple):
@@ -30,8 +31,14 @@ def join_blocks(blocks: Iterable[Block]) -> Block:
 
 
 def row_hashes(rows: np.ndarray) -> np.ndarray:
-    """A 64-bit hash of the bits of each row of a matrix."""
-    return _hash_words(np.require(rows, requirements=["C", "W"]).view(f"u{rows.itemsize}"))
+    """A 64-bit hash of the bits of each row of a matrix. The two zeros of a float hash alike."""
+    is_float = rows.dtype.kind == "f"
+    words = np.ascontiguousarray(rows).view(f"u{rows.itemsize}")
+    words.flags.writeable = False  # Some rows are, and numba would compile again for the others.
+    minus_zero = np.uint64(1 << 8 * rows.itemsize - 1 if is_float else 0)
+    if is_float and rows.shape[1] >= LONG_ROW:
+        return row_hashes(_condense(words, minus_zero, position_hashes(0, 2 * rows.shape[1]).reshape(2, -1))[:, None])
+    return _hash_words(words, minus_zero)
 
 
 def position_hashes(start: int, count: int) -> np.ndarray:
@@ -81,11 +88,25 @@ def _mix(state: np.uint64) -> np.uint64:
 
 
 @kernel
-def _hash_words(words: np.ndarray) -> np.ndarray:
+def _hash_words(words: np.ndarray, minus_zero: np.uint64) -> np.ndarray:
     hashes = np.zeros(len(words), np.uint64)
     for start in range(0, len(words), HASH_TILE):
         tile, states = words[start : start + HASH_TILE], hashes[start : start + HASH_TILE]
         for j in range(words.shape[1]):
             for i in range(len(tile)):
-                states[i] = _mix(states[i] ^ np.uint64(tile[i, j]))
+                word = np.uint64(tile[i, j])
+                states[i] = _mix(states[i] ^ (np.uint64(0) if word == minus_zero else word))
     return hashes
+
+
+@kernel
+def _condense(words: np.ndarray, minus_zero: np.uint64, factors: np.ndarray) -> np.ndarray:
+    """Carter and Wegman's multilinear hash: each half of each word, times a random factor of its own."""
+    sums, for_low, for_high = np.empty(len(words), np.uint64), factors[0], factors[1]
+    for i in range(len(words)):
+        row, total = words[i], np.uint64(0)
+        for j in range(len(row)):
+            word = np.uint64(0) if np.uint64(row[j]) == minus_zero else np.uint64(row[j])
+            total += (word & np.uint64(0xFFFFFFFF)) * for_low[j] + (word >> np.uint64(32)) * for_high[j]
+        sums[i] = total
+    return sums

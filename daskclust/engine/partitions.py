@@ -22,6 +22,7 @@ Part = TypeVar("Part")
 CHUNK_BYTES = 16 << 20  # Bounds the memory of a pass. This and the next three were set on the benchmarks.
 FAN_IN = 8  # Results that one task merges.
 MIN_TASKS, TASKS_PER_THREAD = 64, 4  # A pass takes at most the larger of the two counts.
+SMALL_BYTES = 4 * CHUNK_BYTES  # So little fits anywhere, without asking the workers.
 CACHE_SHARE = 0.45  # Of the workers' memory. Dask starts to spill at 0.6.
 
 
@@ -96,19 +97,26 @@ class Partitions(Generic[T]):
         copies = 2 if scheduler.active_client(self.local) is None else 1
         return self.cache(self.n_bytes, title) if self.fits(copies * self.n_bytes) else self
 
+    def beside(self, function: Callable[[T], R], n_bytes: float, title: str) -> "Partitions[tuple[T, R]]":
+        """Pair each chunk with its result. The results are kept if their `n_bytes` fit, even if the chunks are not."""
+        if not self.fits(n_bytes):
+            return self.map(_with_result, function)
+        batches = self.batched()
+        return batches.zip(batches.map(function).cache(n_bytes, title).parts, zip)
+
     def fits(self, n_bytes: float) -> bool:
-        if n_bytes <= 4 * CHUNK_BYTES:  # So little fits anywhere, without asking the workers.
+        if n_bytes <= SMALL_BYTES:
             return True
         return n_bytes <= CACHE_SHARE * sum(sorted(scheduler.worker_memory(self.local))[-len(self) :])
 
-    def batched(self) -> "Partitions[T]":
+    def batched(self, most: int = MIN_TASKS) -> "Partitions[T]":
         """The same chunks in a few partitions a thread, since each task costs the scheduler milliseconds.
 
         Delayed parts stay as they are: joining them would move their data between workers.
         """
-        if len(self) <= MIN_TASKS or any(isinstance(part, Delayed) for part in self.parts):
+        if len(self) <= most or any(isinstance(part, Delayed) for part in self.parts):
             return self
-        n_batches = min(max(MIN_TASKS, TASKS_PER_THREAD * scheduler.thread_count(self.local)), len(self))
+        n_batches = min(max(most, TASKS_PER_THREAD * scheduler.thread_count(self.local)), len(self))
         ends = [len(self) * batch // n_batches for batch in range(n_batches + 1)]
         batches = [self.parts[start:stop] for start, stop in pairwise(ends)]
         return Partitions(batches, partial(_chained, self.read), self.local)
@@ -190,6 +198,10 @@ def _until_stopped(chunks: Iterable[T]) -> Iterator[T]:
 
 def _mapped(read: Callable[[Part], Iterable[T]], function: Callable[..., R], args: tuple, part: Part) -> Iterator[R]:
     return (function(chunk, *args) for chunk in read(part))
+
+
+def _with_result(chunk: T, function: Callable[[T], R]) -> tuple[T, R]:
+    return chunk, function(chunk)
 
 
 def _chained(read: Callable[[Part], Iterable[T]], parts: Sequence[Part]) -> Iterable[T]:

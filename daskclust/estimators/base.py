@@ -156,8 +156,9 @@ class Clusterer(ClusterMixin, BaseEstimator):
         """Nothing of the estimator changes before this, so one that fails or is interrupted stays as it was."""
         for text in fit.warnings:
             warnings.warn(text, ClusteringWarning, stacklevel=3)
-        columns = fit.model.pipeline.columns
-        labels = source.map_rows(fit.labeller().labels, columns, NO_LABELS) if source.eager else None
+        columns, labels = fit.model.pipeline.columns, fit.labels if source.eager else None
+        if source.eager and (labels is None or len(labels) < sum(source.lengths(columns))):
+            labels = source.map_rows(fit.labeller().labels, columns, NO_LABELS)
         self._fit, self._labels, self._source = fit, labels, None if source.eager else source
         return self
 

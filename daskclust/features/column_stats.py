@@ -6,11 +6,16 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from daskclust.engine.blocks import Block
+from daskclust.engine.jit import kernel
 from daskclust.errors import InputError
 from daskclust.features import numeric
 from daskclust.features.weights import weights_of
 from daskclust.io import arrow_types
+from daskclust.io.packing import PACKED
 from daskclust.io.source import Source
+
+MAX_OFFSET = 1000  # Times a column's range. Nearer to zero, its sums lose no digit that is kept.
 
 
 class ColumnStats(NamedTuple):
@@ -80,6 +85,8 @@ def merge_stats(parts: list[TableStats]) -> TableStats:
 
 
 def _reduce(source: Source, columns: Sequence[str], complete_only: bool) -> TableStats:
+    if source.can_pack(columns) and not source.weight_column and (stats := _packed_stats(source, columns)):
+        return stats
     tables = source.tables(columns)
     found = tables.map(chunk_stats, time_units(source.schema, columns), complete_only)
     if (
@@ -87,6 +94,29 @@ def _reduce(source: Source, columns: Sequence[str], complete_only: bool) -> Tabl
     ) is None:
         raise InputError("the input has no rows")
     return result
+
+
+def _packed_stats(source: Source, columns: Sequence[str]) -> TableStats | None:
+    """Those of a matrix, as one list. None if it has gaps, or a column so far from zero that it needs its origin."""
+    chunks = source.tables(columns, packed=True).map(_packed_chunk_stats, len(columns))
+    whole = chunks.reduce(_merge, "Measuring columns")
+    if whole is None or not 0 < whole.n_present == whole.n_rows:
+        return None
+    origins = np.clip(0, whole.low, whole.high)
+    if ((np.abs(origins) / MAX_OFFSET + whole.low > whole.high) & (whole.low < whole.high)).any():
+        return None
+    low, high, mean = (values - origins for values in (whole.low, whole.high, whole.mean))
+    own = zip(origins.tolist(), *(values[:, None] for values in (low, high, mean, whole.scatter)), strict=True)
+    return {
+        name: ColumnStats(whole.n_rows, whole.n_rows, whole.weight, frozenset([1]), *values)
+        for name, values in zip(columns, own, strict=True)
+    }
+
+
+def _packed_chunk_stats(table: pa.Table, width: int) -> ColumnStats:
+    dtype = "float64" if arrow_types.item_type(table[PACKED].type) == pa.float64() else "float32"
+    block = Block(numeric.read_plain(table[PACKED], PACKED, np.zeros(width), dtype), weights_of(table)).counted()
+    return _measure(len(block.rows), frozenset([width]), 0, *block)
 
 
 def _numbers(table: pa.Table, name: str, unit: str | None) -> tuple[frozenset[int], numeric.Origin, np.ndarray]:
@@ -109,6 +139,11 @@ def _finite(matrix: np.ndarray) -> np.ndarray:
 def _measure(
     n_rows: int, widths: frozenset[int], origin: numeric.Origin, matrix: np.ndarray, weights: np.ndarray | None
 ) -> ColumnStats:
+    if matrix.shape[1] > 1 and len(matrix):
+        weights = np.ones(len(matrix)) if weights is None else weights
+        low, high, mean, scatter = _measure_slots(matrix, weights)
+        if np.isfinite(scatter).all():
+            return ColumnStats(n_rows, len(matrix), float(weights.sum()), widths, origin, low, high, mean, scatter)
     low, high = matrix.min(axis=0, initial=np.inf), matrix.max(axis=0, initial=-np.inf)
     if not (np.isfinite(low).all() and np.isfinite(high).all()):
         present = _finite(matrix)
@@ -124,6 +159,24 @@ def _measure(
     return ColumnStats(
         n_rows, len(matrix), weight, widths, origin, low.astype(float), high.astype(float), mean, scatter
     )
+
+
+@kernel
+def _measure_slots(matrix: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, ...]:
+    """In one read, by West's running mean. NumPy is quick only along a column."""
+    low, high = matrix[0].astype(np.float64), matrix[0].astype(np.float64)
+    mean, scatter, total = low.copy(), np.zeros(len(low)), 0.0
+    for i in range(len(matrix)):
+        row, weight = matrix[i], weights[i]
+        total += weight
+        share = weight / total
+        for j in range(len(row)):
+            value = np.float64(row[j])
+            low[j], high[j] = min(low[j], value), max(high[j], value)
+            deviation = value - mean[j]
+            mean[j] += share * deviation
+            scatter[j] += weight * (1 - share) * deviation * deviation
+    return low, high, mean, scatter
 
 
 def _merge(parts: list[ColumnStats]) -> ColumnStats:

@@ -18,6 +18,7 @@ from daskclust.features.pipeline import FeaturePipeline, NumberColumn
 from daskclust.features.steps import Impute, RequirePresent, Scale, Step, UnitLength
 from daskclust.features.weights import weights_of
 from daskclust.io.arrow_types import is_list
+from daskclust.io.packing import MIN_COLUMNS
 from daskclust.io.source import Source
 from daskclust.options import Missing, Scaling
 
@@ -49,7 +50,8 @@ class PipelineFitter:
         """Without a pass, and so with standard scaling at most."""
         numbers = self._columns(stats, schema, {})
         reach = max(stats[column.name].reach * column.scale.factor for column in numbers)
-        is_single = all(numeric.is_single_precision(schema.field(name).type) for name in stats)
+        kinds, is_wide = [schema.field(name).type for name in stats], sum(c.width for c in numbers) >= MIN_COLUMNS
+        is_single = all(numeric.is_single_precision(kind) or (is_wide and numeric.is_byte(kind)) for kind in kinds)
         is_single = is_single and 1 / LARGEST_FLOAT32 < reach < LARGEST_FLOAT32
         row_steps: list[Step] = [UnitLength()] if self.unit_length else []
         return FeaturePipeline(list(stats), numbers, self.missing, "float32" if is_single else "float64", row_steps)

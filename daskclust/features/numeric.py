@@ -9,15 +9,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import types
 
+from daskclust.engine.jit import kernel
 from daskclust.errors import InputError
 from daskclust.io.arrow_types import can_be_number, is_list, item_type, plain_type, storage_of
 
 Origin = int | float
 EXACT_INTEGERS = 2**52
+HALVES = np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float32)  # By their bits.
 
 
 def is_single_precision(kind: pa.DataType) -> bool:
     return item_type(kind) in (pa.float32(), pa.float16())
+
+
+def is_byte(kind: pa.DataType) -> bool:
+    return item_type(kind) in (pa.int8(), pa.uint8())
 
 
 def time_unit(kind: pa.DataType) -> str | None:
@@ -75,7 +81,7 @@ def nearest_to_zero(low: Origin, high: Origin) -> Origin:
 
 def choose_origin(values: pa.ChunkedArray) -> Origin:
     if types.is_floating(values.type):
-        numbers = values.to_numpy()
+        numbers = _to_numpy(values)
         low, high = numbers.min(initial=np.inf), numbers.max(initial=-np.inf)
         if not np.isfinite([low, high]).all():
             finite = numbers[np.isfinite(numbers)]
@@ -88,8 +94,7 @@ def choose_origin(values: pa.ChunkedArray) -> Origin:
 def relative(values: pa.ChunkedArray, origin: Origin) -> np.ndarray:
     """``values - origin`` as floats, with NaN for nulls. Integers are subtracted before they are rounded."""
     if types.is_floating(values.type):
-        numbers = values.to_numpy()
-        numbers = numbers.astype(np.float32) if numbers.dtype == np.float16 else numbers
+        numbers = _to_numpy(values)
         return np.subtract(numbers, origin, dtype=np.float64) if origin else numbers
     whole = math.floor(origin)
     if types.is_decimal(values.type):
@@ -108,6 +113,13 @@ def read_matrix(column: pa.ChunkedArray, name: str, unit: str | None, origin: Or
     return as_matrix(column, relative(flat_values(column, name, unit), origin), name, width)
 
 
+def read_plain(column: pa.ChunkedArray, name: str, origins: np.ndarray, dtype: str) -> np.ndarray:
+    """Lists of floats or bytes less an origin for each slot. If nothing changes, this is a read-only view."""
+    numbers = _to_numpy(flat_values(column, name, None))
+    matrix = as_matrix(column, numbers if numbers.dtype.kind == "f" else numbers.astype(np.float32), name, len(origins))
+    return (matrix - origins if origins.any() else matrix).astype(dtype, copy=False)
+
+
 def as_matrix(column: pa.ChunkedArray, numbers: np.ndarray, name: str, width: int) -> np.ndarray:
     """Shape a column's flat `numbers` as rows. A null or empty list is a row of NaN."""
     if len(numbers) == len(column) * width and not is_list(column.type):
@@ -124,3 +136,17 @@ def as_matrix(column: pa.ChunkedArray, numbers: np.ndarray, name: str, width: in
     if found:
         matrix[pc.list_value_length(storage_of(column)).fill_null(0).to_numpy() > 0] = numbers.reshape(-1, width)
     return matrix
+
+
+def _to_numpy(values: pa.ChunkedArray) -> np.ndarray:
+    """With half precision as single. NumPy's own conversion is several times slower than a table."""
+    numbers = values.to_numpy()
+    return _look_up(HALVES, numbers.view(np.uint16)) if numbers.dtype == np.float16 else numbers
+
+
+@kernel
+def _look_up(table: np.ndarray, places: np.ndarray) -> np.ndarray:
+    found = np.empty(len(places), table.dtype)
+    for i in range(len(places)):
+        found[i] = table[places[i]]
+    return found

@@ -16,6 +16,8 @@ from daskclust.features.steps import Placeholders, Scale, Step
 from daskclust.features.vocabulary import Vocabulary
 from daskclust.features.weights import weights_of
 from daskclust.formatting import number
+from daskclust.io.arrow_types import item_type
+from daskclust.io.packing import MIN_COLUMNS, PACKED, is_packed, unpacked
 from daskclust.io.source import Source
 from daskclust.options import Missing
 
@@ -112,15 +114,28 @@ class FeaturePipeline:
     def width(self) -> int:
         return len(self.categories) + self.n_numbers
 
+    @cached_property
+    def is_plain(self) -> bool:
+        """Whether the rows are many numbers that no column's own step changes, as an embedding's are."""
+        are_kept = (c.unit is None and len(c.steps) == 1 and c.scale.factor == 1 for c in self.numbers)
+        return self.is_numeric and all(are_kept) and len(self._origins) >= MIN_COLUMNS
+
+    @cached_property
+    def _origins(self) -> np.ndarray:
+        return np.repeat([float(column.origin) for column in self.numbers], [column.width for column in self.numbers])
+
     def has_step(self, kind: type[Step]) -> bool:
         return any(isinstance(step, kind) for step in self.row_steps)
 
     def encode(self, table: pa.Table) -> Encoded:
+        if is_packed(table) and not (self.is_plain and len(self.columns) == len(self._origins)):
+            table = unpacked(table, self.columns)
         with np.errstate(over="ignore", invalid="ignore"):  # A row that overflows is not placed.
             rows = self._after_row_steps(self.join_numbers(table))
             if self.is_numeric:
                 is_placed = np.isfinite(np.einsum("ij,ij->i", rows, rows))
                 if self.missing == "ignore" and not is_placed.all():
+                    rows = np.require(rows, requirements="W")
                     is_placed[~is_placed] = _mark_gaps(rows, np.flatnonzero(~is_placed))
             else:
                 rows, is_placed = self._with_categories(table, rows)
@@ -132,7 +147,7 @@ class FeaturePipeline:
         return Block(rows, weights_of(table)[is_placed]).counted()
 
     def blocks(self, source: Source) -> Partitions[Block]:
-        return source.tables(self.columns).map(self.block)
+        return source.tables(self.columns, packed=self.is_plain).map(self.block)
 
     def gaps(self, table: pa.Table) -> dict[str, int]:
         """How many of each column's values cannot be used."""
@@ -164,6 +179,10 @@ class FeaturePipeline:
 
     def join_numbers(self, table: pa.Table) -> np.ndarray:
         """Of every row, after each column's own steps."""
+        if self.is_plain and (is_packed(table) or len(self.numbers) == 1):
+            column = table[PACKED if is_packed(table) else self.numbers[0].name]
+            if pa.types.is_floating(item_type(column.type)) or numeric.is_byte(column.type):
+                return numeric.read_plain(column, self.numbers[0].name, self._origins, self.dtype)
         columns = [(column, span, column.read(table)) for column, span in self._spans()]
         rows = np.empty((len(table), sum(column.width for column in self.numbers)), self.dtype)
         for start in range(0, len(rows), SLICE_ROWS):

@@ -139,3 +139,9 @@ def _deviations(slots: np.ndarray, n_slots: int, weights: np.ndarray, points: np
             sums[slot, j] += weight * deviation
             squares[slot, j] += weight * deviation * deviation
     return total, anchor, sums, squares
+
+
+def rows_by_cluster(positions: np.ndarray, n_clusters: int) -> list[np.ndarray]:
+    """The numbers of each cluster's rows. Noise is in none."""
+    order = np.argsort(positions, kind="stable")
+    return np.split(order, np.searchsorted(positions[order], np.arange(n_clusters)))[1:]

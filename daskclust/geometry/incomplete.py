@@ -1,8 +1,11 @@
 """Rows with gaps, which are NaN. They go by the numbers that they have."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from daskclust.engine.blocks import Block
+from daskclust.geometry.centre_index import NONE, CentreIndex, Shortlists
 from daskclust.geometry.division import divide_or_zero
 from daskclust.geometry.nearest import PRODUCT_CELLS, Nearest, assign_rows, squared_distances
 
@@ -18,12 +21,30 @@ def assign_with_gaps(rows: np.ndarray, centres: np.ndarray) -> Nearest:
     if not has_gaps(rows):
         return assign_rows(rows, centres)
     found = assign_rows(np.nan_to_num(rows), centres)
-    incomplete, order = np.flatnonzero(np.isnan(rows).any(axis=1)), np.lexsort(centres.T[::-1])
-    for part in np.array_split(incomplete, len(incomplete) * len(centres) // PRODUCT_CELLS + 1):
-        distances = squared_distances(rows[part], centres[order])
-        found.labels[part] = order[distances.argmin(axis=1)]
-        found.closest_dist_sq[part] = found.second_dist_sq[part] = distances.min(axis=1)
+    for part, labels, dist_sq in _assign_incomplete(rows, centres):
+        found.labels[part] = labels
+        found.closest_dist_sq[part] = found.second_dist_sq[part] = dist_sq
     return found
+
+
+def shortlists_with_gaps(rows: np.ndarray, index: CentreIndex, length: int = 1, slack: float = 0) -> Shortlists:
+    """The index's shortlists for any rows. That of a row with a gap holds its nearest centre alone."""
+    if not has_gaps(rows):
+        return index.shortlists(rows, length, slack)
+    found = index.shortlists(np.nan_to_num(rows), length, slack)
+    for part, labels, dist_sq in _assign_incomplete(rows, index.centres):
+        found.centres[part], found.dist_sq[part] = NONE, np.inf
+        found.centres[part, 0], found.dist_sq[part, 0] = labels, dist_sq
+    return found
+
+
+def _assign_incomplete(rows: np.ndarray, centres: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """The numbers of some rows with gaps, their nearest centres, and their squared distances."""
+    incomplete, order = np.flatnonzero(np.isnan(rows).any(axis=1)), np.lexsort(centres.T[::-1])
+    ordered = np.asfortranarray(centres[order], float)
+    for part in np.array_split(incomplete, min(len(incomplete) * len(centres) // PRODUCT_CELLS + 1, len(incomplete))):
+        distances = squared_distances(rows[part], ordered)
+        yield part, order[distances.argmin(axis=1)], distances.min(axis=1)
 
 
 def filled(rows: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> np.ndarray:

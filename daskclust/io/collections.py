@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from daskclust.engine.partitions import Partitions
 from daskclust.errors import InputError
-from daskclust.io.memory import is_named, read_piece, schema_of, with_values
+from daskclust.io.memory import is_matrix, is_named, read_piece, schema_of, with_values
 from daskclust.io.source import RowFunction, Source
 
 
@@ -67,12 +67,19 @@ class ArraySource(Source):
     def read(self, columns: Sequence[str]) -> Partitions[pa.Table]:
         return Partitions(list(self.array.to_delayed().ravel()), partial(read_piece, columns))
 
+    def can_pack(self, columns: Sequence[str]) -> bool:
+        return is_matrix(self.schema, columns, self.array)
+
+    def read_packed(self, columns: Sequence[str]) -> Partitions[pa.Table]:
+        return Partitions(self.read(columns).parts, partial(read_piece, columns, is_packed=self.can_pack(columns)))
+
     def lengths(self, columns: Sequence[str]) -> list[int]:
         return super().lengths(columns) if np.isnan(self.array.shape[0]) else list(self.array.chunks[0])
 
     def map_rows(self, function: RowFunction, columns: Sequence[str], like: np.ndarray) -> Any:
         shape = {"drop_axis": 1} if like.ndim == 1 else {"chunks": (self.array.chunks[0], like.shape[1:])}
-        return self.array.map_blocks(partial(_apply, function, columns, like), meta=like, **shape)
+        work = partial(_apply, function, columns, like, is_packed=self.can_pack(columns))
+        return self.array.map_blocks(work, meta=like, **shape)
 
     def with_column(self, name: str, function: RowFunction, columns: Sequence[str]) -> Any:
         import dask.dataframe as dd
@@ -89,8 +96,10 @@ def _first_types(schemas: list[pa.Schema]) -> pa.Schema:
     return pa.schema(known.get(field.name, field) for field in schemas[0])
 
 
-def _apply(function: RowFunction, columns: Sequence[str], like: np.ndarray, piece: Any) -> np.ndarray:
-    return np.concatenate([like, *map(function, read_piece(columns, piece))])
+def _apply(
+    function: RowFunction, columns: Sequence[str], like: np.ndarray, piece: Any, is_packed: bool = False
+) -> np.ndarray:
+    return np.concatenate([like, *map(function, read_piece(columns, piece, is_packed))])
 
 
 def _as_pandas(function: RowFunction, columns: Sequence[str], like: np.ndarray, frame: Any) -> Any:

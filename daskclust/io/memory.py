@@ -12,6 +12,7 @@ from dask.system import CPU_COUNT
 
 from daskclust.engine.partitions import CHUNK_BYTES, Partitions
 from daskclust.errors import InputError
+from daskclust.io.packing import MIN_COLUMNS, packed
 from daskclust.io.source import RowFunction, Source, result_field
 
 THREAD_ROWS = 100_000  # Fewer rows are not worth a task of their own.
@@ -31,16 +32,20 @@ class MemorySource(Source):
         self.data = data
 
     def read(self, columns: Sequence[str]) -> Partitions[pa.Table]:
-        ends = np.cumsum([0, *self.lengths(columns)])
-        pieces = [slice_rows(self.data, *pair) for pair in itertools.pairwise(ends)]
-        return Partitions(pieces, partial(read_piece, columns), local=True)
+        return self._read(columns, is_packed=False)
+
+    def can_pack(self, columns: Sequence[str]) -> bool:
+        return not isinstance(self.data, pa.Table) and is_matrix(self.schema, columns, self.data)
+
+    def read_packed(self, columns: Sequence[str]) -> Partitions[pa.Table]:
+        return self._read(columns, self.can_pack(columns))
 
     def lengths(self, columns: Sequence[str]) -> list[int]:
         step = min(_chunk_rows(columns), max(ceil(len(self.data) / CPU_COUNT), THREAD_ROWS))
         return [min(step, len(self.data) - start) for start in range(0, len(self.data), step)] or [0]
 
     def map_rows(self, function: RowFunction, columns: Sequence[str], like: np.ndarray) -> np.ndarray:
-        results = self.read(columns).map(function).collect(list, "Labelling rows")
+        results = self.read_packed(columns).map(function).collect(list, "Labelling rows")
         return np.concatenate([like, *(chunk for partition in results for chunk in partition)])
 
     def with_column(self, name: str, function: RowFunction, columns: Sequence[str]) -> Any:
@@ -50,6 +55,20 @@ class MemorySource(Source):
         if isinstance(self.data, pa.Table):
             return self.data.append_column(result_field(name, pa.int32()), pa.array(values))
         return with_values(pd.DataFrame(self.data), name, values)
+
+    def _read(self, columns: Sequence[str], is_packed: bool) -> Partitions[pa.Table]:
+        ends = np.cumsum([0, *self.lengths(columns)])
+        pieces = [slice_rows(self.data, *pair) for pair in itertools.pairwise(ends)]
+        return Partitions(pieces, partial(read_piece, columns, is_packed=is_packed), local=True)
+
+
+def is_matrix(schema: pa.Schema, columns: Sequence[str], data: Any) -> bool:
+    """Whether the columns are many, and all floats of one type, or else an array's bytes."""
+    if len(columns) < MIN_COLUMNS:
+        return False
+    kind, *others = {schema.field(name).type for name in columns}
+    is_bytes = kind in (pa.int8(), pa.uint8()) and not hasattr(data, "iloc")
+    return not others and (pa.types.is_floating(kind) or is_bytes)
 
 
 def is_named(data: Any) -> bool:
@@ -74,10 +93,10 @@ def slice_rows(data: Any, start: int, stop: int) -> Any:
     return getattr(data, "iloc", data)[start:stop]
 
 
-def read_piece(columns: Sequence[str], piece: Any) -> Iterator[pa.Table]:
+def read_piece(columns: Sequence[str], piece: Any, is_packed: bool = False) -> Iterator[pa.Table]:
     step = _chunk_rows(columns)
     for start in range(0, len(piece), step):
-        yield _to_table(slice_rows(piece, start, start + step), columns)
+        yield (_to_packed if is_packed else _to_table)(slice_rows(piece, start, start + step), columns)
 
 
 def with_values(frame: Any, name: str, values: np.ndarray) -> Any:
@@ -104,6 +123,15 @@ def _to_table(data: Any, columns: Sequence[str]) -> pa.Table:
         data = _by_column(data)
     positions = {name: position for position, name in enumerate(_names(data))}
     return pa.table({name: _to_array(_column(data, positions[name]), name) for name in columns})
+
+
+def _to_packed(data: Any, columns: Sequence[str]) -> pa.Table:
+    if (names := _names(data)) != list(columns):
+        positions = {name: position for position, name in enumerate(names)}
+        data = getattr(data, "iloc", data)[:, [positions[name] for name in columns]]
+    if hasattr(data, "iloc"):
+        data = data.to_numpy(_type_of(data, 0).to_pandas_dtype(), na_value=np.nan)
+    return packed(np.asarray(data))
 
 
 def _by_column(rows: np.ndarray) -> np.ndarray:

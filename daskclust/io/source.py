@@ -15,6 +15,7 @@ from dask import is_dask_collection
 
 from daskclust.engine.partitions import Partitions, count_from
 from daskclust.errors import InputError, listed
+from daskclust.io.packing import is_packed
 
 INDEX = "an index"
 WEIGHT = "__weight__"  # The column in which row weights travel.
@@ -64,15 +65,23 @@ class Source(ABC):
         """Like `read`, but text may come dictionary-encoded if that is quicker."""
         return self.read(columns)
 
+    def can_pack(self, columns: Sequence[str]) -> bool:
+        """Whether the columns are held as one wide matrix. If so, `map_rows` gives them packed too."""
+        return False
+
+    def read_packed(self, columns: Sequence[str]) -> Partitions[pa.Table]:
+        """Like `read_values`, but as one column of lists if `can_pack`."""
+        return self.read_values(columns)
+
     def lengths(self, columns: Sequence[str]) -> list[int]:
         """The rows in each partition of ``read(columns)``."""
         return self.read(columns).collect(count_rows, "Counting rows")
 
-    def tables(self, columns: Sequence[str]) -> Partitions[pa.Table]:
+    def tables(self, columns: Sequence[str], packed: bool = False) -> Partitions[pa.Table]:
         """The named columns, then any attached values and weights."""
         stored = list(dict.fromkeys([*columns, *filter(None, [self.weight_column])]))
         self.require(stored)
-        tables = self.read_values(stored)
+        tables = self.read_packed(stored) if packed and not self.weight_column else self.read_values(stored)
         if self.weight_column:
             tables = tables.map(_copy_as_weights, self.weight_column)
         for name, values in self._attached.items():
@@ -138,7 +147,7 @@ class _Renamed(Source):
 
 
 def _call_renamed(function: RowFunction, columns: Sequence[str], table: pa.Table) -> np.ndarray:
-    return function(table.rename_columns(list(columns)))
+    return function(table if is_packed(table) else table.rename_columns(list(columns)))
 
 
 def _indexes(schema: pa.Schema) -> list[str]:

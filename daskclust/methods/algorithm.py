@@ -13,6 +13,7 @@ from daskclust.io.source import Source
 from daskclust.methods.parameters import Parameters
 from daskclust.model.diagnostics import KChoice, Note
 from daskclust.model.model import Model, P, S
+from daskclust.model.predictor import NOISE
 
 A = TypeVar("A", bound=Parameters)
 
@@ -32,12 +33,16 @@ class Clusters(Generic[P, S]):
     """For the fitted rows, if `predictor` only comes close to their labels. It is not saved."""
     workspace: object = None
     """What the method's estimator may use again in this process. It is not saved."""
+    labels: np.ndarray | None = None
+    """Of the rows that counted, if they are in memory and the fit kept them. It spares labelling them again."""
 
     def largest_first(self, positions: np.ndarray) -> Self:
         """Equal sizes go by the clusters' `positions` in space, never by the input's order."""
         order = np.lexsort((*positions.T[::-1], -self.sizes))
         exact = self.exact_predictor and self.exact_predictor.reordered(order)
-        return replace(self, predictor=self.predictor.reordered(order), sizes=self.sizes[order], exact_predictor=exact)
+        labels = None if self.labels is None else np.append(np.argsort(order), NOISE).astype(np.int32)[self.labels]
+        predictor = self.predictor.reordered(order)
+        return replace(self, predictor=predictor, sizes=self.sizes[order], exact_predictor=exact, labels=labels)
 
 
 class Algorithm(ABC, Generic[A, P, S]):

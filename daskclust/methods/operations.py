@@ -41,6 +41,7 @@ class Fit:
     exact_predictor: Predictor | None = None
     workspace: object = None
     warnings: tuple[str, ...] = ()
+    labels: np.ndarray | None = None
 
     def labeller(self, level: str = MAIN) -> Labeller:
         """For the rows that were fitted."""
@@ -53,7 +54,7 @@ class Fit:
         model = self.model.renumbered(ids, next_id)
         for name in sorted(model.levels.keys() & previous.levels.keys() - {MAIN}):
             model = model.renumbered(*model.inherited_ids(previous, source, name), name)
-        return replace(self, model=model, exact_predictor=exact), ids
+        return replace(self, model=model, exact_predictor=exact, labels=None), ids
 
 
 def checked_parameters(method: Method, values: Mapping[str, Any]) -> Any:
@@ -86,7 +87,7 @@ def as_fit(method: Method, source: Source, parameters: Parameters, found: Cluste
         model, notes = replace(model, ledger=model.new_rows(source).ledger), notes + on_levels
     model = replace(model, diagnostics=Diagnostics([note.text for note in notes], found.k_choice))
     warnings = tuple(note.text for note in notes if note.is_warning)
-    return Fit(model, found.exact_predictor, found.workspace, warnings)
+    return Fit(model, found.exact_predictor, found.workspace, warnings, found.labels)
 
 
 def update(model: Model, new: NewRows, weights: Any, values: Mapping[str, Any]) -> Model:

@@ -3,55 +3,41 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from daskclust.engine.blocks import Block
-from daskclust.errors import InputError
+from daskclust.features.column_stats import counted_rows
 from daskclust.features.completeness import complete_rows
 from daskclust.features.fit_pipeline import PipelineFitter
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.features.selection import choose_numeric
-from daskclust.features.steps import UnitLength
 from daskclust.geometry.cells import Cells, as_cells, concatenate, merge, pool
 from daskclust.geometry.groups import typical_radius
 from daskclust.geometry.incomplete import assign_with_gaps, filled, has_gaps
-from daskclust.geometry.nearest import nearest, to_unit_length
 from daskclust.io.source import Source
-from daskclust.methods.algorithm import Algorithm, Clusters
+from daskclust.methods.algorithm import Algorithm
 from daskclust.methods.kmeans import incremental
 from daskclust.methods.kmeans.cell_summary import cached_blocks, mean_bwps, summarise_rows
 from daskclust.methods.kmeans.choose_k import Chosen, Rescore, choose_k, has_structure_up_to
-from daskclust.methods.kmeans.compress import compress
+from daskclust.methods.kmeans.finish import as_clusters, finish, given_centres, make_solver, shaped
 from daskclust.methods.kmeans.grid import cell_budget, sweep_budget
 from daskclust.methods.kmeans.initializer import Initializer
-from daskclust.methods.kmeans.lloyd import Clustering, LloydSolver, without_passes
+from daskclust.methods.kmeans.lloyd import without_passes
+from daskclust.methods.kmeans.many import fit_many, is_many, update_many
 from daskclust.methods.kmeans.one_pass import summarise_once
-from daskclust.methods.kmeans.parameters import MAX_CLUSTERS, Criterion, KMeansParameters, Seeding
+from daskclust.methods.kmeans.parameters import MAX_SEARCHED, Criterion, KMeansParameters
 from daskclust.methods.kmeans.predictor import NearestCentre
 from daskclust.methods.kmeans.product import product_seeds
 from daskclust.methods.kmeans.start import Start, find_start, guarded, large_enough
+from daskclust.methods.kmeans.state import KMeansClusters, KMeansModel, KMeansState
 from daskclust.methods.kmeans.topics import choose_topics
 from daskclust.methods.parameters import k_bounds
-from daskclust.methods.size_limit import account_for_k, size_limit
+from daskclust.methods.size_limit import size_limit
 from daskclust.model import version_1
-from daskclust.model.diagnostics import KChoice, Note
-from daskclust.model.model import Model
 
 MAX_TESTED_CLUSTERS = 256  # The test against chance clusters noise too, which costs as much again.
-
-
-class KMeansState(NamedTuple):
-    cells: Cells
-    """A bounded summary of all the rows learnt."""
-    inertia: float
-    n_iter: int
-    """With no pass over the rows, `inertia` comes from the cells, and is an upper bound."""
-
-
-KMeansModel = Model[NearestCentre, KMeansState]
-KMeansClusters = Clusters[NearestCentre, KMeansState]
 
 
 class KMeans(Algorithm[KMeansParameters, NearestCentre, KMeansState]):
@@ -71,8 +57,10 @@ class KMeans(Algorithm[KMeansParameters, NearestCentre, KMeansState]):
         pipeline, old, earlier = model.pipeline, model.predictor.centres, model.state.cells
         if pipeline.missing == "skip":
             complete_rows(source, pipeline.columns)
-        n_cells, initializer = cell_budget(_largest_k(parameters), pipeline.width), _initializer(parameters, "grid")
-        batch = summarise_rows(source, pipeline, n_cells, cached_blocks(source, pipeline), earlier.means)
+        if is_many(parameters, pipeline.width) or not model.state.has_summary:
+            return update_many(model, source, parameters)
+        n_cells, initializer = cell_budget(parameters.largest_k(), pipeline.width), Initializer.of(parameters, "grid")
+        batch = summarise_rows(source, pipeline, n_cells, cached_blocks(source, pipeline, len(old)), earlier.means)
         cells, k_choice = concatenate([incremental.fade(earlier, 1 - parameters.forgetting), batch.cells]), None
         if k := parameters.given_k():
             centres = incremental.follow(cells, old, max(k, len(old)), initializer)
@@ -87,23 +75,21 @@ class KMeans(Algorithm[KMeansParameters, NearestCentre, KMeansState]):
             is_new = partial(incremental.are_new, earlier.scaled(1 / row_weight), batch.cells.scaled(1 / row_weight))
             centres = incremental.follow_and_grow(in_rows, old, typical_radius(earlier, old), afresh, may_recut, is_new)
             k_choice = afresh.choice if may_recut and len(centres) > len(old) else None
-        centres = incremental.restrained(cells, earlier, old, centres[incremental.keep_numbers(earlier, old, centres)])
-        result = without_passes(cells, _shaped(pipeline, centres), parameters.outlier_fraction)
-        return _clusters(pipeline, cells, result, k_choice, parameters), incremental.moves(
+        centres = incremental.steadied(cells, earlier, old, centres)
+        result = without_passes(cells, shaped(pipeline, centres), parameters.outlier_fraction)
+        return as_clusters(pipeline, cells, result, k_choice, parameters), incremental.moves(
             old, result.centres, result.inliers
         )
 
     def part_of(self, model: KMeansModel, rows: Block, labels: np.ndarray) -> NearestCentre:
-        return NearestCentre(
-            _shaped(model.pipeline, pool(labels, self.as_points(model, rows.rows), rows.weights).means)
-        )
+        return NearestCentre(shaped(model.pipeline, pool(labels, self.as_points(model, rows.rows), rows.weights).means))
 
     def updated_part(
         self, before: KMeansModel, after: KMeansModel, part: NearestCentre, sizes: np.ndarray, rows: Block
     ) -> NearestCentre:
         labels, past = part.predict(rows.rows).labels, np.maximum(sizes, np.finfo(float).eps)
         batch = pool(labels, filled(rows.rows, part.centres, labels), rows.weights)
-        return NearestCentre(_shaped(after.pipeline, merge([as_cells(part.centres, past), batch]).means))
+        return NearestCentre(shaped(after.pipeline, merge([as_cells(part.centres, past), batch]).means))
 
     def as_points(self, model: KMeansModel, rows: np.ndarray) -> np.ndarray:
         centres = model.predictor.centres
@@ -113,7 +99,8 @@ class KMeans(Algorithm[KMeansParameters, NearestCentre, KMeansState]):
         if k_choice := model.diagnostics.k_choice:
             return k_choice.structured
         centres = model.predictor.centres
-        return has_structure_up_to(model.state.cells, centres) if 1 < len(centres) <= MAX_TESTED_CLUSTERS else None
+        is_testable = model.state.has_summary and 1 < len(centres) <= MAX_TESTED_CLUSTERS
+        return has_structure_up_to(model.state.cells, centres) if is_testable else None
 
     def typical_values(self, model: KMeansModel) -> dict[str, Any]:
         return model.pipeline.readable(decoded_centres(model))
@@ -130,13 +117,17 @@ class KMeans(Algorithm[KMeansParameters, NearestCentre, KMeansState]):
 
 
 def decoded_centres(model: KMeansModel) -> np.ndarray:
-    return _shaped(model.pipeline, model.pipeline.decode(model.predictor.centres))
+    return shaped(model.pipeline, model.pipeline.decode(model.predictor.centres))
 
 
 def _fit_in_passes(source: Source, fitter: PipelineFitter, parameters: KMeansParameters) -> KMeansClusters:
     pipeline = fitter.fit(source)
-    summary_of = cache(partial(summarise_rows, source, pipeline, blocks=cached_blocks(source, pipeline)))
-    top = k_bounds(parameters.k_range, np.inf, limit=MAX_CLUSTERS)[1]
+    if is_many(parameters, pipeline.width):
+        return fit_many(source, pipeline, parameters)
+    summary_of = cache(
+        partial(summarise_rows, source, pipeline, blocks=cached_blocks(source, pipeline, parameters.largest_k()))
+    )
+    top = k_bounds(parameters.k_range, np.inf, limit=MAX_SEARCHED)[1]
 
     @cache
     def choose() -> Chosen:
@@ -153,27 +144,26 @@ def _fit_in_passes(source: Source, fitter: PipelineFitter, parameters: KMeansPar
     chosen = None if parameters.given_k() else choose()
     summary = summary.ordered_for(start.centres)
     summary_of.cache_clear()
-    solver = LloydSolver(
-        summary.blocks, summary.sample, parameters.max_iter, parameters.tol, fitter.unit_length, parameters.search
-    )
-    return _finish(pipeline, summary.cells, solver, start, chosen, parameters)
+    solver = make_solver(pipeline, summary.blocks, summary.sample, summary.n_placed, k, parameters)
+    return finish(pipeline, summary.cells, solver, start, chosen, parameters)
 
 
 def _fit_in_one_pass(source: Source, fitter: PipelineFitter, parameters: KMeansParameters) -> KMeansClusters:
-    pipeline, cells = summarise_once(source, fitter, _largest_k(parameters))
+    pipeline, cells = summarise_once(source, fitter, parameters.largest_k())
     choose = cache(partial(_choose, cells, parameters))
     start = _start(pipeline, cells, parameters, choose)
     chosen = None if parameters.given_k() else choose()
     solver = None
     if source.eager:  # Rows in memory are cheap to count once more, which makes the sizes and the SSE exact.
         sample = Block(cells.means, cells.weights)
-        solver = LloydSolver(pipeline.blocks(source), sample, 1, parameters.tol, fitter.unit_length)
-    return _finish(pipeline, cells, solver, start, chosen, parameters)
+        n_rows, k = counted_rows(source, pipeline.columns), len(start.centres)
+        solver = replace(make_solver(pipeline, pipeline.blocks(source), sample, n_rows, k, parameters), max_iter=1)
+    return finish(pipeline, cells, solver, start, chosen, parameters)
 
 
 def _choose(cells: Cells, parameters: KMeansParameters, rescore: Rescore | None = None) -> Chosen:
     init = parameters.init if isinstance(parameters.init, str) else "grid"
-    return choose_k(cells, parameters.k_range, parameters.criterion, _initializer(parameters, init), rescore)
+    return choose_k(cells, parameters.k_range, parameters.criterion, Initializer.of(parameters, init), rescore)
 
 
 def _start(
@@ -189,80 +179,5 @@ def _start(
         k = len(centres := large_enough(cells, choose(), limit))
         if (parameters.criterion != "auto" or choose().choice.case == "topics") and not seeds:
             return guarded(cells, centres, choose().cutoff, limit)
-    init = parameters.init if isinstance(parameters.init, str) else _given_centres(pipeline, parameters)
-    return find_start(cells, k, _initializer(parameters, seeds(k) if seeds else init), limit, choose)
-
-
-def _finish(
-    pipeline: FeaturePipeline,
-    cells: Cells,
-    solver: LloydSolver | None,
-    start: Start,
-    chosen: Chosen | None,
-    parameters: KMeansParameters,
-) -> KMeansClusters:
-    """Refine the centres on the rows, if there is a solver. A cluster that must be larger and cannot be is merged."""
-    centres, floors = start.centres, start.floors
-    while True:
-        if solver:
-            result = replace(solver, floors=floors).finish(centres, start.cutoff, parameters.outlier_fraction)
-        else:
-            result = without_passes(cells, _shaped(pipeline, centres), parameters.outlier_fraction)
-        found = _clusters(pipeline, cells, result, chosen.choice if chosen else None, parameters)
-        if not start.is_strict or len(found.sizes) == 1 or found.sizes.min() >= floors[0]:
-            break
-        centres = np.delete(result.centres, found.sizes.argmin(), axis=0)
-        floors = floors[: len(centres)]
-    n_wanted = len(chosen.centres) if chosen else len(start.centres)
-    notes, k_choice = account_for_k(parameters, len(found.sizes), n_wanted, found.k_choice, start.is_strict)
-    return replace(found, notes=found.notes + notes, k_choice=k_choice)
-
-
-def _clusters(
-    pipeline: FeaturePipeline, cells: Cells, result: Clustering, k_choice: KChoice | None, parameters: KMeansParameters
-) -> KMeansClusters:
-    """Rows beyond the cutoff are noise if an outlier fraction was asked for, and otherwise count."""
-    centres, is_trimmed = result.centres, bool(parameters.outlier_fraction)
-    totals = result.inliers if is_trimmed else merge([result.inliers, result.outliers])
-    n_cells = 2 * cell_budget(max(_largest_k(parameters), len(centres)), pipeline.width)
-    kept = compress(cells, n_cells, nearest(cells.means, centres).labels)
-    far_weight = 0 if is_trimmed else result.outliers.weights.sum()
-    return Clusters(
-        pipeline,
-        NearestCentre(centres, result.cutoff if is_trimmed else np.inf),
-        KMeansState(kept, totals.sse(centres[totals.keys]), result.n_passes),
-        sizes=np.bincount(totals.keys, totals.weights, len(centres)),
-        notes=[Note(_far_rows_text(far_weight), is_warning=False)] if far_weight else [],
-        k_choice=k_choice,
-    )
-
-
-def _largest_k(parameters: KMeansParameters) -> int:
-    return parameters.given_k() or k_bounds(parameters.k_range, np.inf, limit=MAX_CLUSTERS)[1]
-
-
-def _initializer(parameters: KMeansParameters, init: Seeding | np.ndarray) -> Initializer:
-    return Initializer(init, parameters.similarity, parameters.search, parameters.outlier_fraction)
-
-
-def _given_centres(pipeline: FeaturePipeline, parameters: KMeansParameters) -> np.ndarray:
-    centres, shape = np.asarray(parameters.init, float), (parameters.given_k(), len(pipeline.axes))
-    if centres.shape != shape or not np.isfinite(centres).all():
-        raise InputError(f"init must hold finite centres of shape {shape}, not shape {centres.shape}")
-    return np.nan_to_num(pipeline.encode_points(centres))  # A centre of zeros has no direction, and is soon replaced.
-
-
-def _shaped(pipeline: FeaturePipeline, centres: np.ndarray) -> np.ndarray:
-    return to_unit_length(centres) if pipeline.has_step(UnitLength) else centres
-
-
-def _far_rows_text(weight: float) -> str:
-    if round(weight) <= 1:  # A weight may be less than a row's.
-        return (
-            "1 row lies far from every cluster. It got the nearest, but did not move its centre. "
-            "An outlier fraction would label it -1."
-        )
-    return (
-        f"{weight:,.0f} rows lie far from every cluster. They got the nearest, but did not move its centre. "
-        "An outlier fraction would label them -1."
-    )
+    init = parameters.init if isinstance(parameters.init, str) else given_centres(pipeline, parameters)
+    return find_start(cells, k, Initializer.of(parameters, seeds(k) if seeds else init), limit, choose)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.engine.blocks import Block
-from daskclust.engine.partitions import Partitions, total
+from daskclust.engine.partitions import MIN_TASKS, SMALL_BYTES, Partitions, total
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.engine.sampling import sample_distinct
 from daskclust.features.column_stats import column_stats, counted_rows
@@ -13,13 +13,26 @@ from daskclust.features.completeness import check_directions, no_rows_error, req
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.features.steps import UnitLength
 from daskclust.geometry.cells import Cells, merge
+from daskclust.geometry.centre_index import EMBEDDING_WIDTH, suits_index
 from daskclust.geometry.incomplete import choose_donors, filled_from_donors
 from daskclust.geometry.nearest import nearest
 from daskclust.geometry.validity import bwp_values
+from daskclust.io.arrow_types import is_list, item_type
 from daskclust.io.source import Source
-from daskclust.methods.kmeans.grid import CELLS_PER_DONOR, SAMPLE_PER_CELL, Grid, build_grid, in_grid_order, summarise
+from daskclust.methods.kmeans.codebook import Codebook
+from daskclust.methods.kmeans.grid import (
+    CELLS_PER_DONOR,
+    MIN_LEAVES,
+    SAMPLE_PER_CELL,
+    Grid,
+    build_grid,
+    in_grid_order,
+    summarise,
+)
+from daskclust.methods.kmeans.shortlist_passes import SHORTLIST_BYTES
 
 CENTRES_PER_COLUMN = 64  # From this many, a run of neighbouring rows can skip most centres.
+ROWS_PER_TOTAL = 64  # That a task should sum for each centre, as its totals must then be merged.
 
 
 class Summary(NamedTuple):
@@ -27,7 +40,8 @@ class Summary(NamedTuple):
     donors: np.ndarray
     """Rows that lend their values to the gaps of others, for the summary only."""
     sample: Block
-    grid: Grid
+    grid: Grid | None
+    """None for wide rows."""
     cells: Cells
     n_placed: int
 
@@ -37,15 +51,28 @@ class Summary(NamedTuple):
 
     def ordered_for(self, centres: np.ndarray) -> "Summary":
         """With the rows in the order in which passes with these centres are quickest."""
-        if len(centres) < CENTRES_PER_COLUMN * centres.shape[1]:
+        if self.grid is None or len(centres) < CENTRES_PER_COLUMN * centres.shape[1] or suits_index(*centres.shape):
             return self
         return self._replace(blocks=self.blocks.map(in_grid_order, self.grid).recache("Ordering rows"))
 
 
-def cached_blocks(source: Source, pipeline: FeaturePipeline) -> Partitions[Block]:
+def cached_blocks(source: Source, pipeline: FeaturePipeline, k: int) -> Partitions[Block]:
     """The rows, kept in memory for many passes if they fit."""
-    row_bytes = pipeline.width * np.dtype(pipeline.dtype).itemsize + 8
-    return pipeline.blocks(source).cache(counted_rows(source, pipeline.columns) * row_bytes, "Loading features")
+    n_rows, itemsize = counted_rows(source, pipeline.columns), np.dtype(pipeline.dtype).itemsize
+    n_bytes = n_rows * (pipeline.width * itemsize + 8)
+    if not suits_index(k, pipeline.width):
+        return pipeline.blocks(source).cache(n_bytes, "Loading features")
+    tables = source.tables(pipeline.columns, packed=pipeline.is_plain)
+    tables = tables.batched(min(n_rows // (ROWS_PER_TOTAL * max(k, MIN_LEAVES)), MIN_TASKS))
+    kind = source.schema.field(pipeline.columns[0]).type
+    is_matrix = pipeline.is_plain and (
+        (is_list(kind) and len(pipeline.columns) == 1) or source.can_pack(pipeline.columns)
+    )
+    if is_matrix and n_bytes > SMALL_BYTES and (source.eager or item_type(kind).byte_width < itemsize):
+        # Widening them again in each pass is quick, and rows that are in memory are not copied at all.
+        stored_bytes = n_rows * (pipeline.width * item_type(kind).byte_width + SHORTLIST_BYTES)
+        return tables.cache(stored_bytes, "Loading features").map(pipeline.block)
+    return tables.map(pipeline.block).cache(n_bytes + n_rows * SHORTLIST_BYTES, "Loading features")
 
 
 def summarise_rows(
@@ -59,16 +86,24 @@ def summarise_rows(
     n_placed = 0
     if len(sample.rows):
         donors = choose_donors(sample, n_cells // CELLS_PER_DONOR, earlier)
-        grid = build_grid(sample := filled_from_donors(sample, donors), n_cells)
-        summaries = blocks.map(filled_from_donors, donors).map(_summarise_and_count, grid)
-        cells, n_placed = summaries.reduce(_merge_and_count, "Summarising rows")
+        sample, filled = filled_from_donors(sample, donors), blocks.map(filled_from_donors, donors)
+        if pipeline.width >= EMBEDDING_WIDTH:
+            grid, (cells, n_placed) = None, Codebook.of(sample, n_cells).summarise(filled)
+        else:
+            grid = build_grid(sample, n_cells)
+            cells, n_placed = filled.map(_summarise_and_count, grid).reduce(_merge_and_count, "Summarising rows")
+            cells = cells.rounded_reproducibly()
+    require_enough_placed(source, pipeline, n_placed)
+    return Summary(blocks, donors, sample, grid, cells, n_placed)
+
+
+def require_enough_placed(source: Source, pipeline: FeaturePipeline, n_placed: int) -> None:
     if pipeline.has_step(UnitLength) and n_placed:
         check_directions(source, pipeline, n_placed)
     elif pipeline.missing == "ignore" and not pipeline.has_step(UnitLength):
         require_most_complete(n_placed, column_stats(source, pipeline.columns))
     if not n_placed:
         raise no_rows_error(pipeline)
-    return Summary(blocks, donors, sample, grid, cells.rounded_reproducibly(), n_placed)
 
 
 def _summarise_and_count(block: Block, grid: Grid) -> tuple[Cells, int]:

@@ -16,7 +16,7 @@ from daskclust.geometry.structure import is_grouped, separation
 from daskclust.geometry.validity import cluster_bwp, mean_bwp, variance_ratio
 from daskclust.methods.kmeans.compress import compress
 from daskclust.methods.kmeans.initializer import SPARSE_SHARE, Initializer
-from daskclust.methods.kmeans.parameters import MAX_CLUSTERS, Criterion
+from daskclust.methods.kmeans.parameters import MAX_SEARCHED, Criterion
 from daskclust.methods.parameters import KRange, k_bounds
 from daskclust.model.diagnostics import Case, KChoice
 
@@ -39,7 +39,7 @@ def choose_k(
     cells: Cells, k_range: KRange, criterion: Criterion, initializer: Initializer, rescore: Rescore | None = None
 ) -> Chosen:
     cells = cells.as_counts()
-    low, high = k_bounds(k_range, cells.weights.sum(), limit=MAX_CLUSTERS)
+    low, high = k_bounds(k_range, cells.weights.sum(), limit=MAX_SEARCHED)
     if cells.count <= low:
         return Chosen(cells.means, np.inf, KChoice({}, low, high, structured=cells.count > 1))
     if criterion == "bwp":

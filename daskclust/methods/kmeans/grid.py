@@ -16,7 +16,7 @@ SAMPLE_PER_CELL = 16  # Sampled rows for each leaf.
 CELLS_PER_DONOR = 8  # That leaves five donors or more for each cluster, to fill the gaps of rows from.
 MIN_LEAVES, MAX_VALUES = 1024, 2_000_000  # The second is of leaves times columns.
 FEWEST_PER_CLUSTER, MOST_PER_CLUSTER = 8, 40  # Leaves.
-RINGS = 4  # Within 3 leaf radii, within 9, within 27, and beyond.
+RING_RADII, RINGS = (3, 9, 27), 4  # In leaf radii. The last ring is all that lies beyond.
 LANES = 16  # Rows that descend the tree together, so that their memory reads overlap.
 
 
@@ -167,7 +167,8 @@ def _cell_keys(rows: np.ndarray, grid: Grid) -> np.ndarray:
             i, leaf, distance = np.uint64(start + lane), np.uint64(nodes[lane]), 0.0
             for j in range(rows.shape[1]):
                 distance += (rows[i, j] - mean[leaf, j]) * (rows[i, j] - mean[leaf, j])
-            unit = variance[leaf]
-            ring = (distance > 3**2 * unit) + (distance > 9**2 * unit) + (distance > 27**2 * unit)
+            ring = 0
+            for radius in RING_RADII:
+                ring += distance > radius**2 * variance[leaf]
             keys[i] = RINGS * rank[leaf] + ring
     return keys

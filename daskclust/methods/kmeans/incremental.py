@@ -84,6 +84,11 @@ def _settle(cells: Cells, centres: np.ndarray) -> np.ndarray:
     return centres
 
 
+def steadied(cells: Cells, earlier: Cells, old: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """The new centres in the old ones' order, and held back where that is cheap."""
+    return restrained(cells, earlier, old, new[keep_numbers(earlier, old, new)])
+
+
 def keep_numbers(cells: Cells, old: np.ndarray, new: np.ndarray) -> np.ndarray:
     """The order of the new centres that lets the most weight keep its number. Distance settles ties."""
     shared = np.zeros((len(old), len(new)))

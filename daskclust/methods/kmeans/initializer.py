@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from daskclust.geometry.agglomeration import by_region
 from daskclust.geometry.breathing import Solution, lloyd, search
 from daskclust.geometry.cells import Cells
+from daskclust.geometry.centre_index import MANY_CENTRES
 from daskclust.geometry.seeding import densest, density, density_seeds
 from daskclust.methods.kmeans.network import network_seeds
-from daskclust.methods.kmeans.parameters import Seeding, Similarity
+from daskclust.methods.kmeans.parameters import KMeansParameters, Seeding, Similarity
 
 SPARSE_SHARE = 0.05  # The least dense share of the weight, which may be outliers. Set on the benchmark sets.
 
@@ -19,6 +21,10 @@ class Initializer:
     similarity: Similarity = "inverse-distance"
     search: bool = True
     outlier_fraction: float = 0
+
+    @classmethod
+    def of(cls, parameters: KMeansParameters, init: Seeding | np.ndarray) -> "Initializer":
+        return cls(init, parameters.similarity, parameters.search, parameters.outlier_fraction)
 
     def centres(self, cells: Cells, k: int) -> np.ndarray:
         if cells.count <= k:
@@ -31,7 +37,15 @@ class Initializer:
         return min(solutions, key=lambda solution: solution.cost).centres
 
     def improve(self, cells: Cells, centres: np.ndarray, breath: int | None = None) -> Solution:
-        return search(cells, centres, breath) if self.search else lloyd(cells, centres)
+        if not self.search or len(centres) <= MANY_CENTRES:
+            return search(cells, centres, breath) if self.search else lloyd(cells, centres)
+        # A search of all the centres together would take time in the square of their number.
+        settled = lloyd(cells, centres)
+        centres = settled.centres.copy()
+        for members, (own,) in by_region(centres, [settled.labels], "Searching the summary"):
+            if len(own) > len(members):
+                centres[members] = search(cells.take(own), centres[members], breath).centres
+        return lloyd(cells, centres)
 
     def _seeds(self, cells: Cells, scores: np.ndarray, kept: np.ndarray, k: int) -> list[np.ndarray]:
         if not isinstance(self.init, str):

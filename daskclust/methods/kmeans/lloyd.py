@@ -11,8 +11,9 @@ from daskclust.engine.partitions import Partitions
 from daskclust.engine.quantiles import column_quantiles
 from daskclust.geometry.cells import Cells, concatenate, merge, pool
 from daskclust.geometry.incomplete import assign_with_gaps, filled
-from daskclust.geometry.nearest import assign_rows, nearest, to_unit_length
+from daskclust.geometry.nearest import nearest, to_unit_length
 from daskclust.geometry.seeding import farthest_first
+from daskclust.methods.kmeans.predictor import NearestCentre
 
 ROUNDING = 1e-4  # The share of a distance that is allowed for its rounding error.
 # The rest were set on the benchmark sets.
@@ -29,6 +30,15 @@ class Clustering(NamedTuple):
     cutoff: float
     """The squared distance beyond which a row moves no centre."""
     n_passes: int
+    keys: np.ndarray | None = None
+    """Each row's cluster, plus k beyond the cutoff, if the rows are in memory and the passes kept that."""
+
+    @classmethod
+    def of(cls, totals: Cells, centres: np.ndarray, cutoff: float, n_passes: int) -> "Clustering":
+        """From totals in which the rows beyond the cutoff have k added to their key."""
+        k = len(centres)
+        inliers, outliers = totals.take(totals.keys < k), totals.take(totals.keys >= k)
+        return cls(centres, inliers, outliers._replace(keys=outliers.keys - k), cutoff, n_passes)
 
     @property
     def sizes(self) -> np.ndarray:
@@ -55,22 +65,17 @@ class LloydSolver:
     def run(self, centres: np.ndarray, cutoff: float = np.inf) -> Clustering:
         """Iterate until moving the centres would gain less than `tol` of the SSE."""
         k, centres, step = len(centres), self._shaped(centres), 0.0
-        skipper, momentum = _RowSkipper(self.blocks, self.sample, cutoff), _Momentum(self._shaped)
+        skipper, momentum = _RowSkipper(self.blocks, self.sample, cutoff), Momentum(self._shaped)
         result: Clustering | None = None
         for n_passes in range(1, self.max_iter + 1):
             totals = skipper.totals(centres, step).reduce(merge, f"Refining centres, pass {n_passes}")
-            totals = totals.rounded_reproducibly()
-            inliers, outliers = totals.take(totals.keys < k), totals.take(totals.keys >= k)
-            latest = Clustering(centres, inliers, outliers._replace(keys=outliers.keys - k), cutoff, n_passes)
+            latest = Clustering.of(totals.rounded_reproducibly(), centres, cutoff, n_passes)
             if self._breaks_floors(latest):
                 return result._replace(n_passes=n_passes) if result else latest
-            result, moved = latest, centres.copy()
-            moved[inliers.keys] = self._shaped(inliers.means)
-            sse = inliers.sse(centres[inliers.keys])
-            gain = sse - inliers.sse(moved[inliers.keys])
-            if len(refilled := self._refill(moved[inliers.keys], k, cutoff)) > inliers.count:
+            result, (moved, sse, gain) = latest, self._step(latest)
+            if len(refilled := self._refill(moved[latest.inliers.keys], k, cutoff)) > latest.inliers.count:
                 moved, k = refilled, len(refilled)
-                skipper, momentum = _RowSkipper(self.blocks, self.sample, cutoff), _Momentum(self._shaped)
+                skipper, momentum = _RowSkipper(self.blocks, self.sample, cutoff), Momentum(self._shaped)
             elif np.array_equal(moved, centres) or (n_passes > 1 and gain <= self.tol * sse):
                 break
             if n_passes < self.max_iter:
@@ -85,11 +90,18 @@ class LloydSolver:
         result, n_passes = self.run(centres, float(cutoff)), 0
         for solver in (self, self, replace(self, max_iter=1)):  # The cutoff and the centres shift each other.
             n_passes += result.n_passes
-            exact = column_quantiles(self.blocks.map(_distances, result.centres), [1 - fraction]).item()
+            exact = column_quantiles(self.blocks.map(_distances, NearestCentre(result.centres)), [1 - fraction]).item()
             if exact == result.cutoff:
                 return result._replace(n_passes=n_passes)
             result = solver.run(result.centres, exact)
         return result._replace(n_passes=n_passes + 1)
+
+    def _step(self, result: Clustering) -> tuple[np.ndarray, float, float]:
+        """The centres moved to their rows' means; the SSE before that, and how much the move lowers it."""
+        inliers, moved = result.inliers, result.centres.copy()
+        moved[inliers.keys] = self._shaped(inliers.means)
+        sse = inliers.sse(result.centres[inliers.keys])
+        return moved, sse, sse - inliers.sse(moved[inliers.keys])
 
     def _breaks_floors(self, result: Clustering) -> bool:
         floors = self.floors
@@ -107,7 +119,7 @@ class LloydSolver:
 
 
 @dataclass
-class _Momentum:
+class Momentum:
     """Nesterov's momentum, which starts again whenever the SSE fails to fall."""
 
     shaped: Callable[[np.ndarray], np.ndarray]
@@ -153,7 +165,7 @@ class _RowSkipper:
 
 def without_passes(cells: Cells, centres: np.ndarray, outlier_fraction: float) -> Clustering:
     """What the summary alone says of the centres, when the rows are not read again."""
-    labels, distances, _ = assign_rows(cells.means, centres)
+    labels, distances = NearestCentre(centres).nearest(cells.means)
     reach, cutoff = distances + cells.variance, np.inf
     if outlier_fraction:
         cutoff = float(np.quantile(reach, 1 - outlier_fraction, weights=cells.weights, method="inverted_cdf"))
@@ -167,8 +179,8 @@ def _totals(block: Block, centres: np.ndarray, cutoff: float) -> Cells:
     return pool(keys, filled(block.rows, centres, labels), block.weights)
 
 
-def _distances(block: Block, centres: np.ndarray) -> Block:
-    return Block(assign_with_gaps(block.rows, centres).closest_dist_sq[:, None], block.weights)
+def _distances(block: Block, predictor: NearestCentre) -> Block:
+    return Block(predictor.nearest(block.rows)[1][:, None], block.weights)
 
 
 def _margins(rows: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

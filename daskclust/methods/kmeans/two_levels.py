@@ -1,0 +1,111 @@
+"""The start for many clusters: cut the space into regions, over-split each on a worker, and merge back by Ward's cost.
+
+Random seeds leave some groups with two centres and some with none, which Lloyd's passes cannot mend. Among four times
+too many seeds each group has one, and the merges remove those that are least needed.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain
+
+import numpy as np
+
+from daskclust.engine import scheduler
+from daskclust.engine.blocks import Block, distinct_rows, join_blocks, row_hashes
+from daskclust.engine.partitions import TASKS_PER_THREAD, Partitions
+from daskclust.engine.rounding import round_reproducibly
+from daskclust.engine.tasks import Buckets, Tasks
+from daskclust.geometry.agglomeration import merged_to
+from daskclust.geometry.cells import as_cells
+from daskclust.geometry.incomplete import filled_from_donors
+from daskclust.geometry.small_clusters import SizeLimit, without_small_clusters
+from daskclust.methods.kmeans.oversplit import FAR_SHARE, count_regions, find_regions, split_region
+from daskclust.methods.kmeans.pilot import Pilot
+from daskclust.methods.kmeans.predictor import NearestCentre
+
+# These were set on the benchmarks.
+ROWS_PER_CENTRE = 48  # In the sample.
+OVERSPLIT, SAFE_SPLIT = 4, 1.25  # Seeds for each centre. The second only allows for a sample that comes out small.
+SHUFFLE_COPIES = 2  # Of the sample, while it moves between workers.
+
+Piece = tuple[int, Block]
+
+
+def two_level_centres(blocks: Partitions[Block], pilot: Pilot, k: int, search: bool, limit: SizeLimit) -> np.ndarray:
+    """K centres, or one for each distinct row. Without `search`, there are hardly more seeds than that."""
+    sample = pilot.sample
+    if pilot.n_distinct == len(sample.rows) <= k:
+        return sample.rows.astype(float)
+    regions = find_regions(sample, count_regions(OVERSPLIT * k))
+    sampler = _Sampler(regions, ROWS_PER_CENTRE * k / pilot.n_distinct, float(regions.nearest(sample.rows)[1].mean()))
+    n_sampled = pilot.n_distinct * sampler.chances(sample.rows)[1].mean()
+    seed_share = (OVERSPLIT if search else SAFE_SPLIT) * k / n_sampled
+    seeds = _split_regions(
+        blocks.map(filled_from_donors, pilot.donors), sampler, n_sampled * sample.rows[0].nbytes, seed_share
+    )
+    return _merged(seeds, k, pilot.weight, limit).astype(float)
+
+
+def _merged(seeds: Block, k: int, weight: float, limit: SizeLimit) -> np.ndarray:
+    if not limit.weight or len(seeds.rows) <= k:
+        return merged_to(seeds, k).rows
+
+    def cluster(is_used: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        centres = merged_to(seeds.take(is_used), k).rows
+        return centres, NearestCentre(centres).nearest(seeds.rows)[0]
+
+    return without_small_clusters(as_cells(seeds.rows, seeds.weights * weight / seeds.weights.sum()), cluster, limit)[0]
+
+
+@dataclass(frozen=True)
+class _Sampler:
+    """Draws rows by their hashes, far ones more often, as in Bachem, Lucic and Krause's lightweight coresets."""
+
+    regions: NearestCentre
+    share: float
+    mean_dist_sq: float
+
+    def chances(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's region, and its chance to be drawn."""
+        labels, dist_sq = self.regions.nearest(rows)
+        farness = dist_sq.astype(float) / self.mean_dist_sq if self.mean_dist_sq else 1
+        return labels, np.minimum(self.share * (1 - FAR_SHARE + FAR_SHARE * farness * np.ones(len(rows))), 1)
+
+    def split(self, wanted: range, n_targets: int, blocks: Iterable[Block]) -> Buckets:
+        buckets: Buckets = [[] for _ in range(n_targets)]
+        for block in blocks:
+            labels, chances = self.chances(block.rows)
+            is_drawn = (row_hashes(block.rows) <= chances * 2.0**64) & (wanted.start <= labels) & (labels < wanted.stop)
+            drawn, block = np.flatnonzero(is_drawn), Block(block.rows, block.weights / chances)
+            for region in np.unique(labels[drawn]).tolist():
+                buckets[region % n_targets].append((region, block.take(drawn[labels[drawn] == region])))
+        return buckets
+
+
+def _split_regions(blocks: Partitions[Block], sampler: _Sampler, n_bytes: float, seed_share: float) -> Block:
+    """All regions' centres and their weights. A sample too large for the workers is taken some regions at a time."""
+    tasks, n_regions, n_waves = Tasks(blocks.local), len(sampler.regions.centres), 1
+    while n_waves < n_regions and not blocks.fits(SHUFFLE_COPIES * n_bytes / n_waves):
+        n_waves += 1
+    found: list[Piece] = []
+    for wave in range(n_waves):
+        wanted = range(n_regions * wave // n_waves, n_regions * (wave + 1) // n_waves)
+        n_targets = min(TASKS_PER_THREAD * scheduler.thread_count(blocks.local), len(wanted))
+        targets = tasks.shuffle(blocks, partial(sampler.split, wanted, n_targets), n_targets)
+        splits = [tasks.call(_split_target, seed_share, *pieces) for pieces in targets]
+        found += chain(*tasks.get(splits, "Seeding each region"))
+    return join_blocks(centres for _, centres in sorted(found, key=lambda piece: piece[0]))
+
+
+def _split_target(seed_share: float, *lists: Sequence[Piece]) -> list[Piece]:
+    by_region: dict[int, list[Block]] = {}
+    for region, block in chain(*lists):
+        by_region.setdefault(region, []).append(block)
+    return [(region, split_region(_sorted(own), seed_share)) for region, own in by_region.items()]
+
+
+def _sorted(blocks: list[Block]) -> Block:
+    """Without copies and in the order of their hashes, however they came."""
+    sample = distinct_rows(join_blocks(blocks), sum(len(block.rows) for block in blocks))
+    return Block(sample.rows, round_reproducibly(sample.weights))
