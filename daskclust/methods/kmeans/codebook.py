@@ -28,7 +28,7 @@ class Codebook(NamedTuple):
         labels, _ = regions.nearest(sample.rows)
         used, labels = np.unique_inverse(labels)
         members = [sample.take(own) for own in rows_by_cluster(labels, len(used))]
-        parts = [NearestCentre(split_region(own, n_cells / len(sample.rows)).rows) for own in members]
+        parts = [NearestCentre(split_region(own, n_cells * len(own.rows) / len(sample.rows)).rows) for own in members]
         dist_sq = np.concatenate([part.nearest(own.rows)[1] for part, own in zip(parts, members, strict=True)])
         variance = float(np.median(dist_sq[dist_sq > 0])) if dist_sq.any() else 0
         return cls(NearestCentre(regions.centres[used]), parts, variance)

@@ -23,9 +23,9 @@ def find_regions(sample: Block, count: int) -> NearestCentre:
     return NearestCentre(_lloyd(sample, sample.rows[:count]).rows)
 
 
-def split_region(sample: Block, seed_share: float) -> Block:
-    """Centres for that share of some distinct rows, and their weights."""
-    if (count := ceil(seed_share * len(sample.rows))) >= len(sample.rows):
+def split_region(sample: Block, n_seeds: float) -> Block:
+    """That many centres for some distinct rows, and their weights."""
+    if (count := ceil(n_seeds)) >= len(sample.rows):
         return sample
     rng = np.random.default_rng(0)
     chosen = _draw(sample.weights, ceil((1 - FAR_SHARE) * count), rng)

@@ -26,24 +26,23 @@ from daskclust.methods.kmeans.predictor import NearestCentre
 
 # These were set on the benchmarks.
 ROWS_PER_CENTRE = 48  # In the sample.
-OVERSPLIT, SAFE_SPLIT = 4, 1.25  # Seeds for each centre. The second only allows for a sample that comes out small.
+OVERSPLIT, LEAST_SPLIT = 4, 2.25  # Seeds for each centre. Up to half are due to far rows, which may be too few.
 SHUFFLE_COPIES = 2  # Of the sample, while it moves between workers.
 
 Piece = tuple[int, Block]
 
 
 def two_level_centres(blocks: Partitions[Block], pilot: Pilot, k: int, search: bool, limit: SizeLimit) -> np.ndarray:
-    """K centres, or one for each distinct row. Without `search`, there are hardly more seeds than that."""
+    """K centres, or one for each distinct row. Without `search`, there are as few seeds as will surely do."""
     sample = pilot.sample
     if pilot.n_distinct == len(sample.rows) <= k:
         return sample.rows.astype(float)
     regions = find_regions(sample, count_regions(OVERSPLIT * k))
-    sampler = _Sampler(regions, ROWS_PER_CENTRE * k / pilot.n_distinct, float(regions.nearest(sample.rows)[1].mean()))
-    n_sampled = pilot.n_distinct * sampler.chances(sample.rows)[1].mean()
-    seed_share = (OVERSPLIT if search else SAFE_SPLIT) * k / n_sampled
-    seeds = _split_regions(
-        blocks.map(filled_from_donors, pilot.donors), sampler, n_sampled * sample.rows[0].nbytes, seed_share
-    )
+    mean_dist_sq = float(regions.nearest(sample.rows)[1].mean())
+    rows_per_seed = ROWS_PER_CENTRE / (OVERSPLIT if search else LEAST_SPLIT)
+    sampler = _Sampler(regions, ROWS_PER_CENTRE * k / pilot.n_distinct, mean_dist_sq, rows_per_seed)
+    n_bytes = min(ROWS_PER_CENTRE * k, pilot.n_placed) * sample.rows[0].nbytes
+    seeds = _split_regions(blocks.map(filled_from_donors, pilot.donors), sampler, n_bytes)
     return _merged(seeds, k, pilot.weight, limit).astype(float)
 
 
@@ -65,17 +64,32 @@ class _Sampler:
     regions: NearestCentre
     share: float
     mean_dist_sq: float
+    rows_per_seed: float
 
-    def chances(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's region, and its chance to be drawn."""
+    def odds(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's region, and how many times it is due to be drawn."""
         labels, dist_sq = self.regions.nearest(rows)
-        farness = dist_sq.astype(float) / self.mean_dist_sq if self.mean_dist_sq else 1
-        return labels, np.minimum(self.share * (1 - FAR_SHARE + FAR_SHARE * farness * np.ones(len(rows))), 1)
+        farness = dist_sq.astype(float) / self.mean_dist_sq if self.mean_dist_sq else np.ones(len(rows))
+        return labels, self.share * (1 - FAR_SHARE + FAR_SHARE * farness)
+
+    def seeds(self, *lists: Sequence[Piece]) -> list[Piece]:
+        """Of the regions whose sampled rows these are."""
+        by_region: dict[int, list[Block]] = {}
+        for region, block in chain(*lists):
+            by_region.setdefault(region, []).append(block)
+        found = []
+        for region, blocks in by_region.items():
+            # Without copies and in the order of their hashes, however they came.
+            rows, weights = distinct_rows(join_blocks(blocks), sum(len(block.rows) for block in blocks))
+            n_due = np.clip(self.odds(rows)[1], 1, self.rows_per_seed).sum()
+            found.append((region, split_region(Block(rows, round_reproducibly(weights)), n_due / self.rows_per_seed)))
+        return found
 
     def split(self, wanted: range, n_targets: int, blocks: Iterable[Block]) -> Buckets:
         buckets: Buckets = [[] for _ in range(n_targets)]
         for block in blocks:
-            labels, chances = self.chances(block.rows)
+            labels, odds = self.odds(block.rows)
+            chances = np.minimum(odds, 1)
             is_drawn = (row_hashes(block.rows) <= chances * 2.0**64) & (wanted.start <= labels) & (labels < wanted.stop)
             drawn, block = np.flatnonzero(is_drawn), Block(block.rows, block.weights / chances)
             for region in np.unique(labels[drawn]).tolist():
@@ -83,7 +97,7 @@ class _Sampler:
         return buckets
 
 
-def _split_regions(blocks: Partitions[Block], sampler: _Sampler, n_bytes: float, seed_share: float) -> Block:
+def _split_regions(blocks: Partitions[Block], sampler: _Sampler, n_bytes: float) -> Block:
     """All regions' centres and their weights. A sample too large for the workers is taken some regions at a time."""
     tasks, n_regions, n_waves = Tasks(blocks.local), len(sampler.regions.centres), 1
     while n_waves < n_regions and not blocks.fits(SHUFFLE_COPIES * n_bytes / n_waves):
@@ -93,19 +107,6 @@ def _split_regions(blocks: Partitions[Block], sampler: _Sampler, n_bytes: float,
         wanted = range(n_regions * wave // n_waves, n_regions * (wave + 1) // n_waves)
         n_targets = min(TASKS_PER_THREAD * scheduler.thread_count(blocks.local), len(wanted))
         targets = tasks.shuffle(blocks, partial(sampler.split, wanted, n_targets), n_targets)
-        splits = [tasks.call(_split_target, seed_share, *pieces) for pieces in targets]
+        splits = [tasks.call(sampler.seeds, *pieces) for pieces in targets]
         found += chain(*tasks.get(splits, "Seeding each region"))
     return join_blocks(centres for _, centres in sorted(found, key=lambda piece: piece[0]))
-
-
-def _split_target(seed_share: float, *lists: Sequence[Piece]) -> list[Piece]:
-    by_region: dict[int, list[Block]] = {}
-    for region, block in chain(*lists):
-        by_region.setdefault(region, []).append(block)
-    return [(region, split_region(_sorted(own), seed_share)) for region, own in by_region.items()]
-
-
-def _sorted(blocks: list[Block]) -> Block:
-    """Without copies and in the order of their hashes, however they came."""
-    sample = distinct_rows(join_blocks(blocks), sum(len(block.rows) for block in blocks))
-    return Block(sample.rows, round_reproducibly(sample.weights))
