@@ -16,6 +16,7 @@ TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
 INDEX_BYTES = 4  # A dictionary's index takes no more, so longer data pages hold values of their own.
 MAX_DICTIONARY_BYTES = 256 << 20
 LONG_VALUE_BYTES = 64  # Spark and DuckDB cut longer values short in their statistics, and Arrow omits the longest.
+LEVEL_BYTES = 4  # While a list is decoded, each value also has a repetition and a definition level.
 PROBE_ROWS = 64
 PROBE_BUFFER = 64 << 10
 
@@ -33,7 +34,8 @@ def row_bytes(handle: IO[bytes], parquet: pq.ParquetFile, schema: pa.Schema) -> 
         if name in varying:
             chunk = group.column(leaf)
             value_bytes = _value_bytes(chunk)
-            sizes[name] += max(chunk.total_uncompressed_size, chunk.num_values * value_bytes) / group.num_rows
+            n_bytes = chunk.num_values * value_bytes + (chunk.num_values - group.num_rows) * LEVEL_BYTES
+            sizes[name] += max(chunk.total_uncompressed_size, n_bytes) / group.num_rows
             if value_bytes >= LONG_VALUE_BYTES and chunk.num_values * chunk.total_uncompressed_size > CHUNK_BYTES:
                 doubtful.add(name)
     if doubtful:
