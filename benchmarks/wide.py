@@ -58,7 +58,7 @@ def main(options: Namespace) -> None:
 def at_scale(options: Namespace) -> None:
     n, k, out = int(2_000_000 * options.size), int(20_000 * options.size), DATA / "out"
     source = stored("blended", n, _blended_table, FILE_ROWS)
-    ours = "fit", source, "--out", out, "--workers", 2, "--memory-limit", "4GB"
+    ours = "fit", source, "--out", out, "--workers", 2, "--memory-limit", "2GB"
     contestants = {
         f"daskclust, k = {k:,}": daskclust(*ours, "-k", k, "--metric", "euclidean"),
         "daskclust, by density": daskclust(*ours, "--method", "optics"),

@@ -129,7 +129,7 @@ def _numbers(table: pa.Table, name: str, unit: str | None) -> tuple[frozenset[in
         return widths, 0, np.full((len(column), 1), np.nan)
     values = numeric.flat_values(column, name, unit)
     if arrow_types.is_list(column.type) and numeric.is_byte(column.type):  # They are exact in any precision.
-        return widths, 0, numeric.read_plain(column, name, np.zeros(*widths), "float32")
+        return widths, 0, numeric.read_plain(column, name, np.zeros(max(widths)), "float32")
     origin = numeric.choose_origin(values)
     return widths, origin, numeric.as_matrix(column, numeric.relative(values, origin), name, *widths)
 

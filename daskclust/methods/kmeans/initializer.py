@@ -4,8 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from daskclust.geometry.agglomeration import by_region
-from daskclust.geometry.breathing import Solution, lloyd, search
+from daskclust.engine.blocks import Block
+from daskclust.geometry.agglomeration import by_region, merged_to
+from daskclust.geometry.breathing import Solution, grow, lloyd, search
 from daskclust.geometry.cells import Cells
 from daskclust.geometry.centre_index import MANY_CENTRES
 from daskclust.geometry.seeding import densest, density, density_seeds
@@ -13,6 +14,7 @@ from daskclust.methods.kmeans.network import network_seeds
 from daskclust.methods.kmeans.parameters import KMeansParameters, Seeding, Similarity
 
 SPARSE_SHARE = 0.05  # The least dense share of the weight, which may be outliers. Set on the benchmark sets.
+BREATH_STEPS = 3  # Of Lloyd's, over all of many centres, where only a rough result is needed.
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,11 @@ class Initializer:
         if not self.search or len(centres) <= MANY_CENTRES:
             return search(cells, centres, breath) if self.search else lloyd(cells, centres)
         # A search of all the centres together would take time in the square of their number.
-        settled = lloyd(cells, centres)
+        # So one large breath shares them out, and then each region is searched by itself.
+        grown = lloyd(cells, grow(cells, lloyd(cells, centres, BREATH_STEPS), len(centres)), BREATH_STEPS)
+        clusters = cells.regroup(grown.labels)
+        merged = merged_to(Block(clusters.means, clusters.weights), len(centres)).rows
+        settled = lloyd(cells, merged if len(merged) == len(centres) else centres, BREATH_STEPS)
         centres = settled.centres.copy()
         for members, (own,) in by_region(centres, [settled.labels], "Searching the summary"):
             if len(own) > len(members):

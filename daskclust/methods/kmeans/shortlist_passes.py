@@ -67,9 +67,14 @@ class ShortlistSolver(LloydSolver):
         return centres, self.max_iter - 1
 
     def _pass(self, listed: Listed, centres: np.ndarray, cutoff: float, n_passes: int, is_exact: bool) -> Clustering:
-        sums = listed.stream(partial(_deviations, centres, cutoff < np.inf, is_exact))
-        totals: Cells = sums.reduce(Deviations.merge, f"Refining centres, pass {n_passes}", fan_in=2).as_cells(centres)
+        totals = totals_of(listed, centres, f"Refining centres, pass {n_passes}", is_exact, cutoff < np.inf)
         return Clustering.of(totals, centres, cutoff, n_passes)
+
+
+def totals_of(listed: Listed, centres: np.ndarray, title: str, is_first: bool, has_cutoff: bool = False) -> Cells:
+    """The rows pooled by the nearest centre on their lists, or by the first if that is known to be the nearest."""
+    sums = listed.stream(partial(_deviations, centres, has_cutoff, is_first))
+    return sums.reduce(Deviations.merge, title, fan_in=2).as_cells(centres)
 
 
 def _shortlists(index: CentreIndex, cutoff: float, block: Block) -> np.ndarray:
@@ -82,13 +87,13 @@ def _shortlists(index: CentreIndex, cutoff: float, block: Block) -> np.ndarray:
 
 
 def _deviations(
-    centres: np.ndarray, has_cutoff: bool, is_exact: bool, chunks: Iterable[tuple[Block, np.ndarray]]
+    centres: np.ndarray, has_cutoff: bool, is_first: bool, chunks: Iterable[tuple[Block, np.ndarray]]
 ) -> Iterator[Deviations]:
     sums, typed = Deviations.zeros(len(centres) * (1 + has_cutoff), centres.shape[1]), centres
     for block, listed in chunks:
-        if not is_exact:
+        if not is_first:
             typed = typed.astype(block.rows.dtype, copy=False)
-        keys = listed[:, 0].astype(np.int64) if is_exact else nearest_listed(block.rows, typed, listed)
+        keys = listed[:, 0].astype(np.int64) if is_first else nearest_listed(block.rows, typed, listed)
         sums = sums.added(keys, block, centres)
     yield sums
 

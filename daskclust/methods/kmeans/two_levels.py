@@ -17,17 +17,19 @@ from daskclust.engine.partitions import TASKS_PER_THREAD, Partitions
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.engine.tasks import Buckets, Tasks
 from daskclust.geometry.agglomeration import merged_to
-from daskclust.geometry.cells import as_cells
+from daskclust.geometry.cells import as_cells, rows_by_cluster
 from daskclust.geometry.incomplete import filled_from_donors
 from daskclust.geometry.small_clusters import SizeLimit, without_small_clusters
 from daskclust.methods.kmeans.oversplit import FAR_SHARE, count_regions, find_regions, split_region
 from daskclust.methods.kmeans.pilot import Pilot
 from daskclust.methods.kmeans.predictor import NearestCentre
+from daskclust.methods.kmeans.shortlist_passes import totals_of
 
 # These were set on the benchmarks.
 ROWS_PER_CENTRE = 48  # In the sample.
 OVERSPLIT, LEAST_SPLIT = 4, 2.25  # Seeds for each centre. Up to half are due to far rows, which may be too few.
-SHUFFLE_COPIES = 2  # Of the sample, while it moves between workers.
+HALVING_STEPS = 3
+SAMPLE_COPIES = 2  # While it moves between workers.
 
 Piece = tuple[int, Block]
 
@@ -42,7 +44,12 @@ def two_level_centres(blocks: Partitions[Block], pilot: Pilot, k: int, search: b
     rows_per_seed = ROWS_PER_CENTRE / (OVERSPLIT if search else LEAST_SPLIT)
     sampler = _Sampler(regions, ROWS_PER_CENTRE * k / pilot.n_distinct, mean_dist_sq, rows_per_seed)
     n_bytes = min(ROWS_PER_CENTRE * k, pilot.n_placed) * sample.rows[0].nbytes
-    seeds = _split_regions(blocks.map(filled_from_donors, pilot.donors), sampler, n_bytes)
+    drawn = blocks.map(filled_from_donors, pilot.donors).map(sampler.draw)
+    if blocks.fits(blocks.n_bytes + SAMPLE_COPIES * n_bytes):
+        drawn = drawn.cache(n_bytes, "Sampling by region")
+    seeds = _split_regions(drawn, sampler, n_bytes)
+    if search and len(seeds.rows) > k:
+        seeds = _halves(drawn, merged_to(seeds, k).rows, n_bytes // sample.rows[0].nbytes)
     return _merged(seeds, k, pilot.weight, limit).astype(float)
 
 
@@ -85,22 +92,24 @@ class _Sampler:
             found.append((region, split_region(Block(rows, round_reproducibly(weights)), n_due / self.rows_per_seed)))
         return found
 
+    def draw(self, block: Block) -> Block:
+        chances = np.minimum(self.odds(block.rows)[1], 1)
+        return Block(block.rows, block.weights / chances).take(row_hashes(block.rows) <= chances * 2.0**64)
+
     def split(self, wanted: range, n_targets: int, blocks: Iterable[Block]) -> Buckets:
         buckets: Buckets = [[] for _ in range(n_targets)]
         for block in blocks:
-            labels, odds = self.odds(block.rows)
-            chances = np.minimum(odds, 1)
-            is_drawn = (row_hashes(block.rows) <= chances * 2.0**64) & (wanted.start <= labels) & (labels < wanted.stop)
-            drawn, block = np.flatnonzero(is_drawn), Block(block.rows, block.weights / chances)
-            for region in np.unique(labels[drawn]).tolist():
-                buckets[region % n_targets].append((region, block.take(drawn[labels[drawn] == region])))
+            members = rows_by_cluster(self.regions.nearest(block.rows)[0], len(self.regions.centres))
+            for region in wanted:
+                if len(members[region]):
+                    buckets[region % n_targets].append((region, block.take(members[region])))
         return buckets
 
 
 def _split_regions(blocks: Partitions[Block], sampler: _Sampler, n_bytes: float) -> Block:
     """All regions' centres and their weights. A sample too large for the workers is taken some regions at a time."""
     tasks, n_regions, n_waves = Tasks(blocks.local), len(sampler.regions.centres), 1
-    while n_waves < n_regions and not blocks.fits(SHUFFLE_COPIES * n_bytes / n_waves):
+    while n_waves < n_regions and not blocks.fits(SAMPLE_COPIES * n_bytes / n_waves):
         n_waves += 1
     found: list[Piece] = []
     for wave in range(n_waves):
@@ -110,3 +119,25 @@ def _split_regions(blocks: Partitions[Block], sampler: _Sampler, n_bytes: float)
         splits = [tasks.call(sampler.seeds, *pieces) for pieces in targets]
         found += chain(*tasks.get(splits, "Seeding each region"))
     return join_blocks(centres for _, centres in sorted(found, key=lambda piece: piece[0]))
+
+
+def _halves(drawn: Partitions[Block], centres: np.ndarray, n_rows: int) -> Block:
+    """Each cluster's 2-means. One that a region's border left with two groups parts, and the others merge again."""
+    (k, width), dtype = centres.shape, centres.dtype
+    listed = drawn.beside(partial(_pair_of, NearestCentre(centres)), n_rows * 8, "Labelling the sample")
+    halves = np.repeat(centres.astype(float), 2, axis=0)
+    for step in range(HALVING_STEPS + 1):
+        cells = totals_of(listed, halves, "Halving clusters", is_first=step == 0)
+        halves[cells.keys] = cells.means
+        if step == 0:  # All rows are in the first half yet. They are cut in a random direction.
+            offsets = np.random.default_rng(0).standard_normal((cells.count, width))
+            offsets *= np.sqrt(cells.variance / width)[:, None]
+            halves[cells.keys], halves[cells.keys + 1] = cells.means + offsets, cells.means - offsets
+    # A centre with no rows stays, with the least weight, in case there would be too few without it.
+    is_empty = np.bincount(cells.keys // 2, minlength=k) == 0
+    empty = Block(centres[is_empty], np.full(is_empty.sum(), cells.weights.min()))
+    return join_blocks([Block(cells.means.astype(dtype), cells.weights), empty])
+
+
+def _pair_of(predictor: NearestCentre, block: Block) -> np.ndarray:
+    return (2 * predictor.nearest(block.rows)[0][:, None] + np.arange(2)).astype(np.int32)
