@@ -32,11 +32,16 @@ def merged_to(points: Block, count: int) -> Block:
         cheapest = np.argsort(np.concatenate(costs), kind="stable")[
             : excess if is_last else excess - int(EXCESS_KEPT * excess)
         ]
-        slots = np.unique_inverse(_roots(np.concatenate(pairs)[cheapest], len(points.rows))).inverse_indices
-        weights = np.bincount(slots, points.weights)
-        means = group_sums(slots, len(weights), points.weights / weights[slots], points.rows)
-        points = Block(means.astype(points.rows.dtype), weights)
+        points, _ = pooled(points, _roots(np.concatenate(pairs)[cheapest], len(points.rows)))
     return points
+
+
+def pooled(points: Block, keys: np.ndarray) -> tuple[Block, np.ndarray]:
+    """The mean and the weight of each key's points, in the points' own precision; and those keys."""
+    distinct, slots = np.unique_inverse(keys)
+    weights = np.bincount(slots, points.weights)
+    means = group_sums(slots, len(weights), points.weights / weights[slots], points.rows)
+    return Block(means.astype(points.rows.dtype), weights), distinct
 
 
 def by_region(

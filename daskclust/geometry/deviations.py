@@ -6,7 +6,6 @@ import numpy as np
 
 from daskclust.engine.blocks import Block
 from daskclust.engine.jit import summing_kernel
-from daskclust.engine.partitions import total
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.geometry.cells import Cells
 
@@ -26,7 +25,7 @@ class Deviations(NamedTuple):
 
     @staticmethod
     def merge(parts: list["Deviations"]) -> "Deviations":
-        return Deviations(*(total(list(field)) for field in zip(*parts, strict=True)))
+        return Deviations(*(sum(others, first) for first, *others in zip(*parts, strict=True)))
 
     def added(self, keys: np.ndarray, block: Block, centres: np.ndarray) -> "Deviations":
         """The arrays change in place. A gap in a row takes its centre's value."""

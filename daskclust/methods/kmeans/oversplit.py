@@ -5,7 +5,8 @@ from math import ceil
 import numpy as np
 
 from daskclust.engine.blocks import Block
-from daskclust.geometry.cells import group_sums
+from daskclust.geometry.agglomeration import pooled
+from daskclust.geometry.centre_index import nearest_listed
 from daskclust.methods.kmeans.predictor import NearestCentre
 
 # These were set on the benchmarks.
@@ -34,6 +35,18 @@ def split_region(sample: Block, n_seeds: float) -> Block:
     return _lloyd(sample, sample.rows[chosen])
 
 
+def halved(sample: Block, labels: np.ndarray) -> tuple[Block, np.ndarray]:
+    """Each cluster's 2-means, and their labels. The first cut is across the line from its mean to its first row."""
+    clusters, first, slots = np.unique(labels, return_index=True, return_inverse=True)
+    means = pooled(sample, slots)[0].rows
+    halves = np.stack([sample.rows[first], 2 * means - sample.rows[first]], axis=1).reshape(2 * len(means), -1)
+    pairs = (2 * slots[:, None] + np.arange(2)).astype(np.int32)
+    for _ in range(LLOYD_STEPS):
+        found, keys = pooled(sample, nearest_listed(sample.rows, halves, pairs))
+        halves[keys] = found.rows
+    return found, clusters[keys // 2]
+
+
 def _draw(odds: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Without replacement, as the first to finish a race of exponential times."""
     return np.argsort(-odds / rng.exponential(size=len(odds)), kind="stable")[:count]
@@ -42,7 +55,6 @@ def _draw(odds: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
 def _lloyd(sample: Block, centres: np.ndarray) -> Block:
     """The centres that keep any rows, and their weights."""
     for _ in range(LLOYD_STEPS):
-        slots = np.unique_inverse(NearestCentre(centres).nearest(sample.rows)[0]).inverse_indices
-        weights = np.bincount(slots, sample.weights)
-        centres = group_sums(slots, len(weights), sample.weights / weights[slots], sample.rows)
-    return Block(centres.astype(sample.rows.dtype), weights)
+        means, _ = pooled(sample, NearestCentre(centres).nearest(sample.rows)[0])
+        centres = means.rows
+    return means

@@ -9,7 +9,6 @@ import numpy as np
 
 from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
-from daskclust.geometry.cells import Cells
 from daskclust.geometry.centre_index import NONE, CentreIndex, nearest_listed
 from daskclust.geometry.deviations import Deviations
 from daskclust.geometry.incomplete import shortlists_with_gaps
@@ -42,39 +41,36 @@ class ShortlistSolver(LloydSolver):
             result, (moved, sse, gain) = latest, self._step(latest)
             if n_passes == self.max_iter:
                 break
-            if len(refilled := self._refill(moved[result.inliers.keys], len(centres), cutoff)) > result.inliers.count:
-                centres = self._shaped(refilled)
-                continue
-            if gain <= self.tol * sse:
+            is_settled = gain <= self.tol * sse
+            if not is_settled:
+                latest, moved = self._descend(listed, result, moved)
+                n_passes, is_settled = latest.n_passes, moved is result.centres
+            used = latest.inliers.keys
+            if len(refilled := self._refill(moved[used], len(centres), cutoff)) > len(used):
+                moved = self._shaped(refilled)
+            elif is_settled:
                 break
-            centres, n_passes = self._descend(listed, result, moved)
-            if centres is result.centres:
-                break
+            centres = moved
         parts = listed.collect(_first_listed, "Keeping the labels") if listed.local else None
         return result._replace(n_passes=n_passes, keys=np.concatenate(list(chain(*parts))) if parts else None)
 
-    def _descend(self, listed: Listed, exact: Clustering, centres: np.ndarray) -> tuple[np.ndarray, int]:
-        """Passes over the shortlists, which leave one for an exact pass. Gives the centres, and all passes so far."""
-        momentum, kept = Momentum(self._shaped), exact.centres
+    def _descend(self, listed: Listed, exact: Clustering, centres: np.ndarray) -> tuple[Clustering, np.ndarray]:
+        """Passes over the lists, which leave one for an exact pass. Gives the last sound one, and the next centres."""
+        momentum, kept = Momentum(self._shaped), exact
         for n_passes in range(exact.n_passes + 1, self.max_iter):
             latest = self._pass(listed, centres, exact.cutoff, n_passes, is_exact=False)
             if self._breaks_floors(latest):
-                return kept, n_passes
-            kept, (moved, sse, gain) = centres, self._step(latest)
+                return kept._replace(n_passes=n_passes), kept.centres
+            kept, (moved, sse, gain) = latest, self._step(latest)
             if gain <= TOL_SHARE * self.tol * sse:
-                return moved if self.floors is None or not self.floors.any() else kept, n_passes
+                return kept, moved if self.floors is None or not self.floors.any() else kept.centres
             centres = momentum.overshoot(moved, sse) if self.momentum else moved
-        return centres, self.max_iter - 1
+        return kept, centres
 
     def _pass(self, listed: Listed, centres: np.ndarray, cutoff: float, n_passes: int, is_exact: bool) -> Clustering:
-        totals = totals_of(listed, centres, f"Refining centres, pass {n_passes}", is_exact, cutoff < np.inf)
+        sums = listed.stream(partial(_deviations, centres, cutoff < np.inf, is_exact))
+        totals = sums.reduce(Deviations.merge, f"Refining centres, pass {n_passes}", fan_in=2).as_cells(centres)
         return Clustering.of(totals, centres, cutoff, n_passes)
-
-
-def totals_of(listed: Listed, centres: np.ndarray, title: str, is_first: bool, has_cutoff: bool = False) -> Cells:
-    """The rows pooled by the nearest centre on their lists, or by the first if that is known to be the nearest."""
-    sums = listed.stream(partial(_deviations, centres, has_cutoff, is_first))
-    return sums.reduce(Deviations.merge, title, fan_in=2).as_cells(centres)
 
 
 def _shortlists(index: CentreIndex, cutoff: float, block: Block) -> np.ndarray:
@@ -87,13 +83,13 @@ def _shortlists(index: CentreIndex, cutoff: float, block: Block) -> np.ndarray:
 
 
 def _deviations(
-    centres: np.ndarray, has_cutoff: bool, is_first: bool, chunks: Iterable[tuple[Block, np.ndarray]]
+    centres: np.ndarray, has_cutoff: bool, is_exact: bool, chunks: Iterable[tuple[Block, np.ndarray]]
 ) -> Iterator[Deviations]:
     sums, typed = Deviations.zeros(len(centres) * (1 + has_cutoff), centres.shape[1]), centres
     for block, listed in chunks:
-        if not is_first:
+        if not is_exact:
             typed = typed.astype(block.rows.dtype, copy=False)
-        keys = listed[:, 0].astype(np.int64) if is_first else nearest_listed(block.rows, typed, listed)
+        keys = listed[:, 0].astype(np.int64) if is_exact else nearest_listed(block.rows, typed, listed)
         sums = sums.added(keys, block, centres)
     yield sums
 
