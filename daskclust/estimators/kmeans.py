@@ -51,8 +51,9 @@ class GridKMeans(KMeansParameters, UpdatableClusterer):
         The share of the earlier rows' weight that each `partial_fit` forgets.
     max_iter : int, default=300
         The most passes over all rows.
-    tol : float, default=3e-6
-        Passes stop when moving the centres would lower the SSE by less than this share.
+    tol : float or "auto", default="auto"
+        Passes stop when moving the centres would lower the SSE by less than this share. "auto" is 3e-6, and rises
+        to 0.002 with the cost of a pass if there are 100 columns or more, or over 256 clusters.
 
     Attributes
     ----------
