@@ -4,13 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from daskclust.geometry.breathing import Solution, lloyd, search
+from daskclust.engine.blocks import Block
+from daskclust.geometry.agglomeration import by_region, merged_to
+from daskclust.geometry.breathing import Solution, grow, lloyd, search
 from daskclust.geometry.cells import Cells
+from daskclust.geometry.centre_index import MANY_CENTRES
 from daskclust.geometry.seeding import densest, density, density_seeds
 from daskclust.methods.kmeans.network import network_seeds
-from daskclust.methods.kmeans.parameters import Seeding, Similarity
+from daskclust.methods.kmeans.parameters import KMeansParameters, Seeding, Similarity
 
 SPARSE_SHARE = 0.05  # The least dense share of the weight, which may be outliers. Set on the benchmark sets.
+BREATH_STEPS = 3  # Of Lloyd's, over all of many centres, where only a rough result is needed.
 
 
 @dataclass(frozen=True)
@@ -19,6 +23,10 @@ class Initializer:
     similarity: Similarity = "inverse-distance"
     search: bool = True
     outlier_fraction: float = 0
+
+    @classmethod
+    def of(cls, parameters: KMeansParameters, init: Seeding | np.ndarray) -> "Initializer":
+        return cls(init, parameters.similarity, parameters.search, parameters.outlier_fraction)
 
     def centres(self, cells: Cells, k: int) -> np.ndarray:
         if cells.count <= k:
@@ -31,7 +39,19 @@ class Initializer:
         return min(solutions, key=lambda solution: solution.cost).centres
 
     def improve(self, cells: Cells, centres: np.ndarray, breath: int | None = None) -> Solution:
-        return search(cells, centres, breath) if self.search else lloyd(cells, centres)
+        if not self.search or len(centres) <= MANY_CENTRES:
+            return search(cells, centres, breath) if self.search else lloyd(cells, centres)
+        # A search of all the centres together would take time in the square of their number.
+        # So one large breath shares them out, and then each region is searched by itself.
+        grown = lloyd(cells, grow(cells, lloyd(cells, centres, BREATH_STEPS), len(centres)), BREATH_STEPS)
+        clusters = cells.regroup(grown.labels)
+        merged = merged_to(Block(clusters.means, clusters.weights), len(centres)).rows
+        settled = lloyd(cells, merged if len(merged) == len(centres) else centres, BREATH_STEPS)
+        centres = settled.centres.copy()
+        for members, (own,) in by_region(centres, [settled.labels], "Searching the summary"):
+            if len(own) > len(members):
+                centres[members] = search(cells.take(own), centres[members], breath).centres
+        return lloyd(cells, centres)
 
     def _seeds(self, cells: Cells, scores: np.ndarray, kept: np.ndarray, k: int) -> list[np.ndarray]:
         if not isinstance(self.init, str):
