@@ -2,11 +2,54 @@
 
 import numpy as np
 
+from daskclust.geometry.cells import as_cells, neighbourhoods, pool
+from daskclust.geometry.nearest import rough_squared_distances
+from daskclust.geometry.projection import narrowed
 
-def ward_merges(squared: np.ndarray, weights: np.ndarray) -> list[tuple[int, int]]:
-    """The pairs that join, cheapest first, by the nearest-neighbour chain. `squared` holds all squared distances."""
+MAX_EXACT = 2048  # Points. The costs of all their pairs take 32 MB.
+NEIGHBOURHOOD = 1024  # Of more points, only so many are compared with each other.
+SPLIT_AXES = 16  # Neighbourhoods are cut along these leading axes, since one column of hundreds says little.
+
+Merges = list[tuple[int, int]]
+
+
+def ward_merges(points: np.ndarray, weights: np.ndarray) -> Merges:
+    """The pairs that join, in order. Many points are first halved by the cheapest merges within neighbourhoods."""
+    merges: Merges = []
+    names = np.arange(len(points))
+    while len(points) > MAX_EXACT:
+        pairs, costs = [], []
+        for members in neighbourhoods(narrowed(as_cells(points, weights), SPLIT_AXES).means, NEIGHBOURHOOD):
+            found = _chained_merges(points[members], weights[members])
+            pairs.append(members[list(found)])
+            costs += found.values()
+        cheapest = np.concatenate(pairs)[np.argsort(costs, kind="stable")[: len(points) // 2]]
+        merges += map(tuple, names[cheapest].tolist())
+        joined = pool(_components(cheapest, len(points)), points, weights)
+        names, points, weights = names[joined.keys], joined.means, joined.weights
+    found = _chained_merges(points, weights)
+    return merges + [(int(names[a]), int(names[b])) for a, b in sorted(found, key=found.__getitem__)]
+
+
+def cut_merges(merges: Merges, k: int) -> np.ndarray:
+    """Each point's group, once only k are left. A group goes by one of its points."""
+    return _components(np.array(merges[: max(len(merges) + 1 - k, 0)], int).reshape(-1, 2), len(merges) + 1)
+
+
+def _components(pairs: np.ndarray, n_points: int) -> np.ndarray:
+    """In each pair the second point joins the first, and no point joins twice."""
+    groups = np.arange(n_points)
+    groups[pairs[:, 1]] = pairs[:, 0]
+    while not np.array_equal(groups, further := groups[groups]):
+        groups = further
+    return groups
+
+
+def _chained_merges(points: np.ndarray, weights: np.ndarray) -> dict[tuple[int, int], float]:
+    """Each merge's cost, by the nearest-neighbour chain."""
     weights, n = weights.astype(float), len(weights)
-    costs = squared / (1 / weights + 1 / weights[:, None])
+    costs = rough_squared_distances(points, points) / (1 / weights + 1 / weights[:, None])
+    costs = np.maximum(costs, costs.T)  # A product is symmetric only to rounding, and the chain could then circle.
     np.fill_diagonal(costs, np.inf)
     merges: dict[tuple[int, int], float] = {}
     chain, alive = [0], np.ones(n, bool)
@@ -23,12 +66,4 @@ def ward_merges(squared: np.ndarray, weights: np.ndarray) -> list[tuple[int, int
         costs[b] = costs[:, b] = np.inf
         weights[a] += weights[b]
         alive[b] = False
-    return sorted(merges, key=merges.__getitem__)
-
-
-def cut_merges(merges: list[tuple[int, int]], k: int) -> np.ndarray:
-    """Each point's group, once only k are left. A group goes by one of its points."""
-    groups = np.arange(len(merges) + 1)
-    for a, b in merges[: max(len(groups) - k, 0)]:
-        groups[groups == groups[b]] = groups[a]
-    return groups
+    return merges

@@ -18,7 +18,8 @@ class Labelling:
     distance_column: str | None
 
     def label(self, chunk: Chunk) -> tuple[dict[str, pa.Array], dict[str, Tally]]:
-        predictions = {level: tallier.labeller.predict(chunk.table) for level, tallier in self.talliers.items()}
+        located = self.talliers[MAIN].labeller.locate(chunk.table)
+        predictions = {level: tallier.labeller.label(*located) for level, tallier in self.talliers.items()}
         added = {self.columns[level]: pa.array(own.labels) for level, own in predictions.items()}
         if self.distance_column:
             added[self.distance_column] = pa.array(predictions[MAIN].distances, from_pandas=True)

@@ -1,37 +1,43 @@
 """The coarse and the fine level. Coarse joins main clusters, and fine divides each, so both nest exactly."""
 
 import heapq
+import logging
+from collections.abc import Collection, Iterator
 from dataclasses import replace
-from functools import partial
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 import pyarrow as pa
 
-from daskclust.engine.blocks import Block, distinct_rows
+from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import total
+from daskclust.engine.progress import watcher
 from daskclust.engine.rounding import round_reproducibly
-from daskclust.engine.sampling import merge_samples
 from daskclust.features.weights import weights_of
 from daskclust.geometry.breathing import assign, growing, solve
 from daskclust.geometry.cells import Cells, as_cells, concatenate
-from daskclust.geometry.nearest import squared_distances
+from daskclust.geometry.divided_search import divided_search, share_out
 from daskclust.geometry.segments import choose_segments
 from daskclust.geometry.validity import mean_bwp
 from daskclust.geometry.ward import cut_merges, ward_merges
 from daskclust.io.source import Source
 from daskclust.methods.algorithm import Algorithm
+from daskclust.methods.cluster_samples import sample_clusters
 from daskclust.methods.parameters import CentreParameters
 from daskclust.model.diagnostics import Note
-from daskclust.model.labeller import Labeller, rows_by_cluster
+from daskclust.model.labeller import Labeller
 from daskclust.model.levels import COARSE, FINE, WHOLE, Level, Part
 from daskclust.model.model import Model
-from daskclust.model.predictor import Predictor
 
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
 Count = int | Literal["auto"]
 
-SAMPLE_VALUES, MOST_ROWS = 4_000_000, 2048  # In the whole sample, which is then 32 MB; and of one main cluster.
-ROWS_PER_CENTRE = 32  # The fewest that are sampled for a fine cluster, which place it to a fifth of its radius.
+DIVIDING = "Dividing clusters"
+MAX_GROWN_PARTS = (
+    32  # To a cluster, on average. Each part that is grown takes a search, so more are shared out at once.
+)
 MAX_AUTO_PARTS, MAX_AUTO_COARSE = 8, 16  # More than these are no longer read at a glance.
 MIN_PART_ROWS = 10  # Automatic parts average at least this many distinct rows.
 
@@ -43,18 +49,23 @@ def with_levels(
     if wanted.coarse is None and wanted.fine is None:
         return model, []
     k = len(model.clusters.ids)
-    samples = _sample_clusters(model, source, wanted.fine if isinstance(wanted.fine, int) else k * MAX_AUTO_PARTS)
-    rows = np.concatenate([sample.rows for sample in samples])
-    points = np.split(algorithm.as_points(model, rows).astype(float), np.cumsum([len(own.rows) for own in samples]))
-    clusters = [as_cells(own, sample.weights) for own, sample in zip(points, samples, strict=False)]
-    if wanted.coarse:
-        model = model.with_level(COARSE, _coarse_level(clusters, model.clusters.sizes, wanted.coarse))
-    if wanted.fine:
-        labellings = list(map(_own_segments, clusters)) if wanted.fine == "auto" else _divide(clusters, wanted.fine)
-        parts = [
-            Part(algorithm.part_of(model, sample, labels), int(labels.max()) + 1) if labels.any() else WHOLE
-            for sample, labels in zip(samples, labellings, strict=True)
+    n_centres = k * MAX_AUTO_PARTS if wanted.fine == "auto" else wanted.fine or k
+    wholes, parts, n_divided, n_made = [], [WHOLE] * k, 0, 0
+    for positions, samples in sample_clusters(model, source, n_centres):
+        clusters = _as_cells(algorithm, model, samples)
+        wholes += [
+            own.whole()._replace(keys=key) for key, own in zip(positions[:, None], clusters, strict=True) if own.count
         ]
+        if wanted.fine:
+            n_divided += len(positions)
+            labellings = _divide(clusters, "auto" if wanted.fine == "auto" else n_centres * n_divided // k - n_made)
+            for position, sample, labels in zip(positions, samples, labellings, strict=True):
+                if labels.any():
+                    parts[position] = Part(algorithm.part_of(model, sample, labels), int(labels.max()) + 1)
+                n_made += parts[position].n_clusters
+    if wanted.coarse:
+        model = model.with_level(COARSE, _coarse_level(concatenate(wholes), model.clusters.sizes, wanted.coarse))
+    if wanted.fine:
         model = model.with_level(FINE, replace(Level.of(_count_parts(model, parts, source)), parts=parts))
     counts = {name: len(model.levels[name].ids) for name in (COARSE, FINE) if name in model.levels}
     return model, [
@@ -76,13 +87,13 @@ def with_updated_levels(algorithm: Algorithm, before: Model, after: Model, batch
     if fine := before.levels.get(FINE):
         past = fine.sizes[fine.members] * kept_share
         pasts = np.split(past, np.cumsum([part.n_clusters for part in fine.parts]))
-        parts = [
-            part._replace(predictor=algorithm.updated_part(before, after, part.predictor, own, sample))
-            if part.predictor
-            else part
-            for part, own, sample in zip(fine.parts, pasts, _sample_clusters(after, batch, len(past)), strict=False)
-        ]
-        fine = replace(fine.grown(np.ones(len(fine.ids) + n_new)), parts=parts + [WHOLE] * n_new)
+        parts = fine.parts + [WHOLE] * n_new
+        for positions, samples in sample_clusters(after, batch, len(past)):
+            for position, sample in zip(positions, samples, strict=True):
+                if old := parts[position].predictor:
+                    new = algorithm.updated_part(before, after, old, pasts[position], sample)
+                    parts[position] = parts[position]._replace(predictor=new)
+        fine = replace(fine.grown(np.ones(len(fine.ids) + n_new)), parts=parts)
         counts = np.pad(past, (0, n_new)) + _count_parts(after, fine.parts, batch)
         # Earlier rows may have changed their main cluster, so its parts share out what it now holds.
         counts = np.maximum(counts, np.finfo(float).tiny)
@@ -91,15 +102,36 @@ def with_updated_levels(algorithm: Algorithm, before: Model, after: Model, batch
     return after
 
 
-def _coarse_level(clusters: list[Cells], sizes: np.ndarray, count: Count) -> Level:
+def _as_cells(algorithm: Algorithm, model: Model, samples: list[Block]) -> list[Cells]:
+    points = algorithm.as_points(model, np.concatenate([own.rows for own in samples])).astype(float)
+    by_cluster = np.split(points, np.cumsum([len(own.rows) for own in samples])[:-1])
+    return [as_cells(own, sample.weights) for own, sample in zip(by_cluster, samples, strict=True)]
+
+
+def _coarse_level(whole: Cells, sizes: np.ndarray, count: Count) -> Level:
     """Join main clusters by Ward's cost. The automatic number, up to half of theirs, is the best separated."""
-    whole = concatenate([own.whole() for own in clusters])
-    merges = ward_merges(squared_distances(whole.means, whole.means), whole.weights)
-    counts = range(2, min(max(whole.count // 2, 2), MAX_AUTO_COARSE) + 1) if count == "auto" else [count]
-    groups = max((cut_merges(merges, own) for own in counts), key=partial(mean_bwp, whole))
-    members = np.zeros(len(clusters), int)  # A cluster that has no rows joins any.
-    members[[own.count > 0 for own in clusters]] = _largest_first(groups, whole.weights)
+    log.info("Joining clusters")
+    merges = ward_merges(whole.means, whole.weights)
+    if count == "auto":
+        counts = range(2, min(max(whole.count // 2, 2), MAX_AUTO_COARSE) + 1)
+        count = max(counts, key=lambda own: mean_bwp(whole, cut_merges(merges, own)))
+    members = np.zeros(len(sizes), int)  # A cluster that has no rows joins any.
+    members[whole.keys] = _largest_first(cut_merges(merges, count), whole.weights)
     return replace(Level.of(np.bincount(members, sizes)), members=members)
+
+
+def _divide(clusters: list[Cells], count: Count) -> list[np.ndarray]:
+    """The labels of each cluster's sample."""
+    log.info(DIVIDING)
+    if count == "auto":
+        return [_own_segments(cluster) for cluster in _watched(clusters)]
+    if count <= MAX_GROWN_PARTS * len(clusters):
+        return _grow_parts(clusters, count)
+    shares = zip(_watched(clusters), share_out(clusters, count), strict=True)
+    return [
+        _largest_first(divided_search(own, share).labels, own.weights) if share > 1 else np.zeros(own.count, int)
+        for own, share in shares
+    ]
 
 
 def _own_segments(cluster: Cells) -> np.ndarray:
@@ -109,7 +141,7 @@ def _own_segments(cluster: Cells) -> np.ndarray:
     return _largest_first(assign(cluster, centres).labels, cluster.weights)
 
 
-def _divide(clusters: list[Cells], count: int) -> list[np.ndarray]:
+def _grow_parts(clusters: list[Cells], count: int) -> list[np.ndarray]:
     """Give each further centre to the main cluster where it lowers the SSE most."""
     labellings = [np.zeros(own.count, int) for own in clusters]
     sweeps = {place: growing(own, solve(own, 1)) for place, own in enumerate(clusters) if own.count}
@@ -119,9 +151,9 @@ def _divide(clusters: list[Cells], count: int) -> list[np.ndarray]:
         if cost > 0 and (following := next(sweeps[place], None)):
             heapq.heappush(offers, (following.cost - cost, place, following.cost, following.labels))
 
-    for place, sweep in sweeps.items():
+    for place, sweep in _watched(sweeps.items()):
         offer(place, next(sweep).cost)
-    for _ in range(count - len(clusters)):
+    for _ in _watched(range(count - len(clusters))):
         if not offers:
             break
         _, place, cost, labels = heapq.heappop(offers)
@@ -135,26 +167,12 @@ def _largest_first(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     return np.argsort(np.argsort(-np.bincount(places, weights), kind="stable"))[places]
 
 
-def _sample_clusters(model: Model, source: Source, n_centres: int) -> list[Block]:
-    """Distinct rows of each main cluster, which together weigh what the cluster does."""
-    k = len(model.clusters.ids)
-    quota = max(min(SAMPLE_VALUES // model.pipeline.width // k, MOST_ROWS), ROWS_PER_CENTRE * -(-n_centres // k))
-    chunks = model.pipeline.blocks(source).map(_sample_chunk, model.predictor, k, quota)
-    samples, weights = chunks.reduce(partial(_merge, quota), "Sampling each cluster")
-    return [
-        Block(own.rows, round_reproducibly(own.weights * (weight / (own.weights.sum() or 1))))
-        for own, weight in zip(samples, weights, strict=True)
-    ]
-
-
-def _sample_chunk(block: Block, predictor: Predictor, k: int, quota: int) -> tuple[list[Block], np.ndarray]:
-    clusters = [block.take(rows) for rows in rows_by_cluster(predictor.predict(block.rows).labels, k)]
-    return [distinct_rows(own, quota) for own in clusters], np.array([own.weights.sum() for own in clusters])
-
-
-def _merge(quota: int, chunks: list[tuple[list[Block], np.ndarray]]) -> tuple[list[Block], np.ndarray]:
-    samples, weights = zip(*chunks, strict=True)
-    return [merge_samples(quota, list(own)) for own in zip(*samples, strict=True)], total(list(weights))
+def _watched(steps: Collection[T]) -> Iterator[T]:
+    watch = watcher.get()
+    for done, step in enumerate(steps):
+        if watch:
+            watch(DIVIDING, done, len(steps))
+        yield step
 
 
 def _count_parts(model: Model, parts: list[Part], source: Source) -> np.ndarray:

@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
 
-from daskclust.features.pipeline import FeaturePipeline
+from daskclust.features.pipeline import Encoded, FeaturePipeline
 from daskclust.features.weights import weights_of
 from daskclust.model.levels import Part
+from daskclust.model.parts import Parts
 from daskclust.model.predictor import NOISE, UNPLACED, CentrePredictor, Prediction, Predictor
 
 
@@ -23,31 +25,24 @@ class Labeller:
     parts: Sequence[Part] = ()
 
     def predict(self, table: pa.Table) -> Prediction:
-        encoded = self.pipeline.encode(table)
-        positions, distances = self.predictor.predict(encoded.rows)
-        if self.parts:
-            positions = within_parts(self.parts, encoded.rows, positions)
-        labels = np.append(self.ids, NOISE).astype(np.int32)[positions]  # Position -1 is noise too.
-        return Prediction(encoded.for_all_rows(labels, UNPLACED), encoded.for_all_rows(distances, np.nan))
+        return self.label(*self.locate(table))
 
     def labels(self, table: pa.Table) -> np.ndarray:
         return self.predict(table).labels
 
+    def locate(self, table: pa.Table) -> tuple[Encoded, Prediction]:
+        """The rows, and the positions of their main clusters. These are the same for every level of a model."""
+        encoded = self.pipeline.encode(table)
+        return encoded, self.predictor.predict(encoded.rows)
 
-def within_parts(parts: Sequence[Part], rows: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """From each row's main cluster to its place among all the parts' clusters."""
-    starts = np.cumsum([0, *(part.n_clusters for part in parts)])
-    places = np.where(positions == NOISE, NOISE, starts[positions])
-    for part, members in zip(parts, rows_by_cluster(positions, len(parts)), strict=True):
-        if part.predictor and len(members):
-            places[members] += part.predictor.predict(rows[members]).labels
-    return places
+    def label(self, encoded: Encoded, main: Prediction) -> Prediction:
+        positions = self._parts.places(encoded.rows, main.labels) if self.parts else main.labels
+        labels = np.append(self.ids, NOISE).astype(np.int32)[positions]  # Position -1 is noise too.
+        return Prediction(encoded.for_all_rows(labels, UNPLACED), encoded.for_all_rows(main.distances, np.nan))
 
-
-def rows_by_cluster(positions: np.ndarray, n_clusters: int) -> list[np.ndarray]:
-    """The numbers of each cluster's rows. Noise is in none."""
-    order = np.argsort(positions, kind="stable")
-    return np.split(order, np.searchsorted(positions[order], np.arange(n_clusters)))[1:]
+    @cached_property
+    def _parts(self) -> Parts:
+        return Parts(self.parts)
 
 
 def distances_to_centres(pipeline: FeaturePipeline, predictor: CentrePredictor, table: pa.Table) -> np.ndarray:

@@ -1,6 +1,7 @@
 """A level of labels: its clusters' numbers and sizes."""
 
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -54,6 +55,12 @@ class Level:
     def main_positions(self) -> np.ndarray:
         """For each entry of `members`."""
         return np.repeat(np.arange(len(self.parts)), self._counts) if self.parts else np.arange(len(self.members))
+
+    def main_clusters(self, main_ids: np.ndarray) -> list[list[int]]:
+        """For each cluster, the labels of the main ones that it joins, or of the one that it lies in."""
+        ids = main_ids[self.main_positions][np.argsort(self.members, kind="stable")].tolist()
+        ends = np.bincount(self.members, minlength=len(self.ids)).cumsum().tolist()
+        return [ids[start:stop] for start, stop in pairwise([0, *ends])]
 
     @property
     def _counts(self) -> list[int]:

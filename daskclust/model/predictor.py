@@ -1,6 +1,6 @@
 """What a method gives a model to label encoded rows with."""
 
-from typing import NamedTuple, Protocol, Self
+from typing import NamedTuple, Protocol, Self, runtime_checkable
 
 import numpy as np
 
@@ -21,6 +21,14 @@ class Predictor(Protocol):
 
     def reordered(self, order: np.ndarray) -> Self:
         """With the cluster at position ``order[i]`` as the one at position i."""
+
+
+@runtime_checkable
+class EuclideanPredictor(Protocol):
+    """One that gives a row the nearest of its centres, unless the squared distance is beyond the cutoff."""
+
+    centres: np.ndarray
+    cutoff: float
 
 
 class CentrePredictor(Predictor, Protocol):

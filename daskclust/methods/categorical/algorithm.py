@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from daskclust.engine.blocks import Block
+from daskclust.errors import InputError
 from daskclust.explain.method_charts import MethodCharts
 from daskclust.features.category_selection import choose_categorical, choose_mixed, keep_categories
 from daskclust.features.fit_pipeline import PipelineFitter
@@ -35,7 +36,8 @@ from daskclust.methods.categorical.coupling import (
 from daskclust.methods.categorical.iterate import Outcome, iterate
 from daskclust.methods.categorical.novelty import Earlier
 from daskclust.methods.categorical.parameters import (
-    MAX_CLUSTERS,
+    MAX_AUTO_CLUSTERS,
+    MAX_TOTALS,
     CoupledParameters,
     KModesParameters,
     KPrototypesParameters,
@@ -90,6 +92,7 @@ class Coupled(Algorithm[Any, CheapestCentre, CoupledState]):
     def fit(self, source: Source, parameters: CoupledParameters) -> CoupledClusters:
         variant, (selection, numbers) = self.variant(parameters), self.choose(source, parameters)
         pipeline, counts, notes = _fit_pipeline(source, selection, numbers, parameters, variant.scale)
+        _check_size(parameters, pipeline.vocabulary)
         blocks, weight, n_rows = passes.load_blocks(source, pipeline, counts)
         pipeline, blocks, cooccurrence = passes.in_canonical_order(pipeline, blocks)
         pipeline = _with_shared_votes(pipeline, cooccurrence) if variant.scale == "auto" else pipeline
@@ -118,6 +121,8 @@ class Coupled(Algorithm[Any, CheapestCentre, CoupledState]):
         self, model: CoupledModel, source: Source, parameters: CoupledParameters
     ) -> tuple[CoupledClusters, np.ndarray]:
         kept, known_pairs = 1 - parameters.forgetting, model.state.cooccurrence
+        if (parameters.given_k() or 0) > len(model.clusters.ids):
+            _check_size(parameters, model.pipeline.vocabulary)
         counts = count_values(source, model.pipeline.categories)
         vocabulary, positions = model.pipeline.vocabulary.extended(counts, parameters.max_categories)
         if model.pipeline.missing == "impute":  # Earlier nulls count for the value that filled them.
@@ -241,6 +246,15 @@ def _fit_pipeline(
     return pipeline, counts, list(map(Note, notes))
 
 
+def _check_size(parameters: CoupledParameters, vocabulary: Vocabulary) -> None:
+    k = max(count if isinstance(count, int) else 0 for count in (parameters.n_clusters, parameters.fine))
+    if k * vocabulary.size > MAX_TOTALS:
+        raise InputError(
+            f"with {vocabulary.size:,} category values there can be at most {MAX_TOTALS // vocabulary.size:,} "
+            f"clusters, not {k:,}. Ask for fewer, or lower max_categories"
+        )
+
+
 def _with_shared_votes(pipeline: FeaturePipeline, cooccurrence: np.ndarray) -> FeaturePipeline:
     vocabulary = pipeline.vocabulary
     if len(vocabulary.categories) < 2:
@@ -269,7 +283,7 @@ def _learn_distances(pipeline: FeaturePipeline, cooccurrence: np.ndarray, varian
 
 def _k_bounds(parameters: CoupledParameters, weight: float, row_weight: float) -> tuple[int, int]:
     """Weights below one are shares rather than counts, and say nothing of how many clusters the rows can bear."""
-    return k_bounds(parameters.k_range, weight / min(row_weight, 1), DEFAULT_MAX_K, MAX_CLUSTERS)
+    return k_bounds(parameters.k_range, weight / min(row_weight, 1), DEFAULT_MAX_K, MAX_AUTO_CLUSTERS)
 
 
 def _clusters(pipeline: FeaturePipeline, state: CoupledState, outcome: Outcome) -> CoupledClusters:

@@ -12,6 +12,8 @@ from daskclust.engine.blocks import Block
 from daskclust.engine.jit import kernel
 from daskclust.geometry.division import divide_or_zero
 
+TILE = 512  # Clusters that rows are compared with at a time, so that their part of the table stays in cache.
+
 
 class Totals(NamedTuple):
     """What each cluster holds. Totals of separate rows add up."""
@@ -53,16 +55,27 @@ class Centres(NamedTuple):
         return Centres(*(field.take(index, axis=-1) for field in self))
 
     def cost(self, totals: Totals) -> float:
+        return float(self.cluster_costs(totals).sum())
+
+    def cluster_costs(self, totals: Totals) -> np.ndarray:
         weight, sums, squares = totals.moments.transpose(2, 1, 0)
-        numeric = (squares - 2 * self.means * sums + weight * self.means**2).sum()
-        return float((totals.frequencies.T * self.table[:-1]).sum() + max(numeric, 0) + totals.sizes @ self.offsets)
+        numeric = np.maximum((squares - 2 * self.means * sums + weight * self.means**2).sum(axis=0), 0)
+        return (totals.frequencies.T * self.table[:-1]).sum(axis=0) + numeric + totals.sizes * self.offsets
 
     def assign(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each row's cheapest cluster and its cost. Ties go by the centres themselves, not their numbers."""
         fingerprints = np.sqrt(np.arange(1, len(self.table) + 1)) @ self.table + self.means.sum(axis=0)
         order = np.argsort(fingerprints, kind="stable")
-        labels, costs = _cheapest_clusters(rows, self.take(order), np.empty((1, len(order))))
+        ordered = self.take(order)
+        labels, costs = ordered._cheapest_in_tile(rows, 0)
+        for start in range(TILE, len(order), TILE):
+            others, other_costs = ordered._cheapest_in_tile(rows, start)
+            labels, costs = np.where(other_costs < costs, start + others, labels), np.minimum(other_costs, costs)
         return order[labels], costs
+
+    def _cheapest_in_tile(self, rows: np.ndarray, start: int) -> tuple[np.ndarray, np.ndarray]:
+        tile = Centres(*(np.ascontiguousarray(field[..., start : start + TILE]) for field in self))
+        return _cheapest_clusters(rows, tile, np.empty((1, len(tile.offsets))))
 
     def costs(self, rows: np.ndarray) -> np.ndarray:
         costs = np.empty((len(rows), self.table.shape[1]))
@@ -144,7 +157,12 @@ def _cheapest_clusters(rows: np.ndarray, centres: Centres, all_costs: np.ndarray
         sums = all_costs[min(i, len(all_costs) - 1)]
         for c in range(k):
             sums[c] = offsets[c]
-        for j in range(n_codes):
+        for j in range(0, n_codes - 3, 4):  # Four columns at a time, which spares most loads and stores of the sums.
+            first, second = table[np.uint64(rows[i, j])], table[np.uint64(rows[i, j + 1])]
+            third, fourth = table[np.uint64(rows[i, j + 2])], table[np.uint64(rows[i, j + 3])]
+            for c in range(k):
+                sums[c] = sums[c] + first[c] + second[c] + third[c] + fourth[c]
+        for j in range(n_codes - n_codes % 4, n_codes):
             entry = table[np.uint64(rows[i, j])]
             for c in range(k):
                 sums[c] += entry[c]

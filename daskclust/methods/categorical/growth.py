@@ -6,8 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.engine.blocks import Block
+from daskclust.geometry.divided_search import MAX_CENTRES
+from daskclust.geometry.division import divide_or_zero
 from daskclust.methods.categorical.centres import CostModel, Totals, stack_totals
 from daskclust.methods.categorical.novelty import Comparison, Earlier
+from daskclust.methods.categorical.seeding import searched_start
 
 MIN_ROWS = 15  # As for k-means: fewer are outliers, not a cluster.
 SUMMARY_SIZE = 16_384  # Four times a fit's, so that a group of one row in a thousand still shows in the sample.
@@ -15,6 +18,7 @@ MIN_RARE = 32  # Patterns. The median weight of fewer is too often far below the
 SEEDS = 16  # Each lies outside the groups tried before it, so a few reach past the outliers.
 GROWTH_STEPS = 10  # A real group settles in two or three.
 SAVING = 0.5  # A new group's rows must cost this share less in it than in any known cluster.
+NO_COST = 1e-9  # Of the largest. Rounding leaves about this much to a pattern that has a cluster to itself.
 
 
 def widened(values: np.ndarray, positions: np.ndarray, size: int) -> np.ndarray:
@@ -49,12 +53,25 @@ class Batch(NamedTuple):
 
 def with_owed_groups(cost_model: CostModel, known: Totals, summary: Block, k: int) -> Totals:
     """Add the groups that save most, until there are k clusters or no distinct row is left."""
+    if (n_owed := k - len(known.sizes)) > MAX_CENTRES:
+        return _with_searched_groups(cost_model, known, summary, n_owed)
     while len(known.sizes) < k:
         _, costs = cost_model.centres(known).assign(summary.rows)
         if not (groups := list(_candidates(cost_model, summary, costs, saving=0))):
             break
         known = stack_totals([known, max(groups, key=lambda group: group.saved).totals])
     return known
+
+
+def _with_searched_groups(cost_model: CostModel, known: Totals, summary: Block, count: int) -> Totals:
+    """Too many to add one by one. They are found as in a fit, among their share of the patterns: the costliest."""
+    _, costs = cost_model.centres(known).assign(summary.rows)
+    n_patterns = max(len(costs) * count // (count + len(known.sizes)), count)
+    costliest = np.argsort(-costs * summary.weights, kind="stable")[:n_patterns]
+    if not len(costliest := np.sort(costliest[costs[costliest] > NO_COST * costs.max()])):
+        return known
+    found = searched_start(cost_model, summary.take(costliest), min(count, len(costliest)))
+    return stack_totals([known, found.take(np.flatnonzero(found.sizes))])
 
 
 def with_new_groups(cost_model: CostModel, earlier: Earlier, batch: Batch, at_most: int) -> Totals:
@@ -127,10 +144,6 @@ def _grow(cost_model: CostModel, summary: Block, costs: np.ndarray, members: np.
 
 def moves(cost_model: CostModel, old: Totals, new: Totals) -> np.ndarray:
     """How far each old centre moved, in its cluster's own radius."""
-    before, after = cost_model.centres(old), cost_model.centres(new)
-    steps = []
-    for cluster in range(len(old.sizes)):
-        only = np.array([cluster])
-        then, now = (centres.take(only).cost(new.take(only)) for centres in (before, after))
-        steps.append(np.sqrt(max(then - now, 0) / (now or then or 1)))
-    return np.array(steps)
+    new_costs = cost_model.centres(new).cluster_costs(new)[: len(old.sizes)]
+    old_costs = cost_model.centres(old).cluster_costs(new.take(np.arange(len(old.sizes))))
+    return np.sqrt(divide_or_zero(np.maximum(old_costs - new_costs, 0), np.where(new_costs > 0, new_costs, old_costs)))

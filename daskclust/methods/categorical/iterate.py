@@ -8,10 +8,12 @@ import numpy as np
 
 from daskclust.engine.blocks import Block
 from daskclust.engine.rounding import round_reproducibly
+from daskclust.geometry.divided_search import MAX_CENTRES
 from daskclust.methods.categorical.centres import Centres, CostModel, Totals, add_totals, stack_totals
 
 TOLERANCE = 1e-6  # Of the cost, for passes over all rows. Both lines were set on the benchmark sets.
 SUMMARY_TOLERANCE, SUMMARY_MAX_ITER = 1e-5, 50
+LOOSE_TOLERANCE = 5e-4  # With many clusters some border is always shifting, and each pass is dear.
 
 
 class Outcome(NamedTuple):
@@ -36,6 +38,7 @@ def iterate(
 
     Stop also before a cluster would weigh less than its floor.
     """
+    tolerance = LOOSE_TOLERANCE if len(basis.sizes) > MAX_CENTRES else tolerance
     costs: list[float] = []
     before: Outcome | None = None
     while True:
@@ -52,9 +55,9 @@ def iterate(
         before, basis = Outcome(basis, assigned, costs), following
 
 
-def on_summary(cost_model: CostModel, summary: Block, start: Totals) -> Outcome:
+def on_summary(cost_model: CostModel, summary: Block, start: Totals, max_iter: int = SUMMARY_MAX_ITER) -> Outcome:
     assign = partial(Centres.totals, block=summary)
-    return iterate(cost_model, start, assign, summary, SUMMARY_MAX_ITER, tolerance=SUMMARY_TOLERANCE)
+    return iterate(cost_model, start, assign, summary, max_iter, tolerance=SUMMARY_TOLERANCE)
 
 
 def _refilled(cost_model: CostModel, totals: Totals, centres: Centres, summary: Block) -> Totals:

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Literal, get_args
 
 from daskclust.methods.method import Flag, Method
-from daskclust.methods.parameters import CentreParameters, check_count, check_number
+from daskclust.methods.parameters import CentreParameters, check_count, check_number, k_bounds
 from daskclust.options import MAX_CATEGORY_VALUES, Columns, Missing, Scaling
 
-MAX_CLUSTERS = 1000
+MAX_CLUSTERS = 10_000
+MAX_AUTO_CLUSTERS = 1000  # Scoring a k holds each pattern's membership of each class.
+MAX_PEAKS = 1000  # Density peaks are sought among all pairs of twice as many patterns.
+MAX_TOTALS = 4_096_000  # Clusters times category values. Each task holds a few tables of that size.
 
 Dissimilarity = Literal["coupled", "cado"]
 CentreKind = Literal["distribution", "mode"]
@@ -24,6 +27,7 @@ class CoupledParameters(CentreParameters):
 
     def check(self, max_clusters: float = MAX_CLUSTERS) -> None:
         super().check(max_clusters)
+        check_count("the top of k_range", k_bounds(self.k_range, 0)[1], 2, MAX_AUTO_CLUSTERS)
         check_count("max_categories", self.max_categories, 2, MAX_CATEGORY_VALUES)
 
 
@@ -32,6 +36,11 @@ class KModesParameters(CoupledParameters):
     dissimilarity: Dissimilarity = "coupled"
     centers: CentreKind = "distribution"
     init: Seeding = "search"
+
+    def check(self, max_clusters: float = MAX_CLUSTERS) -> None:
+        super().check(max_clusters)
+        if self.init == "density-peaks" and (k := self.given_k()):
+            check_count("n_clusters, with init 'density-peaks',", k, 1, MAX_PEAKS)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -16,7 +16,7 @@ def peak_start(cost_model: CostModel, summary: Block, k: int) -> Totals:
     summary = summary.take(np.argsort(-summary.weights, kind="stable")[: max(MAX_PATTERNS, 2 * k)])
     points = as_points(cost_model, summary).astype(float)
     squared = rough_squared_distances(points, points)
-    groups = cut_merges(ward_merges(squared, summary.weights), k)
+    groups = cut_merges(ward_merges(points, summary.weights), k)
     members = [np.flatnonzero(groups == group) for group in np.unique(groups)]
     peaks = [own[density_peak(np.sqrt(squared[np.ix_(own, own)]), summary.weights[own])] for own in members]
     return cost_model.tally(summary.take(np.array(peaks)), np.arange(len(peaks)), len(peaks))

@@ -7,6 +7,7 @@ import numpy as np
 from daskclust.engine.blocks import Block
 from daskclust.geometry.breathing import search
 from daskclust.geometry.cells import Cells, as_cells
+from daskclust.geometry.divided_search import MAX_CENTRES, divided_search
 from daskclust.geometry.division import divide_or_zero
 from daskclust.geometry.projection import MAX_AXES, narrowed, principal_axes
 from daskclust.geometry.seeding import select
@@ -17,6 +18,7 @@ from daskclust.methods.categorical.iterate import Outcome, on_summary
 # These were set on the benchmark sets.
 SMALLEST_SAMPLE, SAMPLE_PER_CLUSTER = 4096, 24  # Patterns in the summary.
 SIZE_PRIOR = 1.5  # Times the variance along one direction.
+DIVIDED_PASSES = 2  # Over the summary, after a divided search. Further ones gain more on all rows.
 
 
 def as_points(cost_model: CostModel, summary: Block) -> np.ndarray:
@@ -62,6 +64,10 @@ def search_and_refine(
     cost_model: CostModel, summary: Block, axes: np.ndarray, k: int, breath: int | None = None
 ) -> Outcome:
     cells = as_cells(np.ascontiguousarray(axes), summary.weights)
+    if k > MAX_CENTRES:
+        return on_summary(
+            cost_model, summary, cost_model.tally(summary, divided_search(cells, k).labels, k), DIVIDED_PASSES
+        )
     labels = search(cells, select(cells, np.ones(cells.count), 0, k), breath).labels
     return on_summary(cost_model, summary, cost_model.tally(summary, labels, k))
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from daskclust.engine.blocks import Block
+from daskclust.geometry.divided_search import MAX_CENTRES
 from daskclust.geometry.small_clusters import SizeLimit, without_small_clusters
 from daskclust.methods.categorical.centres import Centres, CostModel, Totals
 from daskclust.methods.categorical.iterate import Outcome, iterate
@@ -39,4 +40,6 @@ def finish(
         sizes = outcome.assigned.sizes
         if not limit.is_strict or len(sizes) == 1 or sizes.min() >= limit.weight:
             return outcome
-        start = outcome.basis.take(np.arange(len(sizes)) != sizes.argmin())
+        # Half at a time among many, or the passes would grow with k. The other half may gain enough from them.
+        n_merged = max(np.count_nonzero(sizes < limit.weight) // 2, 1) if len(sizes) > MAX_CENTRES else 1
+        start = outcome.basis.take(np.sort(np.argsort(sizes, kind="stable")[n_merged:]))

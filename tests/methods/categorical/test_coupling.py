@@ -67,7 +67,7 @@ def test_distances_that_no_points_have_are_repaired():
 def test_weighted_ward_equals_scipys_on_repeated_rows(k):
     rng = np.random.default_rng(0)
     points, copies = rng.normal(size=(40, 3)), rng.integers(1, 4, 40)
-    groups = cut_merges(ward_merges(((points[:, None] - points) ** 2).sum(axis=2), copies), k)
+    groups = cut_merges(ward_merges(points, copies), k)
     assert same_grouping(groups.repeat(copies), fcluster(linkage(points.repeat(copies, axis=0), "ward"), k, "maxclust"))
 
 
