@@ -71,7 +71,7 @@ class Model(Generic[P, S]):
         counts = tables.map(_count_shared, previous.labeller(name), self.labeller(name))
         shared = counts.reduce(total, "Matching cluster numbers")
         fresh = old.next_id + np.arange(len(self.levels[name].ids))
-        ids = np.concatenate([old.ids, fresh])[inherit_numbers(shared.toarray())]
+        ids = np.concatenate([old.ids, fresh])[inherit_numbers(shared)]
         return ids, max(old.next_id, int(ids.max(initial=-1)) + 1)
 
     def renumbered(self, ids: np.ndarray, next_id: int, name: str = MAIN) -> Self:

@@ -1,8 +1,12 @@
 """Giving clusters their numbers."""
 
 import numpy as np
+from scipy.sparse import sparray
 
+from daskclust.model.matching import heaviest_matching
 from daskclust.model.predictor import NOISE, UNPLACED
+
+MAX_DENSE = 1_000_000  # Pairs of clusters. So few are matched sooner than a kernel is compiled.
 
 
 def renumbered(labels: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarray:
@@ -11,16 +15,25 @@ def renumbered(labels: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarr
     return table[np.searchsorted(np.concatenate([[UNPLACED, NOISE], old]), labels)]
 
 
-def inherit_numbers(shared: np.ndarray) -> np.ndarray:
+def inherit_numbers(shared: np.ndarray | sparray) -> np.ndarray:
     """Each new cluster's number, so that most of the weight keeps the number it had.
 
-    ``shared[old, new]`` is the weight that two clusters share. A new cluster that shares none with
+    ``shared[old, new]`` is the weight that two clusters share, and may be sparse. A new cluster that shares none with
     the old one left for it gets a fresh number.
     """
+    n_old, n_new = shared.shape
+    if isinstance(shared, np.ndarray) or n_old * n_new <= MAX_DENSE:
+        numbers = _match_dense(shared if isinstance(shared, np.ndarray) else shared.toarray())
+    else:
+        numbers = heaviest_matching(shared.T)
+    numbers[numbers < 0] = n_old + np.arange((numbers < 0).sum())
+    return numbers
+
+
+def _match_dense(shared: np.ndarray) -> np.ndarray:
     from scipy.optimize import linear_sum_assignment
 
     old, new = linear_sum_assignment(shared, maximize=True)
     numbers = np.full(shared.shape[1], -1)
     numbers[new] = np.where(shared[old, new] > 0, old, -1)
-    numbers[numbers < 0] = len(shared) + np.arange((numbers < 0).sum())
     return numbers
