@@ -10,13 +10,15 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib import font_manager
 from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
 from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.patheffects import withStroke
+from matplotlib.patheffects import AbstractPathEffect, withStroke
 
 from daskclust.errors import InputError, listed
 from daskclust.estimators.base import Clusterer
 from daskclust.explain.distributions import Categories
 from daskclust.explain.method_charts import MethodCharts
+from daskclust.explain.picture import MAX_DRAWN
 from daskclust.explain.profile import Profile
 from daskclust.formatting import short, visible
 from daskclust.report import views
@@ -31,6 +33,8 @@ CJK_FONTS = ("Noto Sans CJK SC", "Noto Sans CJK JP", "PingFang SC", "Microsoft Y
 # Choices of looks.
 INK_AREA, MIN_DOT, MAX_DOT = 30_000, 2, 25  # In square points: all the dots of a scatter, and each one.
 MAX_TEXT_CELLS, MAX_TEXT_COLUMNS, MAX_ROW_NAMES = 160, 12, 25  # More texts would overlap.
+LAYOUT_INCHES, MAX_TYPE = 11, 11  # A layout's width; and its largest type, in points.
+HALO: list[AbstractPathEffect] = [withStroke(linewidth=3, foreground="white")]
 DARK = 0.7  # A cell beyond this value needs white text.
 
 
@@ -44,13 +48,16 @@ def sizes(model: Clusterer, data: Any, ax: Axes | None = None) -> Axes:
 
 
 def clusters(model: Clusterer, data: Any, ax: Axes | None = None) -> Axes:
-    """A sample of the rows on a plane, or on a map for coordinates."""
-    (picture, low, high), ax = views.framed(_profile(model, data).picture), _axes(ax)
+    """A sample of the rows on a plane, or on a map for coordinates. Many clusters are laid out side by side."""
+    profile = _profile(model, data).largest(MAX_DRAWN)
+    if profile.picture.cells:
+        return _layout(profile, ax)
+    (picture, low, high), ax = views.framed(profile.picture), _axes(ax)
     size = np.clip(INK_AREA / max(len(picture.labels), 1), MIN_DOT, MAX_DOT)
     colours = list(map(colour, picture.labels.tolist()))
     ax.scatter(picture.points[:, 0], picture.points[:, 1], c=colours, s=size, linewidths=0)
     for label, (x, y) in views.mark_positions(picture.points, picture.labels).items():
-        ax.text(x, y, str(label), ha="center", va="center", path_effects=[withStroke(linewidth=3, foreground="white")])
+        ax.text(x, y, str(label), ha="center", va="center", path_effects=HALO)
     ax.set_xlabel(picture.axes[0], **_plain())
     ax.set_ylabel(picture.axes[1], **_plain())
     if picture.kind == "map":
@@ -146,6 +153,25 @@ def nmi(model: Clusterer, ax: Axes | None = None) -> Axes:
     if len(table) <= MAX_TEXT_COLUMNS:
         for (row, place), value in np.ndenumerate(table.to_numpy()):
             _write_cell(ax, row, place, value, f"{value:.2f}")
+    return ax
+
+
+def _layout(profile: Profile, ax: Axes | None) -> Axes:
+    """The type is sized for the axes as they are now."""
+    (picture, low, high), texts = views.framed(profile.picture), views.cell_texts(profile)
+    span = high - low
+    ax = ax or plt.figure(figsize=LAYOUT_INCHES * span / span[0]).add_axes((0, 0, 1, 1))
+    ax.set(xlim=(low[0], high[0]), ylim=(high[1], low[1]), aspect="equal")
+    ax.set_axis_off()
+    cell = float(min(ax.bbox.size / span)) * 72 / ax.figure.dpi  # In points.
+    colours = list(map(colour, picture.labels.tolist()))
+    ax.add_collection(LineCollection(picture.links, colors="gainsboro", zorder=0))
+    ax.scatter(picture.points[:, 0], picture.points[:, 1], (cell * views.DOT_WIDTH) ** 2, colours, linewidths=0)
+    style = {"size": min(cell * views.cell_type_size(texts), MAX_TYPE), "ha": "center", "path_effects": HALO}
+    for label, (x, y) in (picture.cells or {}).items():
+        name, *words = texts[label]
+        ax.text(x, y, name, va="center", weight="bold", **style, **_plain())
+        ax.text(x, y + views.WORDS_TOP, "\n".join(words), va="top", linespacing=1, **style, **_plain())
     return ax
 
 

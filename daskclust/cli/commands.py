@@ -63,11 +63,11 @@ def update(**given: Any) -> None:
 @flags.as_json
 def inspect(model: str, as_json: bool) -> None:
     """Show a model's columns and clusters."""
-    from daskclust.cli.show import show
+    from daskclust.cli.show import MAX_INSPECTED, show
     from daskclust.job.summary import describe_model
     from daskclust.methods.operations import load_model
 
-    show(describe_model(load_model(model)), as_json, max_clusters=None)
+    show(describe_model(load_model(model)), as_json, MAX_INSPECTED)
 
 
 @daskclust.command()

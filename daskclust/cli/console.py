@@ -3,7 +3,7 @@
 import json
 import logging
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
 
@@ -20,6 +20,18 @@ class JsonLines(logging.Formatter):
         if record.exc_info:
             entry["traceback"] = self.formatException(record.exc_info)
         return json.dumps(entry | getattr(record, "fields", {}))
+
+
+class StepTitles(logging.Handler):
+    """Shows a step on the driver, which has only a title, where the passes show their progress."""
+
+    def __init__(self, show: Callable[[str], object]) -> None:
+        super().__init__(logging.INFO)
+        self.show = show
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.levelno == logging.INFO:
+            self.show(record.getMessage())
 
 
 def set_up_logging(quiet: bool, log_format: str) -> None:
@@ -49,9 +61,13 @@ def progress(quiet: bool, log_format: str) -> Iterator[None]:
     with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
         bar = bars.add_task("Starting", total=None)
         token = watcher.set(lambda title, done, total: bars.update(bar, description=title, completed=done, total=total))
+        log.handlers[0].setLevel(logging.WARNING)
+        log.addHandler(titles := StepTitles(lambda title: bars.update(bar, description=title, completed=0, total=1)))
+        log.setLevel(logging.INFO)
         try:
             yield
         finally:
+            log.removeHandler(titles)
             watcher.reset(token)
 
 

@@ -9,6 +9,7 @@ from rich.table import Table
 from rich.text import Text
 
 from daskclust.cli.console import printable
+from daskclust.explain.descriptions import HEADLINE_WORDS
 from daskclust.formatting import counted, number, percent, short, some, visible
 from daskclust.methods.registry import METHODS, default_method
 from daskclust.model.levels import COARSE
@@ -16,13 +17,14 @@ from daskclust.options import SCALINGS
 from daskclust.report.verdict import title, why_this_k
 
 MAX_COLUMNS = 8
-MAX_CLUSTERS = 50
+MAX_CLUSTERS, MAX_INSPECTED = 50, 1000  # Rows of the table. A thousand take half a second to lay out.
+MAX_JOINED = 16
 MAX_TITLE = 60
 MAX_CELL = 30
 NO_VALUE = "-"
 
 
-def show(summary: dict[str, Any], as_json: bool, max_clusters: int | None = MAX_CLUSTERS) -> None:
+def show(summary: dict[str, Any], as_json: bool, max_clusters: int = MAX_CLUSTERS) -> None:
     if as_json:
         print(json.dumps(summary))
         return
@@ -54,14 +56,14 @@ def _heading(summary: dict[str, Any]) -> list[str]:
     return [*lines, *summary["decisions"], *filter(None, [why_this_k(summary)])]
 
 
-def _table(summary: dict[str, Any], max_clusters: int | None, width: int) -> Table:
+def _table(summary: dict[str, Any], max_clusters: int, width: int) -> Table:
     total = max(summary.get("n_rows", sum(summary["sizes"])), 1)
     columns = [
         ("cluster", [str(cluster) for cluster in summary["cluster_ids"]]),
         ("rows", [f"{size:,.0f}" for size in summary["sizes"]]),
         ("share", [percent(size / total) for size in summary["sizes"]]),
     ]
-    titles = summary.get("descriptions", [])
+    titles = summary.get("descriptions") or [", ".join(own[:HEADLINE_WORDS]) for own in summary.get("words", [])]
     room = width - min(max(map(len, titles), default=-2), MAX_TITLE) - 2
     for name in _shown_names(summary):
         if name in summary["columns"] or len(summary["centres"]) <= MAX_COLUMNS:  # An embedding's slots say nothing.
@@ -125,7 +127,7 @@ def _closing(summary: dict[str, Any]) -> list[str]:
         where = f" in the column {level['column']}," if "column" in level else ""
         if name == COARSE:
             groups = [
-                f"{own} = {'+'.join(map(str, main))}"
+                f"{own} = {'+'.join(map(str, main)) if len(main) <= MAX_JOINED else counted(len(main), 'cluster')}"
                 for own, main in zip(level["cluster_ids"], level["main_clusters"], strict=True)
             ]
             lines.append(f"Coarse level,{where} by the clusters that each joins: {some(groups)}.")

@@ -38,6 +38,9 @@ class Description(NamedTuple):
         return f"{self.title}: {details}" if details else self.title
 
 
+NOT_SAMPLED = Description(Headline("not sampled, among so many clusters", []), [], [])
+
+
 def describe_clusters(
     columns: Sequence[Column], sizes: Sequence[int], n_rows: int, is_map: bool, copies: list[list[str]]
 ) -> list[Description]:

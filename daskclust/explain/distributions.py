@@ -134,7 +134,7 @@ def profile_column(name: str, column: pa.ChunkedArray, groups: Groups, pipeline:
         values, shaped = _as_clustered(matrix[:, 0], fitted if fitted and fitted.unit == unit else None)
         yield from _numbers(name, values, shaped, groups, is_clustered, unit)
         return
-    means = np.array([np.nan_to_num(part).sum(axis=0) / max(len(part), 1) for part in groups.split(matrix)])
+    means = np.array([np.nan_to_num(part).sum(axis=0) / len(part) for part in groups.split(matrix) if len(part)])
     for slot in np.sort(np.argsort(-within_one(means).var(axis=0), kind="stable")[:MAX_SLOTS]):
         yield from _numbers(f"{name}[{slot}]", matrix[:, slot], matrix[:, slot], groups, is_clustered, is_slot=True)
 

@@ -1,9 +1,12 @@
 """The sampled rows on a plane, and how well their clusters are separated."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 
+from daskclust.explain.layout import lay_out, leading_plane
+from daskclust.geometry.cells import pool
 from daskclust.geometry.division import divide_or_zero
 from daskclust.geometry.nearest import rough_squared_distances
 
@@ -11,18 +14,41 @@ from daskclust.geometry.nearest import rough_squared_distances
 SILHOUETTE_ROWS = 1600  # All their distances are held at once.
 MIDDLE_ROWS, CLUSTER_ROWS, SPREAD_ROWS = 500, 200, 300  # That estimate the middle, each cluster's, and the spread.
 SPREAD_WEIGHT = 0.2  # Of the rows' own spread in a projection, beside that of the clusters' means.
+MAX_PROJECTED = (
+    12  # Clusters that a plane always serves for. More need one that holds the next share of their variance.
+)
+MIN_PLANAR_SHARE = 0.6
+MAX_DRAWN = 400  # Clusters. The numbers of more would not fit a page.
 
 
 class Picture(NamedTuple):
     points: np.ndarray
     labels: np.ndarray
     axes: tuple[str, str]
-    kind: Literal["map", "plain", "strip", "projection"]  # Plain is two columns as they are, and a strip is one.
+    kind: Literal["map", "plain", "strip", "projection", "layout"]
+    """Plain is two columns as they are, and a strip is one."""
+    cells: dict[int, np.ndarray] | None = None
+    """Of a layout: the middle of each cluster's, by label. A cell is one unit wide."""
+    links: Sequence[np.ndarray] = ()
+    """Of a layout: the ends of the lines between clusters that are alike."""
 
 
 def within_one(points: np.ndarray) -> np.ndarray:
     """The same shape at a size whose squares neither overflow nor vanish."""
     return divide_or_zero(points, np.abs(points).max())
+
+
+def flattened(points: np.ndarray, labels: np.ndarray, sizes: np.ndarray) -> Picture:
+    """A projection; or a layout, of many clusters that lie far from any plane. `sizes` goes by label."""
+    ids = np.unique(labels[labels >= 0])
+    if MAX_PROJECTED < len(ids) <= MAX_DRAWN:
+        scaled = within_one(points.astype(float))
+        centres = pool(labels, scaled, np.ones(len(labels))).means[-len(ids) :]
+        if leading_plane(centres)[1] < MIN_PLANAR_SHARE:
+            layout = lay_out(scaled, np.where(labels < 0, -1, np.searchsorted(ids, labels)), centres, sizes[ids])
+            cells = dict(zip(ids.tolist(), layout.cells, strict=True))
+            return Picture(layout.points, labels, ("", ""), "layout", cells, list(layout.links))
+    return Picture(project(points, labels), labels, ("", ""), "projection")
 
 
 def project(points: np.ndarray, labels: np.ndarray) -> np.ndarray:

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from daskclust.explain.descriptions import Description, describe_clusters, with_words
-from daskclust.explain.distributions import Column, Groups, measurable, profile_column
-from daskclust.explain.picture import Picture, project, silhouettes, within_one
+from daskclust.explain.descriptions import NOT_SAMPLED, Description, describe_clusters, with_words
+from daskclust.explain.distributions import MIN_ROWS, Column, Groups, measurable, profile_column
+from daskclust.explain.picture import Picture, flattened, silhouettes, within_one
 from daskclust.explain.tally import LEAST_QUOTA, Sample, Tally
 from daskclust.explain.words import telling_words
 from daskclust.features import numeric
@@ -68,6 +68,8 @@ class Profile:
         found = describe_clusters(
             self.columns, self.sizes.tolist(), self.tally.n_rows, bool(self._map_columns), self.pipeline.copies
         )
+        for place in np.flatnonzero((self.sizes >= MIN_ROWS) & (self._n_sampled < MIN_ROWS)):
+            found[place] = NOT_SAMPLED
         stored = self.headlines
         if name := self.text_column:
             found = [with_words(about, name, words) for about, words in zip(found, self.words, strict=True)]
@@ -85,8 +87,12 @@ class Profile:
     def _clustered_rows(self) -> tuple[Sample, Groups]:
         rows = self.sample.take(np.flatnonzero(self.sample.labels >= 0))
         cluster = np.searchsorted(self.ids, rows.labels)
-        weights = self.sizes / np.maximum(np.bincount(cluster, minlength=len(self.ids)), 1)
+        weights = self.sizes / np.maximum(self._n_sampled, 1)
         return rows, Groups(cluster, weights[cluster], len(self.ids))
+
+    @property
+    def _n_sampled(self) -> np.ndarray:
+        return np.bincount(self.sample.labels - UNPLACED, minlength=len(self.tally.counts))[self.ids - UNPLACED]
 
     @cached_property
     def cells(self) -> Cells:
@@ -109,7 +115,7 @@ class Profile:
         )
         if len(kinds) > 2 or not are_plain:
             labels, points = self._embedded
-            return Picture(project(points, labels), labels, ("", ""), "projection")
+            return flattened(points, labels, self.tally.sizes)
         rows = self.sample.take(np.flatnonzero(self.sample.labels != UNPLACED))
         names = (self._map_columns or self.clustered[::-1])[::-1]
         units = {column.name: column.unit for column in self.pipeline.numbers}

@@ -15,12 +15,15 @@ from daskclust.io import arrow_types
 from daskclust.io.arrow_types import plain_type
 from daskclust.io.source import INDEX, Source
 from daskclust.model.labeller import Labeller
-from daskclust.model.levels import Baseline
+from daskclust.model.levels import Baseline, Level
 from daskclust.model.predictor import NOISE, UNPLACED, Prediction
 
 SAMPLE_ROWS, SAMPLE_VALUES = 24_000, 2_000_000  # The second holds a wide sample to 16 MB.
 LEAST_QUOTA, MOST_QUOTA = 20, 6000  # Rows of a cluster: enough for quartiles, and enough for shares within 1%.
-MAX_LEAST_ROWS = 20_000  # With more clusters than these rows allow, each gets the fewest that may be shown.
+MAX_FAVOURED = 1000  # Clusters, the model's largest. Each of the others gets the fewest rows that may be shown.
+MAX_VALUES = (
+    12_000_000  # Past these and `SAMPLE_ROWS`, the model's smallest clusters get none. Tasks merge eight samples.
+)
 MAX_TEXT = 120  # Characters. No page shows more of a value.
 MAX_PROSE = 2000  # And of a text whose words are counted. Embedding models read about as much.
 TEXT_TYPES = pa.string(), pa.large_string(), pa.string_view()
@@ -68,32 +71,32 @@ class Tally:
 @dataclass(frozen=True)
 class Tallier:
     labeller: Labeller
-    n_labels: int
+    ranks: np.ndarray
+    """For each label from -2 upwards, its place by size in the model. The two negative ones come first."""
     sampled: list[str]
     """The columns to sample. With none, no sample is taken."""
     quota: int
-    """Sampled rows for each label."""
+    """Sampled rows for each favoured label."""
+    max_rows: int
     text_column: str | None = None
     """The one whose words will be counted."""
 
     @classmethod
     def plan(
-        cls, labeller: Labeller, source: Source, sampling: bool = True, text_column: str | None = None
+        cls, labeller: Labeller, level: Level, source: Source, sampling: bool = True, text_column: str | None = None
     ) -> "Tallier":
         """Sample the features and every other column that can be described."""
         features, is_index = set(labeller.pipeline.columns), lambda name: source.structural.get(name) == INDEX
         sampled = [
             f.name for f in source.schema if f.name in features or (_is_describable(f.type) and not is_index(f.name))
         ]
-        n_rows = min(SAMPLE_ROWS, SAMPLE_VALUES // (len(sampled) + labeller.pipeline.width))
+        width = len(sampled) + labeller.pipeline.width
         check_text_column(source, text_column)
         sampled = list(dict.fromkeys([*sampled, text_column])) if text_column else sampled
-        ids = np.unique(labeller.ids)
-        least = LEAST_QUOTA if len(ids) * LEAST_QUOTA <= MAX_LEAST_ROWS else MIN_ROWS
-        quota = int(np.clip(n_rows // (len(ids) + 1), least, MOST_QUOTA))
-        return cls(
-            labeller, int(ids.max(initial=-1)) + 1, sampled if sampling or text_column else [], quota, text_column
-        )
+        n_rows = min(SAMPLE_ROWS, SAMPLE_VALUES // width)
+        quota = int(np.clip(n_rows // (len(level.ids) + 1), LEAST_QUOTA, MOST_QUOTA))
+        max_rows = max(MAX_VALUES // width, SAMPLE_ROWS + MOST_QUOTA)  # Unplaced rows have a quota too.
+        return cls(labeller, _ranks(level), sampled if sampling or text_column else [], quota, max_rows, text_column)
 
     def label_and_tally(self, numbered: tuple[int, pa.Table]) -> Tally:
         start, table = numbered
@@ -103,7 +106,7 @@ class Tallier:
         """Tally a table whose first row is number `start` in the whole dataset."""
         labels, distances = prediction
         slots = labels - UNPLACED
-        counts = np.bincount(slots, minlength=self.n_labels - UNPLACED)
+        counts = np.bincount(slots, minlength=len(self.ranks))
         sums = np.bincount(slots, np.nan_to_num(distances) if counts[0] else distances, len(counts))
         gaps = self.labeller.pipeline.gaps(table) if counts[0] else {}
         if not self.sampled:
@@ -127,14 +130,15 @@ class Tallier:
         return replace(merged, sample=sample.take(self._lowest(slots, np.bincount(slots), sample.hashes)))
 
     def _lowest(self, slots: np.ndarray, counts: np.ndarray, hashes: np.ndarray) -> np.ndarray:
-        """Each label's `quota` rows of smallest hash. A threshold first spares sorting all rows."""
+        """Each label's quota of smallest hashes, as far as `max_rows` goes. A threshold spares sorting all rows."""
         expected = self.quota + 6 * self.quota**0.5 + 12  # So that too few rows pass less than once in a billion.
         share = expected / np.maximum(counts, 1)
         low = np.flatnonzero(hashes <= (share * 2.0**64)[slots])
         low = low[np.argsort(hashes[low])]
-        low = low[np.argsort(slots[low].astype(np.min_scalar_type(len(counts))), kind="stable")]
-        ranks = np.arange(len(low)) - np.searchsorted(slots[low], slots[low])
-        return low[ranks < self.quota]
+        low = low[np.argsort(self.ranks[slots[low]], kind="stable")]
+        ranks = self.ranks[slots[low]]
+        quotas = np.where(ranks < MAX_FAVOURED - UNPLACED, self.quota, MIN_ROWS)
+        return low[np.arange(len(low)) - np.searchsorted(ranks, ranks) < quotas][: self.max_rows]
 
     def _take(self, column: pa.ChunkedArray, rows: np.ndarray, name: str) -> pa.ChunkedArray:
         """Chunk by chunk, since their dictionaries may not unite. Dictionaries are decoded, and long text cut."""
@@ -158,6 +162,14 @@ def check_text_column(source: Source, name: str | None) -> None:
         source.require([name])
         if (kind := plain_type(source.schema.field(name).type)) not in TEXT_TYPES:
             raise InputError(f"the text column {name!r} holds {kind}, not text")
+
+
+def _ranks(level: Level) -> np.ndarray:
+    sizes = np.full(int(level.ids.max(initial=-1)) + 1 - UNPLACED, -1.0)  # Retired numbers come last.
+    sizes[:-UNPLACED], sizes[level.ids - UNPLACED] = np.inf, level.sizes
+    return np.argsort(np.argsort(-sizes, kind="stable")).astype(
+        np.min_scalar_type(len(sizes))
+    )  # Narrow ones sort faster.
 
 
 def _is_describable(kind: pa.DataType) -> bool:

@@ -54,7 +54,8 @@ def run(job: Job) -> dict[str, Any]:
         fit, source = _fit_and_rows(job, source, earlier)
 
         talliers = {
-            level: Tallier.plan(fit.labeller(level), source, job.report, job.text_column) for level in fit.model.levels
+            name: Tallier.plan(fit.labeller(name), level, source, job.report, job.text_column)
+            for name, level in fit.model.levels.items()
         }
         columns = {level: job.column_of(level) for level in talliers}
         labelling = Labelling(talliers, columns, job.distance_column)
@@ -68,6 +69,7 @@ def run(job: Job) -> dict[str, Any]:
         summary["notes"] += [*job.notes, *dataset.notes, *source.type_keeper.notes]
         if job.report or job.text_column:
             model = explain(job, staged, model, tallies, summary)
+        log.info("Saving the model")
         staged.write(MODEL, to_bytes(model))
         staged.write(SUMMARY, json.dumps(summary, indent=1, ensure_ascii=False).encode())
     facts = {key: summary[key] for key in ("out", "n_rows", "n_incomplete", "n_clusters", "seconds", "notes")}

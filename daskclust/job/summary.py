@@ -20,6 +20,8 @@ from daskclust.model.model import Model
 from daskclust.version import __version__
 
 OF_THE_FIT = "About the fit, not these rows:"
+# Of all the centres together: with a list column's slots, which nobody reads, and without. A value takes 25 bytes.
+MAX_SLOT_VALUES, MAX_CENTRE_VALUES = 100_000, 1_000_000
 
 
 def describe_model(model: Model) -> dict[str, Any]:
@@ -31,7 +33,7 @@ def describe_model(model: Model) -> dict[str, Any]:
         "n_clusters": len(model.clusters.ids),
         "cluster_ids": model.clusters.ids.tolist(),
         "sizes": model.clusters.sizes.tolist(),
-        "centres": algorithm.typical_values(model),
+        "centres": algorithm.typical_values(model) if _are_centres_listed(model) else {},
         "scaled": bool(model.parameters.get("scale")) and not all(column.is_list for column in pipeline.numbers),
         "decisions": [
             *pipeline.decisions,
@@ -56,14 +58,19 @@ def describe_model(model: Model) -> dict[str, Any]:
     return _finite(summary)
 
 
+def _are_centres_listed(model: Model) -> bool:
+    pipeline = model.pipeline
+    limit = MAX_SLOT_VALUES if any(column.is_list for column in pipeline.numbers) else MAX_CENTRE_VALUES
+    return len(model.clusters.ids) * (len(pipeline.axes) + len(pipeline.categories)) <= limit
+
+
 def _describe_level(model: Model, name: str) -> dict[str, Any]:
     """With each of its clusters' main ones: those that it joins, or the one that it is a part of."""
     level = model.levels[name]
-    main_ids = model.clusters.ids[level.main_positions]
     return {
         "cluster_ids": level.ids.tolist(),
         "sizes": level.sizes.tolist(),
-        "main_clusters": [main_ids[level.members == position].tolist() for position in range(len(level.ids))],
+        "main_clusters": level.main_clusters(model.clusters.ids),
     } | ({"descriptions": titles} if (titles := _titles(level)) else {})
 
 

@@ -115,7 +115,7 @@ def update(model: Model, new: NewRows, weights: Any, values: Mapping[str, Any]) 
 
 def profile(model: Model, source: Source, level: str = MAIN, text_column: str | None = None) -> Profile:
     """Label the rows, and summarise them by cluster, in one pass."""
-    tallier = Tallier.plan(model.labeller(level), source, text_column=text_column)
+    tallier = Tallier.plan(model.labeller(level), model.level(level), source, text_column=text_column)
     tables = numbered(source.read(tallier.sampled), source.lengths(tallier.sampled))
     if (tally := tables.map(tallier.label_and_tally).reduce(tallier.merge, "Describing clusters")) is None:
         raise InputError("the input has no rows")

@@ -8,6 +8,7 @@ from markupsafe import Markup
 from daskclust.explain.distributions import Categories, Numbers
 from daskclust.explain.method_charts import DensityProfile
 from daskclust.explain.picture import Picture
+from daskclust.explain.profile import Profile
 from daskclust.formatting import number
 from daskclust.report import views
 from daskclust.report.palette import CLUSTERS, colour
@@ -16,6 +17,8 @@ from daskclust.report.svg import Scale, canvas, precise, tag, x_axis, y_axis
 # Sizes are in pixels, and like the other numbers here they are choices of looks.
 WIDTH, PANEL, HALF, HALF_HEIGHT = 1040, 330, 510, 250
 LINE_HEIGHT = 13  # What a line of text needs.
+MAX_CELL, MAX_TYPE = 122, 14.0  # Of a layout.
+LEADING = 1.05  # Of the type's size.
 MAX_BARS = 440  # About one for each pixel of a chart of half width.
 INK, PALE, PLAIN, ACCENT = "#1f2933", "#e4e7eb", CLUSTERS[0], CLUSTERS[5]
 
@@ -36,16 +39,32 @@ def scatter(picture: Picture) -> Markup:
         parts += y_axis(y, left, left + width, [] if picture.kind == "strip" else y.ticks(7), spell_y)
     pixels = np.column_stack([x(picture.points[:, 0]), y(picture.points[:, 1])])
     size = float(np.clip(330 / max(len(pixels), 1) ** 0.5, 2.2, 7))
-    for label in np.unique(picture.labels).tolist():
-        dots = np.unique(pixels[picture.labels == label].round().astype(int) @ [1, 1j])  # Whole pixels, not values.
-        path = "".join(f"M{dot.real:.0f} {dot.imag:.0f}h0" for dot in dots.tolist())
-        parts.append(tag("path", d=path, stroke=colour(label), stroke_width=size, class_="dots"))
+    parts += _dots(pixels, picture.labels, size)
     taken = np.empty((0, 2))
     for label, spot in views.mark_positions(pixels, picture.labels).items():
         if not (np.abs(taken - spot) < [22, 15]).all(axis=1).any():
             parts.append(tag("text", str(label), x=spot[0], y=spot[1] + 5, class_="mark"))
             taken = np.vstack([taken, spot])
     return canvas(WIDTH, height + (34 if has_axes else 20), "The rows on a plane, coloured by cluster", *parts)
+
+
+def layout(profile: Profile) -> Markup:
+    """Pointing at a cluster shows its whole headline."""
+    (picture, low, high), texts = views.framed(profile.picture), views.cell_texts(profile)
+    cell = min(WIDTH / (high[0] - low[0]), MAX_CELL)
+    corner = np.array([(WIDTH - cell * (high[0] - low[0])) / 2, 0]) - cell * low
+    path = "".join("M{:.0f} {:.0f}L{:.0f} {:.0f}".format(*(corner + cell * ends).ravel()) for ends in picture.links)
+    parts = [tag("path", d=path, class_="links")]
+    parts += _dots(corner + cell * picture.points, picture.labels, cell * views.DOT_WIDTH)
+    size = min(cell * views.cell_type_size(texts), MAX_TYPE)
+    titles = dict(zip(profile.ids.tolist(), profile.descriptions, strict=True))
+    for label, middle in (picture.cells or {}).items():
+        x, y = (corner + cell * middle).tolist()
+        (name, *words), top = texts[label], y + cell * views.WORDS_TOP
+        lines = [tag("text", name, x=x, y=y + size / 3)]
+        lines += [tag("text", word, x=x, y=top + row * size * LEADING) for row, word in enumerate(words, 1)]
+        parts.append(tag("g", tag("title", f"{label}: {titles[label].title}"), *lines, class_="topic", font_size=size))
+    return canvas(WIDTH, cell * (high[1] - low[1]), "The clusters, each near those most like it", *parts)
 
 
 def boxes(column: Numbers, ids: np.ndarray) -> Markup:
@@ -123,6 +142,15 @@ def reachability(profile: DensityProfile) -> Markup:
         height, label = y(min(profile.reachability[rows].max(), top)), int(profile.labels[rows[len(rows) // 2]])
         parts.append(tag("rect", x=x(place), y=height, width=width, height=y.start - height, fill=colour(label)))
     return canvas(HALF, HALF_HEIGHT, "The reachability plot", *parts)
+
+
+def _dots(pixels: np.ndarray, labels: np.ndarray, size: float) -> list[Markup]:
+    paths = []
+    for label in np.unique(labels).tolist():
+        dots = np.unique(pixels[labels == label].round().astype(int) @ [1, 1j])  # Whole pixels, not values.
+        path = "".join(f"M{dot.real:.0f} {dot.imag:.0f}h0" for dot in dots.tolist())
+        paths.append(tag("path", d=path, stroke=colour(label), stroke_width=size, class_="dots"))
+    return paths
 
 
 def _rows(ids: np.ndarray) -> tuple[Scale, list[Markup]]:

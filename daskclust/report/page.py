@@ -7,6 +7,7 @@ import jinja2
 import numpy as np
 
 from daskclust.explain.distributions import Categories
+from daskclust.explain.picture import MAX_DRAWN
 from daskclust.explain.profile import Profile
 from daskclust.formatting import counted, number, percent, some, visible
 from daskclust.methods.registry import METHODS
@@ -17,7 +18,8 @@ from daskclust.report import charts, views
 from daskclust.report.palette import colour, diverging
 from daskclust.report.verdict import drift, judge, title, why_this_k
 
-MAX_CLUSTERS = 400
+MAX_CLUSTERS = MAX_DRAWN
+MAX_JOINED = 40  # Numbers of the clusters that a coarse one joins.
 MAX_NMI_COLUMNS = 16
 MAX_RATIO = 1000  # Of distances. Beyond it the digits say nothing more, and the ratio may be infinite.
 
@@ -36,7 +38,8 @@ def render(model: Model, profiles: dict[str, Profile], summary: dict[str, Any]) 
         ids=shown.ids.tolist(),
         verdict=verdict,
         drift=drift(shown, model.clusters.baseline) if not is_fit and shown.sizes.any() else None,
-        scatter=charts.scatter(shown.picture),
+        scatter=charts.layout(shown) if shown.picture.cells else charts.scatter(shown.picture),
+        max_joined=MAX_JOINED,
         heat=views.heat_columns(shown),
         panels=[
             (c, *(charts.stacks(c, shown.ids) if isinstance(c, Categories) else (charts.boxes(c, shown.ids), [])))

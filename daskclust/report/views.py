@@ -1,6 +1,8 @@
 """What the charts show, shared by the page's SVG and by `daskclust.plot`."""
 
+from itertools import accumulate
 from typing import NamedTuple
+from unicodedata import east_asian_width
 
 import numpy as np
 
@@ -17,6 +19,9 @@ MAX_CLUSTERED = 16
 MAX_OTHERS, MIN_STRENGTH = 6, 0.15
 MAX_STACKED = 7
 MAX_MARKS = 120
+MAX_WORDED, WORD_LINES = 170, 2  # Clusters of a layout that have words. More would need too small a type.
+CELL_EMS, LETTER_EMS = 7.6, 0.56  # The width of a layout's cell, if it has words; and of an average letter.
+WORDS_TOP, CELL_MARGIN, DOT_WIDTH = 0.22, 0.6, 0.05  # In cell widths. The first two are from a cell's middle.
 MOSTLY_MISSING = "mostly missing"
 
 
@@ -95,6 +100,9 @@ def stacked_values(column: Categories) -> np.ndarray:
 
 def framed(picture: Picture) -> tuple[Picture, np.ndarray, np.ndarray]:
     """The rows to draw, and the lowest and highest corner. A few far rows must not shrink the rest to a dot."""
+    if picture.cells:
+        middles = np.array(list(picture.cells.values()))
+        return picture, middles.min(axis=0) - CELL_MARGIN, middles.max(axis=0) + CELL_MARGIN
     finite = np.isfinite(picture.points).all(axis=1)
     points, labels = picture.points[finite], picture.labels[finite]
     if not len(points):
@@ -109,6 +117,27 @@ def framed(picture: Picture) -> tuple[Picture, np.ndarray, np.ndarray]:
     pad = np.where(has_span, (high - low) * 0.03, np.maximum(np.abs(high) * 0.01, 0.5))
     inside = ((points >= low) & (points <= high)).all(axis=1)
     return picture._replace(points=points[inside], labels=labels[inside]), low - pad, high + pad
+
+
+def cell_texts(profile: Profile) -> dict[int, list[str]]:
+    """The lines in each cell of a layout: the cluster's number, and the first words of its headline if it has such."""
+    texts = {label: [str(label)] for label in profile.picture.cells or {}}
+    if profile.text_column and len(texts) <= MAX_WORDED:
+        for label, about in zip(profile.ids.tolist(), profile.descriptions, strict=True):
+            if label in texts and about.headline.columns == [visible(profile.text_column)]:
+                texts[label] += map(_fitted, about.title.split(", ")[:WORD_LINES])
+    return texts
+
+
+def cell_type_size(texts: dict[int, list[str]]) -> float:
+    """In cell widths."""
+    longest = max(len(lines[0]) for lines in texts.values())
+    return 1 / (CELL_EMS if any(lines[1:] for lines in texts.values()) else max(longest, 3))
+
+
+def _fitted(word: str) -> str:
+    ends = list(accumulate(1 if east_asian_width(letter) in "WF" or letter in "mw" else LETTER_EMS for letter in word))
+    return word if ends[-1] <= CELL_EMS else word[: sum(end <= CELL_EMS - 1 for end in ends)] + "…"
 
 
 def mark_positions(points: np.ndarray, labels: np.ndarray) -> dict[int, np.ndarray]:
