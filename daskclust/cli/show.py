@@ -82,7 +82,7 @@ def _table(summary: dict[str, Any], max_clusters: int, width: int) -> Table:
         table.add_row(*(Text(printable(cell)) for cell in row))
     hidden = {"more cluster": summary["n_clusters"] - table.row_count, "more column": n_hidden}
     if more := " and ".join(counted(count, what) for what, count in hidden.items() if count):
-        table.caption, table.caption_justify = f"{more}: see --json", "left"
+        table.caption = Text(f"{more}: see --json", justify="left", no_wrap=True, overflow="ignore")
     return table
 
 
@@ -110,7 +110,9 @@ def _spell(value: Any) -> str:
 def _legend(summary: dict[str, Any]) -> list[str]:
     """How to read the table."""
     lines = []
-    if summary.get("action", "fit") != "fit" and summary["n_clusters"]:
+    if summary["n_clusters"] and not summary["centres"]:
+        lines.append("The centres are too many to list. In Python, daskclust.load gives the model that holds them.")
+    elif summary.get("action", "fit") != "fit" and summary["n_clusters"]:
         lines.append("The sizes are of these rows, and the columns show the model's centres.")
     if summary.get("mode_shares"):
         lines.append("Each category shows its commonest value, and the share of the cluster that has it.")

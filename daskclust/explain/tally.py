@@ -127,7 +127,10 @@ class Tallier:
         tables, *arrays = zip(*(tally.sample for tally in tallies), strict=True)
         sample = Sample(pa.concat_tables(tables, promote_options="permissive"), *map(np.concatenate, arrays))
         slots = sample.labels - UNPLACED
-        return replace(merged, sample=sample.take(self._lowest(slots, np.bincount(slots), sample.hashes)))
+        is_kept = np.zeros(len(slots), bool)
+        is_kept[self._lowest(slots, np.bincount(slots), sample.hashes)] = True
+        rows = sample.table.filter(is_kept).combine_chunks()  # `take` would first copy all the samples into one.
+        return replace(merged, sample=Sample(rows, sample.labels[is_kept], sample.hashes[is_kept]))
 
     def _lowest(self, slots: np.ndarray, counts: np.ndarray, hashes: np.ndarray) -> np.ndarray:
         """Each label's quota of smallest hashes, as far as `max_rows` goes. A threshold spares sorting all rows."""

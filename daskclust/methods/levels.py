@@ -35,9 +35,8 @@ T = TypeVar("T")
 Count = int | Literal["auto"]
 
 DIVIDING = "Dividing clusters"
-MAX_GROWN_PARTS = (
-    32  # To a cluster, on average. Each part that is grown takes a search, so more are shared out at once.
-)
+# Each fine cluster that is grown takes a search. Past so many in all, or to a main one, they are shared out at once.
+MAX_GROWN, MAX_GROWN_PARTS = 1024, 32
 MAX_AUTO_PARTS, MAX_AUTO_COARSE = 8, 16  # More than these are no longer read at a glance.
 MIN_PART_ROWS = 10  # Automatic parts average at least this many distinct rows.
 
@@ -58,7 +57,7 @@ def with_levels(
         ]
         if wanted.fine:
             n_divided += len(positions)
-            labellings = _divide(clusters, "auto" if wanted.fine == "auto" else n_centres * n_divided // k - n_made)
+            labellings = _divide(clusters, wanted.fine, n_centres * n_divided // k - n_made, k)
             for position, sample, labels in zip(positions, samples, labellings, strict=True):
                 if labels.any():
                     parts[position] = Part(algorithm.part_of(model, sample, labels), int(labels.max()) + 1)
@@ -120,12 +119,12 @@ def _coarse_level(whole: Cells, sizes: np.ndarray, count: Count) -> Level:
     return replace(Level.of(np.bincount(members, sizes)), members=members)
 
 
-def _divide(clusters: list[Cells], count: Count) -> list[np.ndarray]:
-    """The labels of each cluster's sample."""
+def _divide(clusters: list[Cells], wanted: Count, count: int, k: int) -> list[np.ndarray]:
+    """The labels of each cluster's sample. Of the `wanted` parts of all k clusters, these get `count`."""
     log.info(DIVIDING)
-    if count == "auto":
+    if wanted == "auto":
         return [_own_segments(cluster) for cluster in _watched(clusters)]
-    if count <= MAX_GROWN_PARTS * len(clusters):
+    if wanted <= min(MAX_GROWN, MAX_GROWN_PARTS * k):
         return _grow_parts(clusters, count)
     shares = zip(_watched(clusters), share_out(clusters, count), strict=True)
     return [
