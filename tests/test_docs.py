@@ -8,12 +8,14 @@ import sys
 import nbformat
 import pytest
 from nbclient import NotebookClient
+from nbclient.exceptions import CellExecutionError
 
 from daskclust.cli.commands import daskclust
 from tests.servers import BIN
 from tests.support import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+HUB_ERRORS = "LocalEntryNotFoundError", "HfHubHTTPError"  # No answer, and a refusal.
 
 
 def blocks(page, *languages):
@@ -54,5 +56,10 @@ def test_every_flag_is_in_the_reference():
 
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
 def test_notebooks_run(path, tmp_path):
-    notebook = NotebookClient(nbformat.read(path, 4), resources={"metadata": {"path": tmp_path}}).execute()
+    try:
+        notebook = NotebookClient(nbformat.read(path, 4), resources={"metadata": {"path": tmp_path}}).execute()
+    except CellExecutionError as error:
+        if error.ename in HUB_ERRORS:
+            pytest.skip(f"the model is not cached, and huggingface.co cannot be reached ({error.ename})")
+        raise
     assert any("image/png" in output.get("data", {}) for cell in notebook.cells for output in cell.get("outputs", []))
