@@ -167,11 +167,12 @@ def _layout(profile: Profile, ax: Axes | None) -> Axes:
     colours = list(map(colour, picture.labels.tolist()))
     ax.add_collection(LineCollection(picture.links, colors="gainsboro", zorder=0))
     ax.scatter(picture.points[:, 0], picture.points[:, 1], (cell * views.DOT_WIDTH) ** 2, colours, linewidths=0)
-    style = {"size": min(cell * views.cell_type_size(texts), MAX_TYPE), "ha": "center", "path_effects": HALO}
+    size = min(cell * views.cell_type_size(texts), MAX_TYPE)
+    style = _plain() | {"size": size, "ha": "center", "path_effects": HALO}
     for label, (x, y) in (picture.cells or {}).items():
         name, *words = texts[label]
-        ax.text(x, y, name, va="center", weight="bold", **style, **_plain())
-        ax.text(x, y + views.WORDS_TOP, "\n".join(words), va="top", linespacing=1, **style, **_plain())
+        ax.text(x, y, name, va="center", weight="bold", **style)
+        ax.text(x, y + views.WORDS_TOP, "\n".join(words), va="top", linespacing=1, **style)
     return ax
 
 

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from daskclust import DPOPTICS, CoupledKPrototypes, GridKMeans, InputError, plot
+from tests.support import topics
 
 plt.switch_backend("agg")
 FORMULA = "$x^$"
@@ -54,3 +55,13 @@ def test_times_are_spelled_out_on_an_axis(frame):
     frame["seen"] = pd.Timestamp("2026-01-01") + pd.to_timedelta(frame["b"].abs(), unit="D")
     ax = drawn(plot.distribution, GridKMeans(3).fit(frame), frame, "seen")
     assert all(tick.get_text().startswith("2026-") for tick in ax.get_xticklabels())
+
+
+def test_many_topics_have_words_that_do_not_overlap():
+    frame = topics(20, 400)
+    model = GridKMeans(20).fit(frame)
+    ax = drawn(plot.clusters, model, model.profile(frame, text_column="text"))
+    boxes = [text.get_window_extent() for text in ax.texts]
+    assert sum("unquestion" in text.get_text() for text in ax.texts) == 20
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    plt.close("all")

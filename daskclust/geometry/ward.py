@@ -18,7 +18,8 @@ def ward_merges(points: np.ndarray, weights: np.ndarray) -> Merges:
     merges: Merges = []
     names = np.arange(len(points))
     while len(points) > MAX_EXACT:
-        pairs, costs = [], []
+        pairs: list[np.ndarray] = []
+        costs: list[float] = []
         for members in neighbourhoods(narrowed(as_cells(points, weights), SPLIT_AXES).means, NEIGHBOURHOOD):
             found = _chained_merges(points[members], weights[members])
             pairs.append(members[list(found)])

@@ -56,3 +56,15 @@ def test_a_cluster_of_a_few_rows_is_not_given_away():
     last = GridKMeans(4).fit(frame).describe(frame).iloc[-1]
     assert last["description"] == "too few rows to describe"
     assert np.isnan(last["a"])
+
+
+def test_of_too_many_clusters_the_largest_are_sampled_on_any_partitioning(monkeypatch):
+    for name, value in {"MAX_FAVOURED": 2, "MAX_VALUES": 0, "SAMPLE_ROWS": 30, "MOST_QUOTA": 20}.items():
+        monkeypatch.setattr(f"daskclust.explain.tally.{name}", value)
+    frame = as_frame(blobs((90, 80, 70, 60, 50, 40))[0])
+    model = GridKMeans(6).fit(frame)
+    assert np.bincount(model.profile(frame).sample.labels).tolist() == [20, 20, 5, 5]
+    table = model.describe(frame)
+    assert table["size"].tolist() == [90, 80, 70, 60, 50, 40]
+    assert table["description"].str.startswith("not sampled").tolist() == [False] * 4 + [True] * 2
+    pd.testing.assert_frame_equal(table, model.describe(dd.from_pandas(frame, 5)))

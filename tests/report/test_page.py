@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from playwright.sync_api import sync_playwright
 
-from tests.support import METHODS, as_frame, blobs, run, write_files
+from tests.support import METHODS, as_frame, blobs, run, topics, write_files
 
 HOSTILE = "<script>alert(1)</script> $x^$ {{ 7 * 7 }} 中文\"'"
 OFFLINE = [f"--disable-{name}" for name in ("gpu", "quic", "background-networking", "component-update", "sync")]
@@ -97,3 +97,19 @@ def test_drift_is_measured_from_the_fit(data, tmp_path, action):
     run(action, tmp_path / "run", write_files(tmp_path / "new", as_frame(rows[truth > 0])), "--out", tmp_path / "moved")
     assert "drifted" not in text_of(tmp_path / "calm")
     assert "1 33.3% 66.7% +33.3 points 1.00\N{MULTIPLICATION SIGN} drifted" in text_of(tmp_path / "moved")
+
+
+def test_no_two_texts_overlap_in_the_picture_of_a_hundred_topics(browser, tmp_path):
+    data, out = write_files(tmp_path / "data", topics(100)), tmp_path / "run"
+    run("fit", data, "-k", 100, "--text-column", "text", "--out", out)
+    page = browser.new_page()
+    page.goto((out / "report.html").as_uri())
+    edges = "texts => texts.map(text => text.getBBox()).map(box => [box.x, box.y, box.width, box.height])"
+    boxes = np.array(page.eval_on_selector_all("#picture text", edges))
+    owners = np.array(
+        page.eval_on_selector_all("#picture text", "texts => texts.map(text => text.parentNode.innerHTML)")
+    )
+    starts_before_end = (boxes[:, None, :2] < boxes[:, :2] + boxes[:, 2:]).all(axis=2)
+    assert len(set(owners)) == 100
+    assert len(boxes) > 250
+    assert not (starts_before_end & starts_before_end.T & (owners[:, None] != owners)).any()

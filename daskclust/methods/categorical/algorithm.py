@@ -92,7 +92,7 @@ class Coupled(Algorithm[Any, CheapestCentre, CoupledState]):
     def fit(self, source: Source, parameters: CoupledParameters) -> CoupledClusters:
         variant, (selection, numbers) = self.variant(parameters), self.choose(source, parameters)
         pipeline, counts, notes = _fit_pipeline(source, selection, numbers, parameters, variant.scale)
-        _check_size(parameters, pipeline.vocabulary)
+        _check_size(parameters, pipeline)
         blocks, weight, n_rows = passes.load_blocks(source, pipeline, counts)
         pipeline, blocks, cooccurrence = passes.in_canonical_order(pipeline, blocks)
         pipeline = _with_shared_votes(pipeline, cooccurrence) if variant.scale == "auto" else pipeline
@@ -122,7 +122,7 @@ class Coupled(Algorithm[Any, CheapestCentre, CoupledState]):
     ) -> tuple[CoupledClusters, np.ndarray]:
         kept, known_pairs = 1 - parameters.forgetting, model.state.cooccurrence
         if (parameters.given_k() or 0) > len(model.clusters.ids):
-            _check_size(parameters, model.pipeline.vocabulary)
+            _check_size(parameters, model.pipeline)
         counts = count_values(source, model.pipeline.categories)
         vocabulary, positions = model.pipeline.vocabulary.extended(counts, parameters.max_categories)
         if model.pipeline.missing == "impute":  # Earlier nulls count for the value that filled them.
@@ -246,12 +246,13 @@ def _fit_pipeline(
     return pipeline, counts, list(map(Note, notes))
 
 
-def _check_size(parameters: CoupledParameters, vocabulary: Vocabulary) -> None:
+def _check_size(parameters: CoupledParameters, pipeline: FeaturePipeline) -> None:
     k = max(count if isinstance(count, int) else 0 for count in (parameters.n_clusters, parameters.fine))
-    if k * vocabulary.size > MAX_TOTALS:
+    width = pipeline.vocabulary.size + pipeline.n_numbers
+    if k > (most := max(MAX_TOTALS // max(width, 1), MAX_AUTO_CLUSTERS)):
         raise InputError(
-            f"with {vocabulary.size:,} category values there can be at most {MAX_TOTALS // vocabulary.size:,} "
-            f"clusters, not {k:,}. Ask for fewer, or lower max_categories"
+            f"with {width:,} category values and numbers there can be at most {most:,} clusters, not {k:,}. "
+            "Ask for fewer, or lower max_categories"
         )
 
 

@@ -11,7 +11,7 @@ from daskclust.options import MAX_CATEGORY_VALUES, Columns, Missing, Scaling
 MAX_CLUSTERS = 10_000
 MAX_AUTO_CLUSTERS = 1000  # Scoring a k holds each pattern's membership of each class.
 MAX_PEAKS = 1000  # Density peaks are sought among all pairs of twice as many patterns.
-MAX_TOTALS = 4_096_000  # Clusters times category values. Each task holds a few tables of that size.
+MAX_TOTALS = 4_096_000  # Clusters times values and numbers. Each task holds a few tables of that size.
 
 Dissimilarity = Literal["coupled", "cado"]
 CentreKind = Literal["distribution", "mode"]
