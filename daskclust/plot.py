@@ -168,7 +168,7 @@ def _layout(profile: Profile, ax: Axes | None) -> Axes:
     ax.add_collection(LineCollection(picture.links, colors="gainsboro", zorder=0))
     ax.scatter(picture.points[:, 0], picture.points[:, 1], (cell * views.DOT_WIDTH) ** 2, colours, linewidths=0)
     size = min(cell * views.cell_type_size(texts), MAX_TYPE)
-    style = _plain() | {"size": size, "ha": "center", "path_effects": HALO}
+    style: dict[str, Any] = _plain() | {"size": size, "ha": "center", "path_effects": HALO}
     for label, (x, y) in (picture.cells or {}).items():
         name, *words = texts[label]
         ax.text(x, y, name, va="center", weight="bold", **style)
