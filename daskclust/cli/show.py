@@ -17,8 +17,8 @@ from daskclust.options import SCALINGS
 from daskclust.report.verdict import title, why_this_k
 
 MAX_COLUMNS = 8
-MAX_CLUSTERS, MAX_INSPECTED = 50, 1000  # Rows of the table. A thousand take half a second to lay out.
-MAX_JOINED = 16
+MAX_CLUSTERS, MAX_INSPECTED = 50, 1000  # Rows of the table, which is slow to lay out.
+MAX_JOINED = 16  # Numbers of the clusters that a coarse one joins.
 MAX_TITLE = 60
 MAX_CELL = 30
 NO_VALUE = "-"

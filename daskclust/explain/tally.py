@@ -21,9 +21,7 @@ from daskclust.model.predictor import NOISE, UNPLACED, Prediction
 SAMPLE_ROWS, SAMPLE_VALUES = 24_000, 2_000_000  # The second holds a wide sample to 16 MB.
 LEAST_QUOTA, MOST_QUOTA = 20, 6000  # Rows of a cluster: enough for quartiles, and enough for shares within 1%.
 MAX_FAVOURED = 1000  # Clusters, the model's largest. Each of the others gets the fewest rows that may be shown.
-MAX_VALUES = (
-    12_000_000  # Past these and `SAMPLE_ROWS`, the model's smallest clusters get none. Tasks merge eight samples.
-)
+MAX_VALUES = 12_000_000  # Past these, the model's smallest clusters get no rows. A task merges eight such samples.
 MAX_TEXT = 120  # Characters. No page shows more of a value.
 MAX_PROSE = 2000  # And of a text whose words are counted. Embedding models read about as much.
 TEXT_TYPES = pa.string(), pa.large_string(), pa.string_view()
@@ -95,7 +93,7 @@ class Tallier:
         sampled = list(dict.fromkeys([*sampled, text_column])) if text_column else sampled
         n_rows = min(SAMPLE_ROWS, SAMPLE_VALUES // width)
         quota = int(np.clip(n_rows // (len(level.ids) + 1), LEAST_QUOTA, MOST_QUOTA))
-        max_rows = max(MAX_VALUES // width, SAMPLE_ROWS + MOST_QUOTA)  # Unplaced rows have a quota too.
+        max_rows = max(MAX_VALUES // width, SAMPLE_ROWS + MOST_QUOTA)  # Never so few as to cut a favoured label.
         return cls(labeller, _ranks(level), sampled if sampling or text_column else [], quota, max_rows, text_column)
 
     def label_and_tally(self, numbered: tuple[int, pa.Table]) -> Tally:
@@ -170,9 +168,8 @@ def check_text_column(source: Source, name: str | None) -> None:
 def _ranks(level: Level) -> np.ndarray:
     sizes = np.full(int(level.ids.max(initial=-1)) + 1 - UNPLACED, -1.0)  # Retired numbers come last.
     sizes[:-UNPLACED], sizes[level.ids - UNPLACED] = np.inf, level.sizes
-    return np.argsort(np.argsort(-sizes, kind="stable")).astype(
-        np.min_scalar_type(len(sizes))
-    )  # Narrow ones sort faster.
+    ranks = np.argsort(np.argsort(-sizes, kind="stable"))
+    return ranks.astype(np.min_scalar_type(len(ranks)))  # Narrow integers sort faster.
 
 
 def _is_describable(kind: pa.DataType) -> bool:

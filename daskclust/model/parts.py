@@ -37,11 +37,10 @@ class Parts:
     @cached_property
     def _centres(self) -> np.ndarray | None:
         """A row for each place, if distances to them are all that decides. That of an undivided cluster is unused."""
-        divided = [
-            (start, part.predictor) for start, part in zip(self.starts, self.parts, strict=False) if part.predictor
-        ]
         centres = None
-        for start, predictor in divided:
+        for start, (predictor, _) in zip(self.starts, self.parts, strict=False):
+            if predictor is None:
+                continue
             if not isinstance(predictor, EuclideanPredictor) or predictor.cutoff < np.inf:
                 return None
             if centres is None:
