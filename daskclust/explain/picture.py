@@ -14,10 +14,8 @@ from daskclust.geometry.nearest import rough_squared_distances
 SILHOUETTE_ROWS = 1600  # All their distances are held at once.
 MIDDLE_ROWS, CLUSTER_ROWS, SPREAD_ROWS = 500, 200, 300  # That estimate the middle, each cluster's, and the spread.
 SPREAD_WEIGHT = 0.2  # Of the rows' own spread in a projection, beside that of the clusters' means.
-MAX_PROJECTED, MIN_PLANAR_SHARE = (
-    12,
-    0.6,
-)  # More clusters are projected only if a plane holds that much of their spread.
+# More clusters than this are projected only if a plane holds that share of their centres' variance.
+MAX_PROJECTED, MIN_PLANAR_SHARE = 12, 0.6
 MAX_DRAWN = 400  # Clusters. The numbers of more would not fit a page.
 
 
