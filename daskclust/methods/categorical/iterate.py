@@ -13,7 +13,7 @@ from daskclust.methods.categorical.centres import Centres, CostModel, Totals, ad
 
 TOLERANCE = 1e-6  # Of the cost, for passes over all rows. Both lines were set on the benchmark sets.
 SUMMARY_TOLERANCE, SUMMARY_MAX_ITER = 1e-5, 50
-LOOSE_TOLERANCE = 5e-4  # With many clusters some border is always shifting, and each pass is dear.
+LOOSEST_TOLERANCE = 2e-3  # However many clusters there are, a pass that gains this much is worth its time.
 
 
 class Outcome(NamedTuple):
@@ -38,7 +38,8 @@ def iterate(
 
     Stop also before a cluster would weigh less than its floor.
     """
-    tolerance = LOOSE_TOLERANCE if len(basis.sizes) > MAX_CENTRES else tolerance
+    if (k := len(basis.sizes)) > MAX_CENTRES:  # A pass takes time in proportion to k, so it must gain in proportion.
+        tolerance = min(k * TOLERANCE, LOOSEST_TOLERANCE)
     costs: list[float] = []
     before: Outcome | None = None
     while True:
