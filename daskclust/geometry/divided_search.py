@@ -7,22 +7,20 @@ from daskclust.geometry.cells import Cells
 from daskclust.geometry.seeding import select
 
 MAX_CENTRES = 64  # That are searched for at once.
+MAX_MENDED = 1024  # And that are mended together. Mending more would take longer than their searches.
 FAN_OUT = 8  # The most groups that one step divides into. Fewer would take more steps, and so cut more clusters.
 BREATH_SHARES = 4, 8, 16, 32  # One centre in so many moves in each round. A fifth round gains under 0.1%.
 
 
-def divided_search(cells: Cells, k: int) -> Solution:
-    """Search each group of cells alone. A few breaths over all of them then mend the clusters that a border cut.
-
-    Those take 18 passes, whatever k is.
-    """
-    best = current = lloyd(cells, _centres_by_group(cells, k), 1)
-    for share in BREATH_SHARES:
-        if (breath := min(k // share, cells.count - k)) <= 0 or best.cost == 0:
-            break
-        current = lloyd(cells, shrink(lloyd(cells, grow(cells, current, breath), 1), breath), 1)
-        best = current if current.cost < best.cost else best
-    return best
+def divided_search(cells: Cells, k: int) -> np.ndarray:
+    """Each cell's label. Groups of cells are searched alone, and the clusters that their borders cut are mended."""
+    if k <= MAX_MENDED or len(groups := _groups(cells, k, MAX_MENDED)) == 1:
+        return _mended(cells, _centres_by_group(cells, k)).labels
+    labels, first = np.empty(cells.count, int), 0
+    for members, count in groups:
+        labels[members] = first + divided_search(cells.take(members), count)
+        first += count
+    return labels
 
 
 def share_out(groups: list[Cells], k: int) -> list[int]:
@@ -42,8 +40,24 @@ def share_out(groups: list[Cells], k: int) -> list[int]:
 def _centres_by_group(cells: Cells, k: int) -> np.ndarray:
     if k <= MAX_CENTRES:
         return search(cells, select(cells, np.ones(cells.count), 0, k), 1).centres
-    labels = lloyd(cells, select(cells, np.ones(cells.count), 0, min(k // MAX_CENTRES + 2, FAN_OUT))).labels
-    groups = [cells.take(labels == label) for label in np.unique(labels)]
-    if len(groups) == 1:  # The cells all lie on one spot.
+    if len(groups := _groups(cells, k, MAX_CENTRES)) == 1:  # The cells all lie on one spot.
         return cells.means[:k]
-    return np.vstack([_centres_by_group(*pair) for pair in zip(groups, share_out(groups, k), strict=True)])
+    return np.vstack([_centres_by_group(cells.take(members), count) for members, count in groups])
+
+
+def _groups(cells: Cells, k: int, size: int) -> list[tuple[np.ndarray, int]]:
+    """A mask of each group's cells, and its share of the k centres. That should be under `size`, if a step will do."""
+    labels = lloyd(cells, select(cells, np.ones(cells.count), 0, min(k // size + 2, FAN_OUT))).labels
+    masks = [labels == label for label in np.unique(labels)]
+    return list(zip(masks, share_out(list(map(cells.take, masks)), k), strict=True))
+
+
+def _mended(cells: Cells, centres: np.ndarray) -> Solution:
+    """A few breaths over all the cells, in a fixed number of passes."""
+    best = current = lloyd(cells, centres, 1)
+    for share in BREATH_SHARES:
+        if (breath := min(len(centres) // share, cells.count - len(centres))) <= 0 or best.cost == 0:
+            break
+        current = lloyd(cells, shrink(lloyd(cells, grow(cells, current, breath), 1), breath), 1)
+        best = current if current.cost < best.cost else best
+    return best

@@ -128,7 +128,7 @@ def _divide(clusters: list[Cells], wanted: Count, count: int, k: int) -> list[np
         return _grow_parts(clusters, count)
     shares = zip(_watched(clusters), share_out(clusters, count), strict=True)
     return [
-        _largest_first(divided_search(own, share).labels, own.weights) if share > 1 else np.zeros(own.count, int)
+        _largest_first(divided_search(own, share), own.weights) if share > 1 else np.zeros(own.count, int)
         for own, share in shares
     ]
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from daskclust.geometry.breathing import solve
 from daskclust.geometry.cells import as_cells
@@ -6,17 +7,19 @@ from daskclust.geometry.divided_search import divided_search, share_out
 from tests.support import blobs
 
 
-def test_it_is_as_good_as_a_search_of_all_cells():
+@pytest.mark.parametrize(("most_mended", "excess"), [(1024, 0.02), (100, 0.1)])
+def test_it_is_about_as_good_as_a_search_of_all_cells(most_mended, excess, monkeypatch):
+    monkeypatch.setattr("daskclust.geometry.divided_search.MAX_MENDED", most_mended)
     cells = as_cells(blobs([12] * 150, width=6)[0])
-    found = divided_search(cells, 150)
-    assert len(np.unique(found.labels)) == 150
-    assert found.cost <= 1.02 * solve(cells, 150).cost
+    clusters = cells.regroup(divided_search(cells, 150))
+    assert clusters.count == 150
+    assert clusters.scatter.sum() <= (1 + excess) * solve(cells, 150).cost
 
 
 def test_copies_end_the_division():
     for n_distinct in (1, 3):
         cells = as_cells(np.arange(300.0)[:, None] % n_distinct)
-        assert divided_search(cells, 100).cost == 0
+        assert cells.regroup(divided_search(cells, 100)).scatter.sum() == 0
 
 
 def test_centres_go_where_the_spread_is_and_never_outnumber_the_cells():

@@ -65,9 +65,7 @@ def search_and_refine(
 ) -> Outcome:
     cells = as_cells(np.ascontiguousarray(axes), summary.weights)
     if k > MAX_CENTRES:
-        return on_summary(
-            cost_model, summary, cost_model.tally(summary, divided_search(cells, k).labels, k), DIVIDED_PASSES
-        )
+        return on_summary(cost_model, summary, cost_model.tally(summary, divided_search(cells, k), k), DIVIDED_PASSES)
     labels = search(cells, select(cells, np.ones(cells.count), 0, k), breath).labels
     return on_summary(cost_model, summary, cost_model.tally(summary, labels, k))
 

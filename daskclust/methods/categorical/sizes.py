@@ -20,7 +20,7 @@ def large_start(cost_model: CostModel, summary: Block, k: int, starter: Starter,
         return totals, cost_model.centres(totals).assign(summary.rows)[0]
 
     first = starter(cost_model, summary, k)
-    if cost_model.centres(first).totals(summary).sizes.min() >= limit.weight:
+    if not limit.weight or cost_model.centres(first).totals(summary).sizes.min() >= limit.weight:
         return first
     return without_small_clusters(summary_cells(cost_model, summary), cluster, limit)[0]
 
@@ -35,7 +35,7 @@ def finish(
 ) -> Outcome:
     """Passes over all rows. A cluster that must be larger and cannot be is merged."""
     while True:
-        floors = limit.floors(cost_model.centres(start).totals(summary).sizes)
+        floors = limit.floors(cost_model.centres(start).totals(summary).sizes) if limit.weight else None
         outcome = iterate(cost_model, start, assign, summary, max_iter, floors=floors)
         sizes = outcome.assigned.sizes
         if not limit.is_strict or len(sizes) == 1 or sizes.min() >= limit.weight:
