@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from daskclust.geometry.breathing import Solution, grow, lloyd, search, shrink
-from daskclust.geometry.cells import Cells
+from daskclust.geometry.breathing import Solution, assign, grow, lloyd, search, shrink
+from daskclust.geometry.cells import Cells, neighbourhoods
 from daskclust.geometry.seeding import select
 
 MAX_CENTRES = 64  # That are searched for at once.
@@ -13,13 +13,17 @@ BREATH_SHARES = 4, 8, 16, 32  # One centre in so many moves in each round. A fif
 
 
 def divided_search(cells: Cells, k: int) -> np.ndarray:
-    """Each cell's label. Groups of cells are searched alone, and the clusters that their borders cut are mended."""
-    if k <= MAX_MENDED or len(groups := _groups(cells, k, MAX_MENDED)) == 1:
-        return _mended(cells, _centres_by_group(cells, k)).labels
-    labels, first = np.empty(cells.count, int), 0
-    for members, count in groups:
-        labels[members] = first + divided_search(cells.take(members), count)
-        first += count
+    """Each cell's label. Groups of cells are searched alone, and the clusters that their borders cut are mended.
+
+    Too many to mend together are mended in neighbourhoods, whose borders are not those of the groups.
+    """
+    centres = _centres_by_group(cells, k)
+    if len(centres) <= MAX_MENDED:
+        return _mended(cells, centres).labels
+    nearest_centres, labels = assign(cells, centres).labels, np.empty(cells.count, int)
+    for own in neighbourhoods(centres, MAX_MENDED):
+        if (members := np.isin(nearest_centres, own)).any():
+            labels[members] = own[_mended(cells.take(members), centres[own]).labels]
     return labels
 
 
@@ -40,16 +44,11 @@ def share_out(groups: list[Cells], k: int) -> list[int]:
 def _centres_by_group(cells: Cells, k: int) -> np.ndarray:
     if k <= MAX_CENTRES:
         return search(cells, select(cells, np.ones(cells.count), 0, k), 1).centres
-    if len(groups := _groups(cells, k, MAX_CENTRES)) == 1:  # The cells all lie on one spot.
+    labels = lloyd(cells, select(cells, np.ones(cells.count), 0, min(k // MAX_CENTRES + 2, FAN_OUT))).labels
+    groups = [cells.take(labels == label) for label in np.unique(labels)]
+    if len(groups) == 1:  # The cells all lie on one spot.
         return cells.means[:k]
-    return np.vstack([_centres_by_group(cells.take(members), count) for members, count in groups])
-
-
-def _groups(cells: Cells, k: int, size: int) -> list[tuple[np.ndarray, int]]:
-    """A mask of each group's cells, and its share of the k centres. That should be under `size`, if a step will do."""
-    labels = lloyd(cells, select(cells, np.ones(cells.count), 0, min(k // size + 2, FAN_OUT))).labels
-    masks = [labels == label for label in np.unique(labels)]
-    return list(zip(masks, share_out(list(map(cells.take, masks)), k), strict=True))
+    return np.vstack([_centres_by_group(*pair) for pair in zip(groups, share_out(groups, k), strict=True)])
 
 
 def _mended(cells: Cells, centres: np.ndarray) -> Solution:

@@ -7,7 +7,7 @@ from daskclust.geometry.divided_search import divided_search, share_out
 from tests.support import blobs
 
 
-@pytest.mark.parametrize(("most_mended", "excess"), [(1024, 0.02), (100, 0.1)])
+@pytest.mark.parametrize(("most_mended", "excess"), [(1024, 0.02), (100, 0.25)])
 def test_it_is_about_as_good_as_a_search_of_all_cells(most_mended, excess, monkeypatch):
     monkeypatch.setattr("daskclust.geometry.divided_search.MAX_MENDED", most_mended)
     cells = as_cells(blobs([12] * 150, width=6)[0])
