@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from daskclust.engine.blocks import Block
+from daskclust.geometry.divided_search import MAX_CENTRES
 from daskclust.geometry.small_clusters import SizeLimit, without_small_clusters
 from daskclust.methods.categorical.centres import Centres, CostModel, Totals
 from daskclust.methods.categorical.iterate import Outcome, iterate
@@ -19,7 +20,7 @@ def large_start(cost_model: CostModel, summary: Block, k: int, starter: Starter,
         return totals, cost_model.centres(totals).assign(summary.rows)[0]
 
     first = starter(cost_model, summary, k)
-    if cost_model.centres(first).totals(summary).sizes.min() >= limit.weight:
+    if not limit.weight or cost_model.centres(first).totals(summary).sizes.min() >= limit.weight:
         return first
     return without_small_clusters(summary_cells(cost_model, summary), cluster, limit)[0]
 
@@ -34,9 +35,11 @@ def finish(
 ) -> Outcome:
     """Passes over all rows. A cluster that must be larger and cannot be is merged."""
     while True:
-        floors = limit.floors(cost_model.centres(start).totals(summary).sizes)
+        floors = limit.floors(cost_model.centres(start).totals(summary).sizes) if limit.weight else None
         outcome = iterate(cost_model, start, assign, summary, max_iter, floors=floors)
         sizes = outcome.assigned.sizes
         if not limit.is_strict or len(sizes) == 1 or sizes.min() >= limit.weight:
             return outcome
-        start = outcome.basis.take(np.arange(len(sizes)) != sizes.argmin())
+        # Half at a time among many, or the passes would grow with k. The other half may gain enough from them.
+        n_merged = max(np.count_nonzero(sizes < limit.weight) // 2, 1) if len(sizes) > MAX_CENTRES else 1
+        start = outcome.basis.take(np.sort(np.argsort(sizes, kind="stable")[n_merged:]))
