@@ -1,8 +1,11 @@
 """How a pass tells whoever is watching how far it is."""
 
-from collections.abc import Callable, Iterator, Sequence
+import logging
+from collections.abc import Callable, Collection, Iterator
 from contextvars import ContextVar
 from typing import TypeVar
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -12,8 +15,10 @@ Watcher = Callable[[str, int, int], None]
 watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 
-def watched(items: Sequence[T], title: str) -> Iterator[T]:
+def watched(items: Collection[T], title: str) -> Iterator[T]:
     """The items of a long loop on the driver, which the watcher follows as it would a pass's partitions."""
+    if len(items) > 1:
+        log.info(title)
     watch = watcher.get()
     for done, item in enumerate(items):
         if watch:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daskclust.engine.blocks import Block
 from daskclust.engine.jit import kernel
 from daskclust.engine.rounding import round_reproducibly
 
@@ -68,6 +69,14 @@ class Cells(NamedTuple):
 def pool(keys: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> Cells:
     """One cell for each distinct key, in the keys' order."""
     return _pool(*_slots(keys), weights, rows)
+
+
+def pooled(points: Block, keys: np.ndarray) -> tuple[Block, np.ndarray]:
+    """The mean and the weight of each key's points, in the points' own precision; and those keys."""
+    distinct, slots = np.unique_inverse(keys)
+    weights = np.bincount(slots, points.weights)
+    means = group_sums(slots, len(weights), points.weights / weights[slots], points.rows)
+    return Block(means.astype(points.rows.dtype), weights), distinct
 
 
 def as_cells(rows: np.ndarray, weights: np.ndarray | None = None) -> Cells:

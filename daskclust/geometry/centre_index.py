@@ -10,6 +10,7 @@ import numpy as np
 
 from daskclust.engine.jit import inlined, summing_kernel
 from daskclust.geometry.nearest import TERM_ERROR
+from daskclust.geometry.projection import leading_basis
 
 NONE = -1
 EMBEDDING_WIDTH, MANY_CENTRES = 100, 256  # With either, a pass is so costly that an index pays.
@@ -76,7 +77,7 @@ class CentreIndex:
         axes, error = None, np.float32(TERM_ERROR * (width + 8))
         if n_axes < width:
             sample = ((self.centres[:: -(-k // AXES_SAMPLE)] - self.middle) / self.size).astype(np.float32)
-            axes, error = _leading_axes(sample, n_axes), error * np.float32(n_axes**0.5)
+            axes, error = leading_basis(sample, n_axes, POWER_ITERATIONS), error * np.float32(n_axes**0.5)
         factors, norms_sq = self._features(self.centres, axes, error)
         factors *= -2
         factors[:, -1] = norms_sq * (1 - error)
@@ -94,13 +95,6 @@ class CentreIndex:
             features[:, :-2] = on_axes = scaled[:, :-1] @ axes
             features[:, -2] = np.sqrt(np.abs(norms_sq * (1 + error) - np.einsum("ij,ij->i", on_axes, on_axes)))
         return features, norms_sq
-
-
-def _leading_axes(points: np.ndarray, count: int) -> np.ndarray:
-    axes = np.random.default_rng(0).standard_normal((points.shape[1], count))
-    for _ in range(POWER_ITERATIONS):
-        axes = np.linalg.qr((points.T @ (points @ axes.astype(np.float32))).astype(float))[0]
-    return axes.astype(np.float32)
 
 
 @summing_kernel

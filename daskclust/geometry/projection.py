@@ -10,17 +10,22 @@ MAX_EXACT_WIDTH = 1024  # Up to here, decomposing the whole covariance matrix is
 
 
 def principal_axes(points: np.ndarray, weights: np.ndarray, count: int) -> np.ndarray:
-    """Centred points on their leading axes. K clusters' means span only k - 1, so the rest is mostly noise.
-
-    This is Halko, Martinsson and Tropp's randomized SVD, written out since the command must not import scikit-learn.
-    """
+    """Centred points on their leading axes. K clusters' means span only k - 1, so the rest is mostly noise."""
     weighted = points * np.sqrt(weights / weights.max(), dtype=np.float32)[:, None]
-    basis = weighted.T @ np.random.default_rng(0).standard_normal((len(points), count + OVERSAMPLES), np.float32)
-    for _ in range(POWER_ITERATIONS):
-        basis = weighted.T @ (weighted @ np.linalg.qr(basis)[0])
-    basis = np.linalg.qr(basis)[0]
+    basis = leading_basis(weighted, count + OVERSAMPLES, POWER_ITERATIONS)
     projected = (weighted @ basis).astype(float)
     return points @ (basis @ np.linalg.eigh(projected.T @ projected)[1][:, ::-1][:, :count])
+
+
+def leading_basis(points: np.ndarray, count: int, n_iterations: int) -> np.ndarray:
+    """Orthonormal columns that about span the leading axes.
+
+    This is Halko, Martinsson and Tropp's range finder, written out since the command must not import scikit-learn.
+    """
+    basis = points.T @ np.random.default_rng(0).standard_normal((len(points), count), np.float32)
+    for _ in range(n_iterations):
+        basis = points.T @ (points @ np.linalg.qr(basis)[0])
+    return np.linalg.qr(basis)[0]
 
 
 def leading_components(rows: np.ndarray, count: int) -> np.ndarray:

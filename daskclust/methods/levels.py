@@ -2,16 +2,15 @@
 
 import heapq
 import logging
-from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import Literal, TypeVar
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
 from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import total
-from daskclust.engine.progress import watcher
+from daskclust.engine.progress import watched
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.features.weights import weights_of
 from daskclust.geometry.breathing import assign, growing, solve
@@ -31,7 +30,6 @@ from daskclust.model.model import Model
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 Count = int | Literal["auto"]
 
 DIVIDING = "Dividing clusters"
@@ -121,12 +119,11 @@ def _coarse_level(whole: Cells, sizes: np.ndarray, count: Count) -> Level:
 
 def _divide(clusters: list[Cells], wanted: Count, count: int, k: int) -> list[np.ndarray]:
     """The labels of each cluster's sample. Of the `wanted` parts of all k clusters, these get `count`."""
-    log.info(DIVIDING)
     if wanted == "auto":
-        return [_own_segments(cluster) for cluster in _watched(clusters)]
+        return [_own_segments(cluster) for cluster in watched(clusters, DIVIDING)]
     if wanted <= min(MAX_GROWN, MAX_GROWN_PARTS * k):
         return _grow_parts(clusters, count)
-    shares = zip(_watched(clusters), share_out(clusters, count), strict=True)
+    shares = zip(watched(clusters, DIVIDING), share_out(clusters, count), strict=True)
     return [
         _largest_first(divided_search(own, share), own.weights) if share > 1 else np.zeros(own.count, int)
         for own, share in shares
@@ -150,9 +147,9 @@ def _grow_parts(clusters: list[Cells], count: int) -> list[np.ndarray]:
         if cost > 0 and (following := next(sweeps[place], None)):
             heapq.heappush(offers, (following.cost - cost, place, following.cost, following.labels))
 
-    for place, sweep in _watched(sweeps.items()):
+    for place, sweep in watched(sweeps.items(), DIVIDING):
         offer(place, next(sweep).cost)
-    for _ in _watched(range(count - len(clusters))):
+    for _ in watched(range(count - len(clusters)), DIVIDING):
         if not offers:
             break
         _, place, cost, labels = heapq.heappop(offers)
@@ -164,14 +161,6 @@ def _grow_parts(clusters: list[Cells], count: int) -> list[np.ndarray]:
 def _largest_first(labels: np.ndarray, weights: np.ndarray) -> np.ndarray:
     places = np.unique_inverse(labels).inverse_indices
     return np.argsort(np.argsort(-np.bincount(places, weights), kind="stable"))[places]
-
-
-def _watched(steps: Collection[T]) -> Iterator[T]:
-    watch = watcher.get()
-    for done, step in enumerate(steps):
-        if watch:
-            watch(DIVIDING, done, len(steps))
-        yield step
 
 
 def _count_parts(model: Model, parts: list[Part], source: Source) -> np.ndarray:

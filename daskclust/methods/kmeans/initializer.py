@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from daskclust.engine.blocks import Block
-from daskclust.geometry.agglomeration import by_region, merged_to
 from daskclust.geometry.breathing import Solution, grow, lloyd, search
 from daskclust.geometry.cells import Cells
 from daskclust.geometry.centre_index import MANY_CENTRES
+from daskclust.geometry.regions import by_region
 from daskclust.geometry.seeding import densest, density, density_seeds
+from daskclust.geometry.ward import merged_to
 from daskclust.methods.kmeans.network import network_seeds
 from daskclust.methods.kmeans.parameters import KMeansParameters, Seeding, Similarity
 

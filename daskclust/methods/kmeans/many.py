@@ -3,9 +3,9 @@
 import numpy as np
 
 from daskclust.features.pipeline import FeaturePipeline
-from daskclust.geometry.agglomeration import by_region
 from daskclust.geometry.cells import Cells, concatenate
 from daskclust.geometry.centre_index import suits_index
+from daskclust.geometry.regions import by_region
 from daskclust.io.source import Source
 from daskclust.methods.kmeans import incremental
 from daskclust.methods.kmeans.cell_summary import cached_blocks

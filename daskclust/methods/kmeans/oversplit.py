@@ -5,7 +5,7 @@ from math import ceil
 import numpy as np
 
 from daskclust.engine.blocks import Block
-from daskclust.geometry.agglomeration import pooled
+from daskclust.geometry.cells import pooled
 from daskclust.geometry.centre_index import nearest_listed
 from daskclust.methods.kmeans.predictor import NearestCentre
 

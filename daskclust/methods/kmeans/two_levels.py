@@ -18,10 +18,10 @@ from daskclust.engine.blocks import Block, join_blocks, row_hashes
 from daskclust.engine.partitions import TASKS_PER_THREAD, Partitions
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.engine.tasks import Buckets, Tasks
-from daskclust.geometry.agglomeration import merged_to
 from daskclust.geometry.cells import as_cells, rows_by_cluster
 from daskclust.geometry.incomplete import filled_from_donors
 from daskclust.geometry.small_clusters import SizeLimit, without_small_clusters
+from daskclust.geometry.ward import merged_to
 from daskclust.methods.kmeans.oversplit import FAR_SHARE, count_regions, find_regions, halved, split_region
 from daskclust.methods.kmeans.pilot import Pilot
 from daskclust.methods.kmeans.predictor import NearestCentre
