@@ -11,6 +11,7 @@ from click.core import ParameterSource
 
 from daskclust.cli import flags
 from daskclust.cli.console import progress, set_up_logging
+from daskclust.cli.grouped_help import GroupedCommand
 from daskclust.cli.job_file import read_job_file
 from daskclust.errors import InputError
 from daskclust.options import Action
@@ -26,7 +27,7 @@ def daskclust() -> None:
     """
 
 
-@daskclust.command()
+@daskclust.command(cls=GroupedCommand)
 @flags.inputs
 @flags.out
 @flags.fitting
@@ -36,7 +37,7 @@ def fit(**given: Any) -> None:
     _run("fit", given)
 
 
-@daskclust.command()
+@daskclust.command(cls=GroupedCommand)
 @click.argument("model")
 @flags.inputs
 @flags.out
@@ -46,7 +47,7 @@ def predict(**given: Any) -> None:
     _run("predict", given)
 
 
-@daskclust.command()
+@daskclust.command(cls=GroupedCommand)
 @click.argument("model")
 @flags.inputs
 @flags.out

@@ -113,6 +113,9 @@ connecting = _all(
 )
 
 running = _all(
+    option("--where", metavar="SQL", help="Use and write only the rows that meet this condition."),
+    option("--keep-columns", type=Names(), help="Write only these columns, and the labels.  [default: all]"),
+    option("--partition-by", type=Names(), help="Write a hive folder for each value. The labels may be a key."),
     option("--overwrite", is_flag=True, help="Replace an earlier run's output, once the new one is complete."),
     option("--label-column", metavar="NAME", default="cluster", help="The labels' column.  [default: cluster]"),
     option("--distance-column", metavar="NAME", help="Also write each row's distance or outlier score."),

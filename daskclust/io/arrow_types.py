@@ -1,5 +1,7 @@
 """What kind of values an Arrow type holds."""
 
+import re
+
 import pyarrow as pa
 from pyarrow import types
 
@@ -9,6 +11,10 @@ from daskclust.io.spark_vectors import as_lists, is_spark_vector
 def plain_type(kind: pa.DataType) -> pa.DataType:
     """The type of the values, without dictionary encoding."""
     return kind.value_type if types.is_dictionary(kind) else kind
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return plain_type(kind) in (pa.string(), pa.large_string(), pa.string_view())
 
 
 def has_dictionary(kind: pa.DataType) -> bool:
@@ -42,6 +48,15 @@ def with_children(kind: pa.DataType, children: list[pa.Field]) -> pa.DataType:
     if types.is_fixed_size_list(kind):
         return pa.list_(*children, kind.list_size)
     return pa.large_list(*children) if types.is_large_list(kind) else pa.list_(*children)
+
+
+def without_views(kind: pa.DataType) -> pa.DataType:
+    """With plain text and bytes for their views, at any depth."""
+    if not re.search("(string|binary)_view", str(kind)):
+        return kind
+    if not types.is_nested(kind):
+        return {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}.get(kind, kind)
+    return with_children(kind, [child.with_type(without_views(child.type)) for child in children_of(kind)])
 
 
 def storage_of(column: pa.ChunkedArray) -> pa.ChunkedArray:

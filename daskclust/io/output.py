@@ -67,7 +67,7 @@ class Output:
         if not self.overwrite:
             raise InputError(f"the output {self.url} already exists. Give a new folder, or pass --overwrite")
         foreign = [name for name in entries if name not in ENTRIES and not name.startswith(".")]
-        foreign += [f"{LABELS}/{name}" for name in self._names(f"{self.path}/{LABELS}") if not _is_part(name)]
+        foreign += sorted(name for name in self._run_files(self.path) if "/" in name and not _is_part(name))
         if foreign or not {MODEL, SUMMARY} <= set(entries):
             raise InputError(
                 f"the output {self.url} holds {listed(foreign or entries)}, so it is not just an earlier "
@@ -200,8 +200,9 @@ class Output:
         )
 
 
-def _is_part(name: str) -> bool:
-    return bool(re.fullmatch(r"part-\d+\.parquet", name)) or name.startswith(".")
+def _is_part(path: str) -> bool:
+    """Or else hidden."""
+    return bool(re.fullmatch(rf"{LABELS}/([^/]+=[^/]*/)*(part-\d+(-\d+)?\.parquet|\..*)", path, re.DOTALL))
 
 
 def _within(inner: str, outer: str) -> bool:

@@ -119,9 +119,13 @@ class Source(ABC):
     def require(self, columns: Iterable[str]) -> None:
         names = set(self.schema.names)
         if absent := [name for name in columns if name not in names]:
-            close = difflib.get_close_matches(absent[0], self.schema.names, 1)
-            hint = f"Did you mean {close[0]!r}? " if close else ""
-            raise InputError(f"the input has no column {listed(absent)}. {hint}It has {listed(self.schema.names, 30)}")
+            raise missing_columns_error(absent, self.schema.names)
+
+
+def missing_columns_error(absent: list[str], names: list[str]) -> InputError:
+    close = difflib.get_close_matches(absent[0], names, 1)
+    hint = f"Did you mean {close[0]!r}? " if close else ""
+    return InputError(f"the input has no column {listed(absent)}. {hint}It has {listed(names, 30)}")
 
 
 class _Renamed(Source):

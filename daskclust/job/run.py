@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from daskclust.engine.cluster import connect
-from daskclust.errors import InputError
+from daskclust.errors import InputError, listed
 from daskclust.explain.tally import Tallier, check_text_column
 from daskclust.features.completeness import require_most_placed
-from daskclust.io.files import find_dataset
+from daskclust.io.files import Dataset, find_dataset
+from daskclust.io.hive import check_keys
 from daskclust.io.output import Output
 from daskclust.io.parquet.source import ParquetSource, open_parquet
 from daskclust.io.runs import MODEL, SUMMARY
@@ -48,17 +49,19 @@ def run(job: Job) -> dict[str, Any]:
     output.refuse_overlap(job.inputs, [file.path for file in dataset.files if file.storage.is_local])
     # The cluster closes first, so that no task still writes while the folder is published or removed.
     with output.staged() as staged, connect(job.cluster):
-        source = open_parquet(dataset)
-        _check_input(source, added_columns)
-        check_text_column(source, job.text_column)
+        source = _open(job, dataset)
+        _check_input(job, source, added_columns, earlier)
         fit, source = _fit_and_rows(job, source, earlier)
+        written = _written_columns(job, source, added_columns)
+        if job.keep_columns:
+            source = source.with_columns({*written, *fit.model.pipeline.columns, *filter(None, [job.text_column])})
 
         talliers = {
             level: Tallier.plan(fit.labeller(level), source, job.report, job.text_column) for level in fit.model.levels
         }
         columns = {level: job.column_of(level) for level in talliers}
         labelling = Labelling(talliers, columns, job.distance_column)
-        tallies = write_rows(source, staged, labelling.label, labelling.merge)
+        tallies = write_rows(source, staged, labelling.label, labelling.merge, written, job.partition_by)
         tally, model = tallies[MAIN], fit.model
         require_most_placed(tally.n_unplaced, tally.n_rows, tally.gaps)
         if job.action == "fit":
@@ -75,10 +78,19 @@ def run(job: Job) -> dict[str, Any]:
     return summary
 
 
+def _open(job: Job, dataset: Dataset) -> ParquetSource:
+    if job.where is None:
+        return open_parquet(dataset)
+    from daskclust.io.filters.filtering import Where  # Its parser would slow every other run.
+
+    return Where(dataset, job.where).open()
+
+
 def _fit_and_rows(job: Job, source: ParquetSource, earlier: Model | None) -> tuple[Fit, ParquetSource]:
     """What to label with, and the rows to label. `earlier` is the job's model, or has the numbers to keep."""
     if job.action == "fit":
-        source.hold_small_files()
+        if not job.keep_columns:
+            source.hold_small_files()
         weighted = source.weighted(job.weight_column)
         method, parameters = method_and_parameters(job, weighted)
         fit = operations.fit(method, weighted, parameters)
@@ -94,7 +106,8 @@ def _fit_and_rows(job: Job, source: ParquetSource, earlier: Model | None) -> tup
     if job.only_new and new.is_empty:
         raise NothingNew(replace(earlier, ledger=new.ledger))
     assert isinstance(new.source, ParquetSource)
-    new.source.hold_small_files()
+    if not job.keep_columns:
+        new.source.hold_small_files()
     model = operations.update(earlier, new, job.weight_column, earlier.parameters | job.parameters)
     return Fit(model), new.source if job.only_new else source
 
@@ -108,9 +121,26 @@ def _added_columns(job: Job, earlier: Model | None) -> dict[str, str]:
     return columns | ({job.distance_column: "--distance-column"} if job.distance_column else {})
 
 
-def _check_input(source: ParquetSource, added_columns: dict[str, str]) -> None:
+def _written_columns(job: Job, source: ParquetSource, added_columns: dict[str, str]) -> list[str]:
+    """Of the input's: the kept ones in the order given, and the keys."""
+    named = dict.fromkeys([*(job.keep_columns or source.schema.names), *job.partition_by])
+    return [name for name in named if name not in added_columns]
+
+
+def _check_input(job: Job, source: ParquetSource, added_columns: dict[str, str], earlier: Model | None) -> None:
     if not source.n_rows:
-        raise InputError("the input has no rows")
+        if job.where and job.only_new and earlier:
+            raise NothingNew(earlier)
+        raise InputError(f"no row meets --where {job.where!r}" if job.where else "the input has no rows")
     for name, flag in added_columns.items():
-        if name in source.schema.names:
+        if name in source.schema.names and not job.keep_columns:
             raise InputError(f"the input already has a column {name!r}. Choose another name with {flag}")
+    source.require(written := _written_columns(job, source, added_columns))
+    check_text_column(source, job.text_column)
+    check_keys(source.with_columns(written).schema, job.partition_by)
+    if len(set(job.partition_by)) < len(job.partition_by):
+        raise InputError(f"--partition-by names a column twice in {listed(job.partition_by)}")
+    if job.distance_column in job.partition_by:
+        raise InputError("--partition-by cannot name folders by a distance")
+    if not {*written, *added_columns} - set(job.partition_by):
+        raise InputError("--partition-by would leave the files with no column. Keep one more")

@@ -23,6 +23,10 @@ class Job:
     """An earlier model. In a scheduled job, True stands for the latest."""
     only_new: bool = False
     """Label only the rows that the model has not learnt."""
+    where: str | None = None
+    keep_columns: Sequence[str] = ()
+    """All, if there are none."""
+    partition_by: Sequence[str] = ()
     overwrite: bool = False
     report: bool = True
     label_column: str = "cluster"

@@ -85,6 +85,7 @@ def describe_run(job: Job, model: Model, tallies: dict[str, Tally], seconds: flo
         "sizes": tally.sizes[model.clusters.ids].tolist(),
         "mean_distances": tally.mean_distances[model.clusters.ids].tolist(),
         "inputs": list(map(display, job.inputs)),
+        "where": job.where,
         "out": display(job.out),
         "files": [f"{LABELS}/", MODEL, SUMMARY],
         "label_column": job.label_column,

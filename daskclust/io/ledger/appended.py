@@ -39,7 +39,7 @@ def appended_rows(source: ParquetSource, footers: Sequence[Footer], past: PastRo
     needed = chain(*replaced, *chain(*past.edits))
     if not all(fresh[0].file.storage.each(lambda file: file.storage.fs.exists(file.path), needed)):
         return None
-    old = [read_footers(files) if files else [] for files in replaced]
+    old = [_footers(source, files) if files else [] for files in replaced]
     # A column that the table has gained since does not make its rows new.
     held = {name for footer in chain(*old) for name in (*(footer.stored_names or ()), *footer.file.keys)}
     keys = [[name for name in source.schema.names if name in held]]
@@ -55,6 +55,12 @@ def appended_rows(source: ParquetSource, footers: Sequence[Footer], past: PastRo
         selected.append(footer.select_rows(own[start % 8 : start % 8 + footer.n_rows].view(bool)))
         start += footer.n_rows
     return [footer for footer in selected if footer.n_rows]
+
+
+def _footers(source: ParquetSource, files: list[File]) -> list[Footer]:
+    """Of a past version, under the source's filter."""
+    footers = read_footers(files)
+    return source.where.select(source, footers) if source.where else footers
 
 
 def _n_rows(footers: Sequence[Footer]) -> int:

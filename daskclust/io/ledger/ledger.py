@@ -4,7 +4,7 @@ import hashlib
 import posixpath
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,7 +15,7 @@ from daskclust.formatting import display
 from daskclust.io.ledger.appended import appended_rows
 from daskclust.io.ledger.fingerprints import Fingerprint, columns_to_fingerprint, fingerprint_files, search_rows
 from daskclust.io.parquet.footers import Footer
-from daskclust.io.parquet.source import ParquetSource
+from daskclust.io.parquet.source import ParquetSource, open_parquet
 from daskclust.io.source import Source
 from daskclust.io.storage import LOCAL
 from daskclust.io.tables.table import Table
@@ -64,6 +64,8 @@ class Ledger:
     """Those that the fingerprints are of."""
     table_versions: dict[str, dict[int, int]] = field(default_factory=dict)
     """For each table, the id of each version that was learnt, in the order of learning."""
+    filtered: dict[str, "Ledger"] = field(default_factory=dict)
+    """By the text of a filter: the ledger of a dataset that held only the rows that meet it."""
 
     @cached_property
     def records(self) -> dict[int, Record]:
@@ -74,6 +76,42 @@ class Ledger:
         }
 
     def new_rows(self, source: ParquetSource, features: Sequence[str]) -> NewRows:
+        """The rows that were learnt neither under the source's own filter, nor under another or none."""
+        if not (source.where or self.filtered):
+            return self._new_rows(source, features)
+        from daskclust.io.filters.parsing import normalised  # Its parser would slow every other run.
+
+        own_text = normalised(source.where.text) if source.where else ""
+        ledgers = {"": replace(self, filtered={})} | self.filtered
+        new, _, ledgers[own_text] = ledgers.get(own_text, Ledger())._new_rows(source, features)
+        assert isinstance(new, ParquetSource)
+        for text, ledger in ledgers.items():
+            if text != own_text and len(ledger.digests) and new.n_rows:
+                new = ledger._without_learnt(new, text, features)
+        n_files_seen = sum(own.n_rows > 0 for own in source.footers) - sum(own.n_rows > 0 for own in new.footers)
+        return NewRows(new, n_files_seen, replace(ledgers.pop(""), filtered=ledgers))
+
+    def _without_learnt(self, source: ParquetSource, text: str, features: Sequence[str]) -> ParquetSource:
+        """For the ledger of the filter `text`, which is not the source's own."""
+        from daskclust.io.filters.filtering import Where
+
+        where = Where(source.dataset, text)
+        try:
+            if text and not any(footer.n_rows for footer in where.select(source, source.footers)):
+                return source
+        except InputError:  # These files lack a column that the learnt ones had.
+            return source
+        whole = where.open() if text else open_parquet(source.dataset)
+        unlearnt = whole if not whole.n_rows else self._new_rows(whole, features).source
+        assert isinstance(unlearnt, ParquetSource)
+        learnt = {footer.file.path: footer for footer in whole.footers}
+        for footer in unlearnt.footers:
+            learnt[footer.file.path] = learnt[footer.file.path].without(footer)
+        return _narrowed(
+            source, [own.without(learnt[own.file.path]) if own.file.path in learnt else own for own in source.footers]
+        )
+
+    def _new_rows(self, source: ParquetSource, features: Sequence[str]) -> NewRows:
         is_comparable = self.columns and set(self.columns) <= set(features)  # Unnamed input may have other names.
         columns = list(self.columns) if is_comparable else columns_to_fingerprint(source.schema, features)
         footers = [footer for footer in source.footers if footer.n_rows]

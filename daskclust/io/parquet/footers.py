@@ -51,10 +51,30 @@ class Footer(NamedTuple):
         return sum(self.group_rows)
 
     def select_rows(self, is_wanted: np.ndarray) -> "Footer":
-        """The same file, with only some of its rows to be read."""
-        by_group = np.split(is_wanted, np.cumsum(self.group_rows)[:-1])
-        masks = {group: np.packbits(own) for group, own in enumerate(by_group) if own.any() and not own.all()}
-        return self._replace(group_rows=[int(own.sum()) for own in by_group], group_masks=masks)
+        """The same file, with only some of its present rows to be read."""
+        by_group, masks = np.split(is_wanted, np.cumsum(self.group_rows)[:-1]), {}
+        for group, own in enumerate(by_group):
+            if own.any() and (group in self.group_masks or not own.all()):
+                is_read = self._is_read(group)
+                is_read[is_read.copy()] = own
+                masks[group] = np.packbits(is_read)
+        return self._replace(group_rows=[int(own.sum()) for own in by_group][: len(self.group_rows)], group_masks=masks)
+
+    def select_groups(self, is_wanted: np.ndarray) -> "Footer":
+        masks = {group: own for group, own in self.group_masks.items() if is_wanted[group]}
+        return self._replace(group_rows=(is_wanted * np.array(self.group_rows, int)).tolist(), group_masks=masks)
+
+    def without(self, other: "Footer") -> "Footer":
+        """Less the rows that another selection from the same file reads."""
+        kept = [np.zeros(0, bool)]
+        for group in range(len(self.group_rows)):
+            kept.append(~np.isin(np.flatnonzero(self._is_read(group)), np.flatnonzero(other._is_read(group))))
+        return self.select_rows(np.concatenate(kept))
+
+    def _is_read(self, group: int) -> np.ndarray:
+        """For each stored row of a group, as far as any is read."""
+        mask = self.group_masks.get(group)
+        return np.ones(self.group_rows[group], bool) if mask is None else np.unpackbits(mask).view(bool)
 
 
 def read_footer(file: File, int96_unit: Int96Unit = "ns") -> Footer | None:

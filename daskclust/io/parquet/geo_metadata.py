@@ -25,6 +25,18 @@ def merged_geo(documents: Sequence[tuple[str, bytes | None]]) -> bytes | None:
     return json.dumps(parsed[0][1] | {"columns": merged}).encode()
 
 
+def geo_for_output(text: bytes, names: Sequence[str]) -> bytes | None:
+    """Without the columns that are not written."""
+    document = json.loads(text)
+    if not (columns := {name: own for name, own in document["columns"].items() if name in names}):
+        return None
+    for own in columns.values():
+        if any(path[0] not in names for path in own.get("covering", {}).get("bbox", {}).values()):
+            del own["covering"]
+    primary = document.get("primary_column") if document.get("primary_column") in columns else next(iter(columns))
+    return json.dumps(document | {"columns": columns, "primary_column": primary}).encode()
+
+
 def _merged_column(name: str, per_file: list[tuple[str, dict[str, Any]]], is_complete: bool) -> dict[str, Any]:
     first_path, first = per_file[0]
     for path, column in per_file:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pyarrow as pa
 
 from daskclust.io.parquet.footers import Footer
-from daskclust.io.parquet.geo_metadata import GEO, merged_geo
+from daskclust.io.parquet.geo_metadata import GEO, geo_for_output, merged_geo
 from daskclust.io.parquet.pandas_metadata import PANDAS, RangeIndex, merged_pandas, pandas_for_output, with_range_index
 from daskclust.io.parquet.spark_metadata import SPARK, merged_spark, spark_for_output
 
@@ -35,10 +35,12 @@ def common_metadata(footers: Sequence[Footer], schema: pa.Schema, indexes: Seque
 
 
 def for_output(schema: pa.Schema) -> pa.Schema:
-    """The schema of the labelled rows, with metadata that also covers the columns that the files did not hold."""
+    """The schema of the labelled rows, with metadata that covers just their columns, added ones too."""
     metadata = dict(schema.metadata or {})
     if PANDAS in metadata:
         metadata[PANDAS] = pandas_for_output(metadata[PANDAS], schema)
+    if GEO in metadata and (geo := geo_for_output(metadata.pop(GEO), schema.names)):
+        metadata[GEO] = geo
     if SPARK in metadata and (spark := spark_for_output(metadata.pop(SPARK), schema)):
         metadata[SPARK] = spark
     return schema.with_metadata(metadata)

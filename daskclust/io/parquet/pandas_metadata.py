@@ -72,6 +72,10 @@ def with_range_index(text: bytes, index: RangeIndex, n_rows: int) -> bytes:
 def pandas_for_output(text: bytes, schema: pa.Schema) -> bytes:
     """pandas casts all column names to the type of the original ones, which `cluster` or a hive key may not fit."""
     document = json.loads(text)
+    document["columns"] = [entry for entry in document["columns"] if _field_name(entry) in schema.names]
+    document["index_columns"] = [
+        own for own in document["index_columns"] if not isinstance(own, str) or own in schema.names
+    ]
     levels, entries = document.get("column_indexes") or [], document["columns"]
     if all(level["pandas_type"] in ("unicode", "string") for level in levels):
         if len(levels) > 1:  # A MultiIndex, whose names are tuples as text.

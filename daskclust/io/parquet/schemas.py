@@ -12,6 +12,7 @@ from daskclust.io.arrow_types import children_of, plain_type
 from daskclust.io.parquet.footers import Footer
 from daskclust.io.parquet.metadata import common_metadata
 from daskclust.io.parquet.pandas_metadata import RangeIndex
+from daskclust.io.tables.table import File
 
 
 def with_rows(footers: Sequence[Footer]) -> Sequence[Footer]:
@@ -19,8 +20,11 @@ def with_rows(footers: Sequence[Footer]) -> Sequence[Footer]:
     return [footer for footer in footers if footer.n_rows] or footers
 
 
-def common_schema(footers: Sequence[Footer]) -> tuple[pa.Schema, list[str]]:
-    """The schema that holds every file's values, and which of its columns are partition keys."""
+def common_schema(footers: Sequence[Footer], all_files: Sequence[File] = ()) -> tuple[pa.Schema, list[str]]:
+    """The schema that holds every file's values, and which of its columns are partition keys.
+
+    If the footers are only some of `all_files`, the keys still get the types that they have among all.
+    """
     footers = with_rows(footers)
     fields: dict[str, pa.Field] = {}
     layouts: list[pa.Schema] = []
@@ -37,11 +41,12 @@ def common_schema(footers: Sequence[Footer]) -> tuple[pa.Schema, list[str]]:
     keys = []
     for key in dict.fromkeys(key for footer in footers for key in footer.file.keys):
         values = {footer.file.keys.get(key) for footer in footers}
+        values |= {file.keys[key] for file in all_files if key in file.keys}
         # One folder that is named like a stored column may be so by chance, far above the dataset.
         if key not in fields or len(values) > 1 or footers[0].file.table:
             keys.append(key)
         if key not in fields:
-            fields[key] = pa.field(key, _key_type(values))
+            fields[key] = pa.field(key, key_type(values))
     schema = pa.schema(fields.values())
     return schema.with_metadata(common_metadata(footers, schema, indexes)), keys
 
@@ -105,7 +110,7 @@ def _decimals(kind: pa.DataType) -> int:
     return pa.types.is_decimal(kind) + sum(_decimals(child.type) for child in children_of(kind))
 
 
-def _key_type(spellings: set[str | None]) -> pa.DataType:
+def key_type(spellings: set[str | None]) -> pa.DataType:
     """Integers, as other readers give, unless that would lose a spelling such as 00123."""
     present = [text for text in spellings if text is not None]
     if present and all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text) for text in present):

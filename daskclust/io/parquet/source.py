@@ -2,11 +2,11 @@
 
 import copy
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 from math import ceil, isclose
-from typing import Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +24,12 @@ from daskclust.io.parquet.spans import CODED, Span, plan_spans, read_spans
 from daskclust.io.source import Known, RowFunction, Source
 from daskclust.io.tables.table import File, Table
 
+if TYPE_CHECKING:
+    from daskclust.io.filters.filtering import Where
+
+F = TypeVar("F", File, Footer)
+
+SCATTERED = 2  # Rows decoded for each one wanted.
 LOCAL_FILES_PER_TASK, REMOTE_FILES_PER_TASK = 128, 16  # A task waits for each remote footer in turn.
 SMALL_FILE_BYTES = 1 << 20  # Opening a smaller one costs more than decoding it.
 HELD_ROOM = 5  # Held files get a fifth of the features' room, and must fit beside them below Dask's spilling point.
@@ -47,12 +53,15 @@ class Chunk(NamedTuple):
 
 
 class ParquetSource(Source):
-    def __init__(self, footers: Sequence[Footer], tables: Sequence[Table] = ()) -> None:
-        schema, keys = common_schema(footers)
+    def __init__(self, footers: Sequence[Footer], tables: Sequence[Table] = (), all_files: Sequence[File] = ()) -> None:
+        schema, keys = common_schema(footers, all_files)
         super().__init__(schema, keys=keys)
         self.footers, self.lakehouse_tables = footers, tables
-        types = common_types({id(own.logical_types): own.logical_types for own in with_rows(footers)}.values())
-        self.type_keeper = TypeKeeper.plan(types, schema, footers[0].int96_unit)
+        self.dataset = Dataset(list(all_files), list(tables), [])
+        self.where: Where | None = None
+        """The filter that the footers' rows have passed."""
+        self._types = common_types({id(own.logical_types): own.logical_types for own in with_rows(footers)}.values())
+        self.type_keeper = TypeKeeper.plan(self._types, schema, footers[0].int96_unit)
         self._plans: dict[tuple[str, ...], list[list[Span]]] = {}
         self._held: Partitions[pa.Table] | None = None
 
@@ -106,9 +115,27 @@ class ParquetSource(Source):
         view.known, view._plans, view._held = Known(), {}, None
         return view
 
+    def filtered(self, where: "Where", footers: Sequence[Footer]) -> Self:
+        view = self.with_footers(footers)
+        view.where = where
+        return view
+
+    def with_columns(self, columns: Collection[str]) -> Self:
+        """A view that has no others."""
+        view = copy.copy(self)
+        view.schema = pa.schema([field for field in self.schema if field.name in columns], self.schema.metadata)
+        types = {name: own for name, own in self._types.items() if name in columns}
+        view.type_keeper = TypeKeeper.plan(types, view.schema, self.footers[0].int96_unit)
+        return view
+
     def hold_small_files(self) -> None:
-        """Read the files just once, for a job that wants every column, if they are small and fit in memory."""
-        if CHUNK_BYTES < (n_bytes := self._n_bytes()) < SMALL_FILE_BYTES * len(self.footers):
+        """For a job that wants every column: read the rows just once, if they fit and are costly to get at.
+
+        They are if the files are small, or if a filter leaves them scattered among the others.
+        """
+        n_bytes, n_files = self._n_bytes(), sum(footer.n_rows > 0 for footer in self.footers)
+        n_decoded = 8 * sum(len(mask) for footer in self.footers for mask in footer.group_masks.values())
+        if CHUNK_BYTES < n_bytes < SMALL_FILE_BYTES * n_files or n_decoded > SCATTERED * self.n_rows:
             tables = self.read(self.schema.names)
             if tables.fits(HELD_ROOM * n_bytes):
                 self._held = tables.cache(n_bytes, "Loading small files")
@@ -135,10 +162,10 @@ class ParquetSource(Source):
         return self._plans[key]
 
 
-def open_parquet(dataset: Dataset) -> ParquetSource:
+def open_parquet(dataset: Dataset, all_files: Sequence[File] = ()) -> ParquetSource:
     if not (footers := read_footers(dataset.files)):
         raise InputError(f"the input has no rows: {listed(display(f.path) for f in dataset.files)} holds no bytes")
-    return ParquetSource(footers, dataset.tables)
+    return ParquetSource(footers, dataset.tables, all_files or dataset.files)
 
 
 def read_footers(files: Sequence[File]) -> list[Footer]:
@@ -160,11 +187,17 @@ def read_footers(files: Sequence[File]) -> list[Footer]:
     return footers
 
 
-def _gather_footers(files: Sequence[File], int96_unit: Int96Unit) -> list[Footer]:
-    most = LOCAL_FILES_PER_TASK if files[0].storage.is_local else REMOTE_FILES_PER_TASK
+def for_each_file(files: Sequence[F]) -> Partitions[F]:
+    """In batches that suit a look at each one's footer."""
+    first = files[0] if isinstance(files[0], File) else files[0].file
+    most = LOCAL_FILES_PER_TASK if first.storage.is_local else REMOTE_FILES_PER_TASK
     size = min(most, ceil(len(files) / scheduler.thread_count()))
     batches = [files[start : start + size] for start in range(0, len(files), size)]
-    footers = Partitions(batches, local=scheduler.active_client() is None).batched().map(read_footer, int96_unit)
+    return Partitions[F](batches, local=scheduler.active_client() is None).batched()
+
+
+def _gather_footers(files: Sequence[File], int96_unit: Int96Unit) -> list[Footer]:
+    footers = for_each_file(files).map(read_footer, int96_unit)
     return _sharing_details(chain(*footers.collect(_sharing_details, "Reading footers")))
 
 

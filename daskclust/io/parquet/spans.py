@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from daskclust.engine.partitions import CHUNK_BYTES
-from daskclust.io.arrow_types import has_dictionary
+from daskclust.io.arrow_types import has_dictionary, without_views
 from daskclust.io.parquet.decoding import leaf_columns, opened, parquet_file, read_group
 from daskclust.io.parquet.footers import Footer, check_unchanged
 from daskclust.io.parquet.schemas import conform
@@ -105,7 +105,7 @@ def _read_groups(schema: pa.Schema, span: Span) -> Iterator[pa.RecordBatch]:
             for batch in read_group(parquet, group, list(leaves), n_rows):
                 for piece in bounded_slices(_as_in_table(batch, footer, names), to_spell_out):
                     rows = conform(piece, schema, footer, first_rows[group] + start)
-                    yield from _wanted(rows, footer, group, start)
+                    yield _wanted(rows, footer, group, start)
                     start += len(rows)
 
 
@@ -117,17 +117,20 @@ def _as_in_table(batch: pa.RecordBatch, footer: Footer, names: dict[str, str]) -
     return pa.record_batch(list(map(partial(with_present_names, table), batch.columns, present)), names=present)
 
 
-def _wanted(rows: pa.RecordBatch, footer: Footer, group: int, start: int) -> list[pa.RecordBatch]:
+def _wanted(rows: pa.RecordBatch, footer: Footer, group: int, start: int) -> pa.RecordBatch:
     """Those that the group's mask keeps, of its rows from `start` on."""
     if group not in footer.group_masks:
-        return [rows]
+        return rows
     byte, bit = divmod(start, 8)
     is_wanted = np.unpackbits(footer.group_masks[group][byte:], count=bit + len(rows))[bit:].view(bool)
-    if footer.file.table:
-        return [rows.filter(is_wanted)]
-    # Arrow cannot filter string views. Only a plain file has them, and its wanted rows lie in a few long runs.
-    edges = np.flatnonzero(np.diff(is_wanted, prepend=False, append=False))
-    return [rows[start:stop] for start, stop in edges.reshape(-1, 2).tolist()]
+    return pa.RecordBatch.from_arrays([_filtered(column, is_wanted) for column in rows.columns], schema=rows.schema)
+
+
+def _filtered(column: pa.Array, is_wanted: np.ndarray) -> pa.Array:
+    """Arrow cannot filter views of text, so those go as plain text."""
+    if (plain := without_views(column.type)) == column.type:
+        return column.filter(is_wanted)
+    return column.cast(plain).filter(is_wanted).cast(column.type)
 
 
 def _joined(batches: list[pa.RecordBatch], schema: pa.Schema) -> pa.Table:
