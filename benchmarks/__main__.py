@@ -18,6 +18,7 @@ SUITES = {
     "optics-quality": "optics_quality.main",
     "kmodes-speed": "kmodes_suites.speed",
     "kmodes-quality": "kmodes_suites.quality",
+    "shaping": "shaping.main",
     "cold-start": "scale.cold_start",
     "scale": "scale.beyond_memory",
     "layouts": "scale.layouts",

@@ -1,5 +1,6 @@
 """Real Spark, in local mode, reads the labels of its own files with the same types and values."""
 
+import datetime as dt
 import os
 import sys
 
@@ -69,3 +70,14 @@ def test_text_in_version_2_files(spark, tmp_path):
     options = {"parquet.writer.version": "v2", "parquet.enable.dictionary": "false"}
     rows.write.options(**options).parquet(str(tmp_path / "in"))
     assert assert_same_after_a_fit(spark, tmp_path)["sizes"] == [100] * 3
+
+
+def test_partitioned_labels_keep_odd_keys_and_nulls(spark, tmp_path):
+    values = ["a/b", "50% = ½", " lead+", "NULL", "é'\"", "a\nb", None]
+    rows = [(i, i % 3 * 9.0 + i / 999, values[i % 7], dt.date(2024, 1, 1 + i % 2)) for i in range(140)]
+    spark.createDataFrame(rows, ["id", "a", "the key", "day"]).write.parquet(str(tmp_path / "in"))
+    flags = "--columns", "a", "-k", 3, "--partition-by", "the key,day,cluster"
+    run("fit", tmp_path / "in", "--out", tmp_path / "run", *flags)
+    found = spark.read.parquet(str(tmp_path / "run/labels")).orderBy("id").collect()
+    assert [tuple(row)[:4] for row in found] == rows
+    assert {row["cluster"] for row in found} == {0, 1, 2}
