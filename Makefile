@@ -5,14 +5,19 @@ SUITES ?= kmeans-speed
 CLUSTER_TESTS := tests/engine/test_cluster.py tests/job/test_faults.py
 # These start notebook kernels and a browser.
 DOCS_TESTS := tests/test_docs.py tests/report/test_page.py
+# These start a storage server, or write and compact lakehouse tables.
+STORAGE_TESTS := tests/io/test_output.py tests/io/test_storage.py tests/io/tables tests/io/ledger tests/job/test_schedule.py
 
-.PHONY: demo test test-docs test-cluster test-deploy test-spark test-oldest lint bench
+.PHONY: demo test test-storage test-docs test-cluster test-deploy test-spark test-oldest lint bench
 
 demo: .venv/.installed
 	$(BIN)/daskclust demo --overwrite
 
 test: .venv/.installed-dev
-	$(BIN)/pytest -n 2 $(addprefix --ignore ,$(CLUSTER_TESTS) $(DOCS_TESTS))
+	$(BIN)/pytest -n 2 $(addprefix --ignore ,$(CLUSTER_TESTS) $(DOCS_TESTS) $(STORAGE_TESTS))
+
+test-storage: .venv/.installed-dev
+	$(BIN)/pytest -n 2 $(STORAGE_TESTS)
 
 test-docs: .venv/.installed-dev
 	$(BIN)/pytest -n 2 $(DOCS_TESTS)

@@ -50,6 +50,8 @@ class Level:
     """Of a level finer than the main one, which so nests exactly: one for each main cluster."""
     headlines: dict[int, Headline] = field(default_factory=dict)
     """By label, as they were first given to the clusters."""
+    names: dict[int, str] = field(default_factory=dict)
+    """By label, as the user gave them."""
 
     @property
     def main_positions(self) -> np.ndarray:

@@ -1,0 +1,1 @@
+"""A model in forms that other tools read: SQL, rules and GeoJSON."""
