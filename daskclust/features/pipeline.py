@@ -120,6 +120,11 @@ class FeaturePipeline:
         are_kept = (c.unit is None and len(c.steps) == 1 and c.scale.factor == 1 for c in self.numbers)
         return self.is_numeric and all(are_kept) and len(self._origins) >= MIN_COLUMNS
 
+    @property
+    def changes_values(self) -> bool:
+        """If not, encoded rows of floats are a view of the table's own."""
+        return not self.is_plain or bool(self.row_steps) or bool(self._origins.any())
+
     @cached_property
     def _origins(self) -> np.ndarray:
         return np.repeat([float(column.origin) for column in self.numbers], [column.width for column in self.numbers])

@@ -68,8 +68,9 @@ def cached_blocks(source: Source, pipeline: FeaturePipeline, k: int) -> Partitio
     is_matrix = pipeline.is_plain and (
         (is_list(kind) and len(pipeline.columns) == 1) or source.can_pack(pipeline.columns)
     )
-    if is_matrix and n_bytes > SMALL_BYTES and (source.eager or item_type(kind).byte_width < itemsize):
-        # Widening them again in each pass is quick, and rows that are in memory are not copied at all.
+    is_narrow = is_matrix and item_type(kind).byte_width < itemsize
+    if is_matrix and n_bytes > SMALL_BYTES and (is_narrow or (source.eager and pipeline.changes_values)):
+        # Encoding them again in each pass is quick, and spares a wider or a second copy.
         stored_bytes = n_rows * (pipeline.width * item_type(kind).byte_width + SHORTLIST_BYTES)
         return tables.cache(stored_bytes, "Loading features").map(pipeline.block)
     return tables.map(pipeline.block).cache(n_bytes + n_rows * SHORTLIST_BYTES, "Loading features")

@@ -8,12 +8,14 @@ import numpy as np
 from daskclust.engine.blocks import Block
 from daskclust.engine.jit import kernel
 from daskclust.geometry.cells import Cells, pool
+from daskclust.geometry.centre_index import EMBEDDING_WIDTH
 from daskclust.methods.parameters import DEFAULT_MAX_K
 
 SIMILARITY = 0.8  # The paper's: neighbouring intervals merge above this ratio. The sizes were set on the benchmarks.
 INTERVALS = 16  # Equal-depth intervals among whose ends a leaf is cut.
 SAMPLE_PER_CELL = 16  # Sampled rows for each leaf.
 CELLS_PER_DONOR = 8  # That leaves five donors or more for each cluster, to fill the gaps of rows from.
+MIN_WIDE_CELLS = 256
 MIN_LEAVES, MAX_VALUES = 1024, 2_000_000  # The second is of leaves times columns.
 FEWEST_PER_CLUSTER, MOST_PER_CLUSTER = 8, 40  # Leaves.
 RING_RADII, RINGS = (3, 9, 27), 4  # In leaf radii. The last ring is all that lies beyond.
@@ -34,6 +36,8 @@ class Grid(NamedTuple):
 
 def cell_budget(k: int, width: int) -> int:
     """How many leaves summarise data for k clusters. Very wide cells are costly, so they are fewer."""
+    if k <= DEFAULT_MAX_K and width >= EMBEDDING_WIDTH:  # These are a codebook's, which lie better than a grid's.
+        return max(MIN_WIDE_CELLS, FEWEST_PER_CLUSTER * k)
     if k <= DEFAULT_MAX_K:  # One summary then serves both to choose k and to fit it.
         return MIN_LEAVES
     return max(MIN_LEAVES, FEWEST_PER_CLUSTER * k, min(MOST_PER_CLUSTER * k, MAX_VALUES // width))

@@ -16,7 +16,7 @@ from daskclust.methods.kmeans.lloyd import Clustering, LloydSolver, Momentum
 
 LENGTH = 8  # Of a shortlist. This and the next two were set on the benchmarks.
 SLACK = 3.0  # Over the root of the width, since distances differ less in more dimensions: 15% at 384.
-TOL_SHARE = 0.15  # Shortlist passes go on to this share of `tol`, so that the next exact pass is likely the last.
+TOL_SHARE = 0.3  # Shortlist passes go on to this share of `tol`, so that the next exact pass is likely the last.
 SHORTLIST_BYTES = 4 * LENGTH
 
 Listed = Partitions[tuple[Block, np.ndarray]]
