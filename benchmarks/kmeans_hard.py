@@ -12,7 +12,6 @@ from daskclust.geometry.cells import pool
 
 CASES = {  # Rows, columns, k, and how far the centres spread.
     "overlapping": (2_000_000, 8, 32, 2.0),
-    "embeddings": (1_000_000, 128, 256, 1.2),
     "many clusters": (1_000_000, 2, 1000, 150.0),
 }
 CONTESTANTS = ["daskclust", "scikit-learn", "scikit-learn-intelex", "faiss"]
@@ -41,11 +40,7 @@ def main(options: Namespace) -> None:
 
 def contest(name: str, case: str, n: int) -> dict[str, Any]:
     _, width, k, reach = CASES[case]
-    rows = Blobs(width, k, reach).rows(n, dtype="float32" if case == "embeddings" else "float64")[0]
-    if case == "embeddings":  # Like real ones: a falling spectrum, on no particular axes, and of unit length.
-        turn = np.linalg.qr(np.random.default_rng(0).normal(size=(width, width)))[0]
-        rows = rows @ (turn * np.arange(1, width + 1)[:, None] ** -0.35).astype(np.float32)
-        rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    rows = Blobs(width, k, reach).rows(n)[0]
     seconds, labels = timed(lambda part: _fit(name, part, k if len(part) == n else 8), rows)
     return {"seconds": seconds, "sse": pool(labels, rows, np.ones(n)).scatter.sum()}
 

@@ -155,7 +155,7 @@ def _fit_in_one_pass(source: Source, fitter: PipelineFitter, parameters: KMeansP
     chosen = None if parameters.given_k() else choose()
     solver = None
     if source.eager:  # Rows in memory are cheap to count once more, which makes the sizes and the SSE exact.
-        sample = Block(cells.means, cells.weights)
+        sample = Block(cells.means.astype(pipeline.dtype), cells.weights)
         n_rows, k = counted_rows(source, pipeline.columns), len(start.centres)
         solver = replace(make_solver(pipeline, pipeline.blocks(source), sample, n_rows, k, parameters), max_iter=1)
     return finish(pipeline, cells, solver, start, chosen, parameters)
