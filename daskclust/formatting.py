@@ -14,6 +14,11 @@ def number(value: float, digits: int = 4) -> str:
     return text.rstrip("0").rstrip(".") if "." in text else text
 
 
+def degrees(value: float) -> str:
+    """A latitude or longitude, to about ten metres. A larger number only has the name of one."""
+    return f"{value:z.4f}" if abs(value) <= 360 else number(value)
+
+
 def percent(share: float, decimals: int = 1) -> str:
     """Only none reads as 0%, and only all as 100%."""
     step = 10.0 ** -(decimals + 2)

@@ -39,10 +39,10 @@ DARK = 0.7  # A cell beyond this value needs white text.
 
 
 def sizes(model: Clusterer, data: Any, ax: Axes | None = None) -> Axes:
-    """Each cluster's rows, beside its short description."""
+    """Each cluster's rows, beside its name or short description."""
     profile, ax = _profile(model, data), _axes(ax)
     ax.barh(range(len(profile.ids)), profile.sizes, color=list(map(colour, profile.ids)))
-    _name_rows(ax, [f"{label}: {about.title}" for label, about in zip(profile.ids, profile.descriptions, strict=True)])
+    _name_rows(ax, [f"{label}: {caption}" for label, caption in views.captions(profile).items()])
     ax.set_xlabel("rows")
     return ax
 
@@ -58,8 +58,9 @@ def clusters(model: Clusterer, data: Any, ax: Axes | None = None) -> Axes:
     ax.scatter(picture.points[:, 0], picture.points[:, 1], c=colours, s=size, linewidths=0)
     for label, (x, y) in views.mark_positions(picture.points, picture.labels).items():
         ax.text(x, y, str(label), ha="center", va="center", path_effects=HALO)
-    ax.set_xlabel(picture.axes[0], **_plain())
-    ax.set_ylabel(picture.axes[1], **_plain())
+    across, up = views.axis_titles(picture)
+    ax.set_xlabel(across, **_plain())
+    ax.set_ylabel(up, **_plain())
     if picture.kind == "map":
         ax.set_aspect(1 / views.map_aspect(low, high))
         ax.xaxis.set_major_formatter(lambda value, _: views.spell_degrees("EW", value))
@@ -70,7 +71,7 @@ def clusters(model: Clusterer, data: Any, ax: Axes | None = None) -> Axes:
 def heatmap(model: Clusterer, data: Any, ax: Axes | None = None) -> Axes:
     """Clusters by column: orange above the whole dataset, and blue below."""
     profile, ax = _profile(model, data), _axes(ax)
-    if not (columns := views.heat_columns(profile)):
+    if not (columns := views.heat_columns(views.shown_columns(profile))):
         raise InputError("no column can be described, as the clusters have too few of these rows")
     values = np.array([column.values for column in columns]).T
     _heat(ax, values, list(map(str, profile.ids)), [column.name for column in columns])

@@ -65,8 +65,8 @@ def update(**given: Any) -> None:
 def inspect(model: str, as_json: bool) -> None:
     """Show a model's columns and clusters."""
     from daskclust.cli.show import MAX_INSPECTED, show
-    from daskclust.job.summary import describe_model
     from daskclust.methods.operations import load_model
+    from daskclust.report.summary import describe_model
 
     show(describe_model(load_model(model)), as_json, MAX_INSPECTED)
 

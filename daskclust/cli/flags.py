@@ -1,5 +1,6 @@
 """The commands' flags. A job file takes the same ones."""
 
+import re
 from collections.abc import Callable
 from typing import Any, get_args
 
@@ -51,6 +52,23 @@ class Weights(click.ParamType):
             return {name.strip(): float(weight) for name, weight in pairs}
         except (AttributeError, TypeError, ValueError):
             self.fail(f"{value!r} does not give columns their weights, as a=2,b=0.5 does", param, ctx)
+
+
+class ClusterNames(click.ParamType):
+    name = "0=a,1=b"
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> dict[int, str]:
+        try:
+            if isinstance(value, dict):
+                pairs = list(value.items())
+            else:  # A comma is part of a name, unless a number and = follow it.
+                pairs = [item.split("=", 1) for item in re.split(r",(?=\s*-?\d+\s*=)", value.rstrip(", "))]
+            names = {int(label): name.strip() for label, name in pairs}
+        except (AttributeError, TypeError, ValueError):
+            self.fail(f"{value!r} does not give cluster numbers their names, as 0=Loyal,1=Lapsed does", param, ctx)
+        if len(names) < len(pairs):
+            self.fail(f"{value!r} names a cluster twice", param, ctx)
+        return names
 
 
 class Distances(click.ParamType):
@@ -116,6 +134,9 @@ running = _all(
     option("--where", metavar="SQL", help="Use and write only the rows that meet this condition."),
     option("--keep-columns", type=Names(), help="Write only these columns, and the labels.  [default: all]"),
     option("--partition-by", type=Names(), help="Write a hive folder for each value. The labels may be a key."),
+    option("--names", type=ClusterNames(), help="Name the clusters. Adds cluster_name, and stays in the model."),
+    option("--totals", type=Names(), help="Give each cluster's sum and share of these columns."),
+    option("--title", metavar="TEXT", help="The report's title."),
     option("--overwrite", is_flag=True, help="Replace an earlier run's output, once the new one is complete."),
     option("--label-column", metavar="NAME", default="cluster", help="The labels' column.  [default: cluster]"),
     option("--distance-column", metavar="NAME", help="Also write each row's distance or outlier score."),

@@ -1,4 +1,4 @@
-"""A job file: the command line's options as TOML, with the run's date in its paths and its filter."""
+"""A job file: the command line's options as TOML, with the run's date in its paths, filter and title."""
 
 import difflib
 import re
@@ -63,9 +63,9 @@ def _convert(option: click.Parameter, value: Any, day: date) -> Any:
         return value or None
     if option.name in PATHS:
         return _dated(_text(value), day)
-    if option.name == "where":  # Other braces may be part of a value.
+    if option.name in ("where", "title"):  # Other braces may be part of a value.
         return re.sub(rf"\{{({'|'.join(DAYS)})(:[^{{}}]*)?\}}", lambda match: _dated(match[0], day), _text(value))
-    if isinstance(option.type, flags.Names | flags.Weights | flags.Distances):
+    if isinstance(option.type, flags.Names | flags.ClusterNames | flags.Weights | flags.Distances):
         return option.type.convert(value, None, None)
     if option.type is click.STRING and option.name != "memory_limit":
         return _text(value)

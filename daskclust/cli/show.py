@@ -2,18 +2,21 @@
 
 import json
 import sys
+from collections.abc import Callable
 from typing import Any
 
-from rich.console import Console
+from rich.console import Console, JustifyMethod
 from rich.table import Table
 from rich.text import Text
 
 from daskclust.cli.console import printable
 from daskclust.explain.descriptions import HEADLINE_WORDS
-from daskclust.formatting import counted, number, percent, short, some, visible
+from daskclust.features.selection import find_coordinates
+from daskclust.formatting import counted, degrees, number, percent, short, some, visible
 from daskclust.methods.registry import METHODS, default_method
 from daskclust.model.levels import COARSE
 from daskclust.options import SCALINGS
+from daskclust.report.totals import total_columns
 from daskclust.report.verdict import title, why_this_k
 
 MAX_COLUMNS = 8
@@ -29,7 +32,7 @@ def show(summary: dict[str, Any], as_json: bool, max_clusters: int = MAX_CLUSTER
         print(json.dumps(summary))
         return
     console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 400)
-    for line in _heading(summary):
+    for line in filter(None, [summary.get("title"), *_heading(summary)]):
         console.print(printable(line), soft_wrap=True)
     console.print()
     console.print(_table(summary, max_clusters, console.width))
@@ -63,18 +66,26 @@ def _table(summary: dict[str, Any], max_clusters: int, width: int) -> Table:
         ("rows", [f"{size:,.0f}" for size in summary["sizes"]]),
         ("share", [percent(size / total) for size in summary["sizes"]]),
     ]
+    if names := summary.get("names"):
+        columns.insert(1, ("name", [names.get(str(cluster), "") for cluster in summary["cluster_ids"]]))
+    for own in total_columns(summary):
+        amounts = [own.by_label[cluster] for cluster in summary["cluster_ids"]]
+        columns += [(f"total {own.name}", [one.sum for one in amounts]), ("share", [one.share for one in amounts])]
+    n_asked = len(columns)  # These are shown however narrow the terminal.
     titles = summary.get("descriptions") or [", ".join(own[:HEADLINE_WORDS]) for own in summary.get("words", [])]
     room = width - min(max(map(len, titles), default=-2), MAX_TITLE) - 2
     for name in _shown_names(summary):
         if name in summary["columns"] or len(summary["centres"]) <= MAX_COLUMNS:  # An embedding's slots say nothing.
             columns.append((visible(name), _cells(summary, name)))
     table, used = Table(box=None, pad_edge=False), 0
-    for name, cells in columns:
-        used += min(max(map(len, [name, *cells])), MAX_CELL) + 2
-        if used <= room or len(table.columns) < 3:
-            table.add_column(Text(printable(name)), justify="right", max_width=MAX_CELL, no_wrap=True)
+    for place, (name, cells) in enumerate(columns):
+        used += (needed := min(max(map(len, [name, *cells])), MAX_CELL)) + 2
+        if used <= room or place < n_asked:
+            justify: JustifyMethod = "left" if names and place == 1 else "right"
+            least = needed if place < n_asked else None
+            table.add_column(Text(printable(name)), justify=justify, min_width=least, max_width=MAX_CELL, no_wrap=True)
     shown = [cells[:max_clusters] for _, cells in columns[: len(table.columns)]]
-    n_hidden = len(summary["centres"]) + 3 - len(shown)
+    n_hidden = len(summary["centres"]) + n_asked - len(shown)
     if titles:
         table.add_column("description", max_width=MAX_TITLE, no_wrap=True)
         shown.append(titles[:max_clusters])
@@ -96,15 +107,17 @@ def _cells(summary: dict[str, Any], name: str) -> list[str]:
     """One column of the centres. A mode comes with its share, since the commonest value may still be a rare one."""
     values, shares = summary["centres"][name], summary.get("mode_shares", {}).get(name)
     if shares is None:
-        return [NO_VALUE if value is None else _spell(value) for value in values]
+        is_place = summary["parameters"].get("metric") == "haversine"
+        spell = degrees if is_place or name in (find_coordinates(summary["columns"]) or ()) else number
+        return [NO_VALUE if value is None else _spell(value, spell) for value in values]
     return [
         NO_VALUE if share is None else f"{short(printable(_spell(value)), MAX_CELL - 5)} {percent(share, 0):>4}"
         for value, share in zip(values, shares, strict=True)
     ]
 
 
-def _spell(value: Any) -> str:
-    return number(value) if isinstance(value, float) else visible(None if value is None else str(value))
+def _spell(value: Any, spell_float: Callable[[float], str] = number) -> str:
+    return spell_float(value) if isinstance(value, float) else visible(None if value is None else str(value))
 
 
 def _legend(summary: dict[str, Any]) -> list[str]:
@@ -125,6 +138,9 @@ def _legend(summary: dict[str, Any]) -> list[str]:
 
 def _closing(summary: dict[str, Any]) -> list[str]:
     lines = _legend(summary)
+    for total in total_columns(summary):
+        missing = f", leaving out {counted(total.n_missing, 'missing value')}" if total.n_missing else ""
+        lines.append(f"Total {total.name} of all rows: {total.whole.sum}{missing}.")
     for name, level in summary.get("levels", {}).items():
         where = f" in the column {level['column']}," if "column" in level else ""
         if name == COARSE:

@@ -1,6 +1,7 @@
 """The base of all estimators: taking any input, and giving results in its kind."""
 
 import warnings
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar, Self
@@ -11,7 +12,10 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags, check_array
 
 from daskclust.errors import ClusteringWarning, InputError
+from daskclust.estimators.named_frames import with_names
+from daskclust.estimators.reporting import make_report
 from daskclust.explain.profile import Profile
+from daskclust.features.selection import as_names
 from daskclust.io.inputs import open_source
 from daskclust.io.source import RowFunction, Source
 from daskclust.io.storage import PathLike, locate
@@ -21,7 +25,9 @@ from daskclust.methods.operations import Fit
 from daskclust.model.levels import MAIN
 from daskclust.model.model import Model
 from daskclust.model.model_file import to_bytes
+from daskclust.model.names import check_names, name_column, names_by_slot
 from daskclust.model.numbering import renumbered
+from daskclust.report.document import Report
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +50,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
         Parameters
         ----------
-        X : array, DataFrame, Arrow table, Dask array, Dask DataFrame, or Parquet path(s)
+        X : array, pandas or Polars DataFrame, Arrow table, Dask array, Dask DataFrame, or Parquet path(s)
         y : ignored
         sample_weight : array-like of shape (n_rows,), or the name of a column, optional
             A weight of four counts as four copies of the row.
@@ -65,11 +71,23 @@ class Clusterer(ClusterMixin, BaseEstimator):
         return self._map_rows(X, self.model_.labeller(level).labels, NO_LABELS)
 
     def label(self, X: Any, column: str = "cluster", level: str = MAIN) -> Any:
-        """The same frame with one more column, of labels. Dask and Parquet input give a lazy frame."""
-        source = self._align(X, find_types=False, added_columns=(column,))
-        if column in source.schema.names:
-            raise InputError(f"the input already has a column {column!r}. Give the labels another name")
-        return source.with_column(column, self.model_.labeller(level).labels, self.columns_)
+        """The same kind of frame with a column of labels, and one of names if the clusters have any.
+
+        Dask and Parquet input give a lazy frame.
+        """
+        clusters = self.model_.level(level)
+        added = (column, name_column(column)) if clusters.names else (column,)
+        source = self._align(X, find_types=False, added_columns=added)
+        if taken := [name for name in added if name in source.schema.names]:
+            raise InputError(f"the input already has a column {taken[0]!r}. Give the labels another name")
+        frame = source.with_column(column, self.model_.labeller(level).labels, self.columns_)
+        return with_names(names_by_slot(clusters), column, frame) if clusters.names else frame
+
+    def name_clusters(self, names: Mapping[int, str]) -> Self:
+        """Name some of the clusters, by their numbers. Others keep the names they have, and "" removes one."""
+        check_names(self.model_.clusters, names)
+        self._fit = replace(self._fitted(), model=self.model_.named(names))
+        return self
 
     def describe(self, X: Any, level: str = MAIN, text_column: str | None = None) -> "pd.DataFrame":
         """A row for each cluster: its size in `X`, a plain description, and each column's typical value.
@@ -82,10 +100,39 @@ class Clusterer(ClusterMixin, BaseEstimator):
         """Label `X`, and summarise it by cluster in one pass, for `daskclust.plot`."""
         return operations.profile(self.model_, self._align(X), level, text_column)
 
+    def report(
+        self,
+        X: Any,
+        path: PathLike | None = None,
+        *,
+        title: str | None = None,
+        totals: str | Sequence[str] | None = None,
+        text_column: str | None = None,
+    ) -> Report:
+        """The command's page about the rows of `X`, as a string of HTML that a notebook shows.
+
+        Parameters
+        ----------
+        X : as for `predict`
+        path : path or URL, optional
+            Also write the page there.
+        title : str, optional
+        totals : list of str, optional
+            Give each cluster's sum and share of these columns.
+        text_column : str, optional
+            Describe the clusters by their telling words there.
+        """
+        page = make_report(self.model_, self._align(X), title, as_names(totals), text_column, repr(self))
+        if path is not None:
+            storage, place = locate(path)
+            storage.write(place, page.encode())
+        return page
+
     def keep_numbers_of(self, previous: "Clusterer", X: Any) -> Self:
         """Renumber the clusters after those of an earlier model that share most rows of `X` with them.
 
         A number whose cluster has gone is not used again, so `cluster_ids_` may then have gaps.
+        A cluster with no name takes that of the earlier one.
         """
         old_ids = self.cluster_ids_
         self._fit, new_ids = self._fitted().keep_numbers_of(previous.model_, self._open(X))
@@ -121,6 +168,7 @@ class Clusterer(ClusterMixin, BaseEstimator):
 
     n_clusters_ = property(lambda self: len(self.model_.clusters.ids))
     cluster_ids_ = property(lambda self: self.model_.clusters.ids.copy())
+    cluster_names_ = property(lambda self: dict(self.model_.clusters.names))
     sizes_ = property(lambda self: self.model_.clusters.sizes.copy())
     columns_ = property(lambda self: list(self.model_.pipeline.columns))
     left_out_ = property(lambda self: dict(self.model_.inputs.left_out))

@@ -105,18 +105,20 @@ def _traits(columns: Sequence[Column], cluster: int, min_strength: float) -> lis
     return [_of_number(one, cluster) if isinstance(one, Numbers) else _of_category(one, cluster) for one in strong]
 
 
-def _of_number(column: Numbers, cluster: int) -> Trait:
+def range_of(column: Numbers, cluster: int) -> str:
     low, *_, high = column.quantiles[cluster].tolist()
-    ends = dict.fromkeys(column.spell(value, high - low) for value in (low, high))
+    text = " to ".join(dict.fromkeys(column.spell(value, high - low) for value in (low, high)))
+    missing = column.missing[cluster]
+    return f"{text} ({percent(missing, 0)} missing)" if missing >= NOTABLY_MISSING else text
+
+
+def _of_number(column: Numbers, cluster: int) -> Trait:
     rank, deviation = column.rank[cluster], column.deviation[cluster]
-    lower, higher = ("early", "late") if column.unit and not column.unit.startswith("duration") else ("low", "high")
+    lower, higher = ("early", "late") if column.is_moment else ("low", "high")
     is_high, is_low = rank > HIGH_RANK and deviation > HIGH_DEVIATION, rank < LOW_RANK and deviation < LOW_DEVIATION
     level = higher if is_high else lower if is_low else "mid"
     degree = "" if level == "mid" else next(word for least, word in DEGREES if abs(deviation) >= least)
-    detail = " to ".join(ends)
-    if column.missing[cluster] >= NOTABLY_MISSING:
-        detail += f" ({percent(column.missing[cluster], 0)} missing)"
-    return Trait(visible(column.name), detail, f"{degree}{level} {short(visible(column.name))}")
+    return Trait(visible(column.name), range_of(column, cluster), f"{degree}{level} {short(visible(column.name))}")
 
 
 def _of_category(column: Categories, cluster: int) -> Trait:

@@ -15,7 +15,7 @@ from daskclust.features.pipeline import FeaturePipeline, NumberColumn
 from daskclust.features.roles import is_code_name
 from daskclust.features.selection import ID_NAME
 from daskclust.features.steps import LimitTails
-from daskclust.formatting import number, visible
+from daskclust.formatting import degrees, number, visible
 from daskclust.geometry.division import divide_or_zero
 from daskclust.io import arrow_types
 
@@ -58,9 +58,16 @@ class Numbers:
     """Each cluster's mean, in standard deviations from the overall one, on the scale that was clustered."""
     unit: str | None = None
     is_slot: bool = False
+    is_coordinate: bool = False
+
+    @property
+    def is_moment(self) -> bool:
+        return self.unit is not None and not self.unit.startswith("duration")
 
     def spell(self, value: float, step: float = 0) -> str:
         """With only the digits that matter beside `step`."""
+        if self.is_coordinate:
+            return degrees(value)
         if self.unit:
             try:
                 with np.errstate(invalid="raise"):
@@ -137,6 +144,22 @@ def profile_column(name: str, column: pa.ChunkedArray, groups: Groups, pipeline:
     means = np.array([np.nan_to_num(part).sum(axis=0) / len(part) for part in groups.split(matrix) if len(part)])
     for slot in np.sort(np.argsort(-within_one(means).var(axis=0), kind="stable")[:MAX_SLOTS]):
         yield from _numbers(f"{name}[{slot}]", matrix[:, slot], matrix[:, slot], groups, is_clustered, is_slot=True)
+
+
+def numbers_in(table: pa.Table, column: Numbers, pipeline: FeaturePipeline) -> np.ndarray:
+    """A described column's value in each row of a sample, or NaN."""
+    name, _, slot = column.name.removesuffix("]").rpartition("[") if column.is_slot else (column.name, "", "0")
+    fitted = next((own for own in pipeline.numbers if own.name == name and own.unit == column.unit), None)
+    matrix = numeric.read_matrix(table[name], name, column.unit, width=fitted.width if fitted else 1)
+    return _as_clustered(measurable(matrix[:, int(slot)]), None if column.is_slot else fitted)[0]
+
+
+def values_in(table: pa.Table, column: Categories) -> np.ndarray:
+    """Each row's place among a described column's values. One that is not shown has the place after the last."""
+    ((values, places),) = encoded(pa.chunked_array([table[column.name].combine_chunks()]), column.name)
+    shown = {value: place for place, value in enumerate(column.values)}
+    texts = [*values.cast(TEXT).to_pylist(), None]
+    return np.array([shown.get(visible(text), len(column.values)) for text in texts])[places]
 
 
 def _as_clustered(values: np.ndarray, fitted: NumberColumn | None) -> tuple[np.ndarray, np.ndarray]:

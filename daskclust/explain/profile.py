@@ -1,14 +1,15 @@
 """All that is known of a labelled dataset. The report, the plots and `describe` all draw on this."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from daskclust.explain.axes import axis_titles
 from daskclust.explain.descriptions import NOT_SAMPLED, Description, describe_clusters, with_words
-from daskclust.explain.distributions import MIN_ROWS, Column, Groups, measurable, profile_column
+from daskclust.explain.distributions import MIN_ROWS, Column, Groups, Numbers, measurable, profile_column
 from daskclust.explain.picture import Picture, flattened, silhouettes, within_one
 from daskclust.explain.tally import LEAST_QUOTA, Sample, Tally
 from daskclust.explain.words import telling_words
@@ -20,6 +21,7 @@ from daskclust.formatting import visible
 from daskclust.geometry.cells import Cells, as_cells
 from daskclust.io import arrow_types
 from daskclust.model.levels import Headline
+from daskclust.model.names import name_of
 from daskclust.model.predictor import UNPLACED
 
 if TYPE_CHECKING:
@@ -41,6 +43,7 @@ class Profile:
     headlines: dict[int, Headline]
     """Those that the model has already. They stay, whatever rows it is shown."""
     text_column: str | None = None
+    names: dict[int, str] = field(default_factory=dict)
 
     @property
     def clustered(self) -> list[str]:
@@ -61,6 +64,11 @@ class Profile:
         found: list[Column] = []
         for name in dict.fromkeys([*self.clustered, *rows.table.column_names]) if len(rows.labels) else ():
             found += profile_column(name, rows.table[name], groups, self.pipeline)
+        places = self._map_columns or find_coordinates(rows.table.column_names) or []
+        found = [
+            replace(own, is_coordinate=True) if own.name in places and isinstance(own, Numbers) else own
+            for own in found
+        ]
         return sorted(found, key=lambda column: -2 if column.is_clustered else -column.strength.mean())
 
     @cached_property
@@ -114,8 +122,11 @@ class Profile:
             arrow_types.is_number(kind) and not arrow_types.is_list(kind) for kind in kinds
         )
         if len(kinds) > 2 or not are_plain:
-            labels, points = self._embedded
-            return flattened(points, labels, self.tally.sizes)
+            rows, points = self._embedded_rows
+            picture = flattened(points, rows.labels, self.tally.sizes)
+            if picture.cells:
+                return picture
+            return picture._replace(axes=axis_titles(picture.points, rows.table, self.columns, self.pipeline))
         rows = self.sample.take(np.flatnonzero(self.sample.labels != UNPLACED))
         names = (self._map_columns or self.clustered[::-1])[::-1]
         units = {column.name: column.unit for column in self.pipeline.numbers}
@@ -145,6 +156,8 @@ class Profile:
             "description": list(map(str, self.descriptions)),
         }
         table["separation"] = self.separation
+        if self.names:
+            table = {"name": [name_of(self.names, label) for label in self.ids.tolist()]} | table
         if self.text_column:
             table["words"] = self.words
         for column in self.columns:
@@ -157,8 +170,13 @@ class Profile:
             return self.clustered
         return find_coordinates(self.clustered) if len(self.clustered) == 2 else None
 
-    @cached_property
+    @property
     def _embedded(self) -> tuple[np.ndarray, np.ndarray]:
+        rows, points = self._embedded_rows
+        return rows.labels, points
+
+    @cached_property
+    def _embedded_rows(self) -> tuple[Sample, np.ndarray]:
         """More rows of larger clusters, but some of each."""
         labels = self.sample.labels
         weights = np.sqrt(self.tally.counts[labels - UNPLACED] / self.tally.counts.sum())
@@ -168,4 +186,4 @@ class Profile:
         with np.errstate(over="ignore", invalid="ignore"):  # A row too far out for its floats is left out.
             points = self.as_points(self.pipeline.encode(rows.table).rows)
         is_finite = np.isfinite(points).all(axis=1)
-        return rows.labels[is_finite], points[is_finite]
+        return rows.take(np.flatnonzero(is_finite)), points[is_finite]

@@ -1,5 +1,6 @@
-"""One reduction over labelled rows: exact counts and distances, and a bounded sample of each cluster."""
+"""One reduction over labelled rows: exact counts, distances and totals, and a bounded sample of each cluster."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from daskclust.engine.blocks import position_hashes
 from daskclust.engine.partitions import count_from, total
 from daskclust.errors import InputError
 from daskclust.explain.distributions import MIN_ROWS
+from daskclust.explain.totals import Total, add_up, check_totals, merge_totals
 from daskclust.io import arrow_types
 from daskclust.io.arrow_types import plain_type
 from daskclust.io.source import INDEX, Source
@@ -48,6 +50,7 @@ class Tally:
     distances: np.ndarray
     """The sum of the rows' distances."""
     gaps: dict[str, int]
+    totals: dict[str, Total]
     sample: Sample | None
 
     n_rows = property(lambda self: int(self.counts.sum()))
@@ -78,10 +81,18 @@ class Tallier:
     max_rows: int
     text_column: str | None = None
     """The one whose words will be counted."""
+    totals: Sequence[str] = ()
+    """The columns to add up."""
 
     @classmethod
     def plan(
-        cls, labeller: Labeller, level: Level, source: Source, sampling: bool = True, text_column: str | None = None
+        cls,
+        labeller: Labeller,
+        level: Level,
+        source: Source,
+        sampling: bool = True,
+        text_column: str | None = None,
+        totals: Sequence[str] = (),
     ) -> "Tallier":
         """Sample the features and every other column that can be described."""
         features, is_index = set(labeller.pipeline.columns), lambda name: source.structural.get(name) == INDEX
@@ -90,11 +101,13 @@ class Tallier:
         ]
         width = len(sampled) + labeller.pipeline.width
         check_text_column(source, text_column)
+        check_totals(source, totals)
         sampled = list(dict.fromkeys([*sampled, text_column])) if text_column else sampled
         n_rows = min(SAMPLE_ROWS, SAMPLE_VALUES // width)
         quota = int(np.clip(n_rows // (len(level.ids) + 1), LEAST_QUOTA, MOST_QUOTA))
         max_rows = max(MAX_VALUES // width, SAMPLE_ROWS + MOST_QUOTA)  # Never so few as to cut a favoured label.
-        return cls(labeller, _ranks(level), sampled if sampling or text_column else [], quota, max_rows, text_column)
+        sampled = sampled if sampling or text_column else []
+        return cls(labeller, _ranks(level), sampled, quota, max_rows, text_column, totals)
 
     def label_and_tally(self, numbered: tuple[int, pa.Table]) -> Tally:
         start, table = numbered
@@ -107,19 +120,22 @@ class Tallier:
         counts = np.bincount(slots, minlength=len(self.ranks))
         sums = np.bincount(slots, np.nan_to_num(distances) if counts[0] else distances, len(counts))
         gaps = self.labeller.pipeline.gaps(table) if counts[0] else {}
+        totals = {name: add_up(table[name], name, slots, len(counts)) for name in self.totals}
+        exact = Tally(counts, sums, gaps, totals, None)
         if not self.sampled:
-            return Tally(counts, sums, gaps, None)
+            return exact
         hashes = position_hashes(start, len(table))
         chosen = np.sort(self._lowest(slots, counts, hashes))
         try:
             rows = pa.table([self._take(table[name], chosen, name) for name in self.sampled], self.sampled)
         except pa.ArrowException:  # The sample is only for the report, which must never cost the labels.
-            return Tally(counts, sums, gaps, None)
-        return Tally(counts, sums, gaps, Sample(rows, labels[chosen], hashes[chosen]))
+            return exact
+        return replace(exact, sample=Sample(rows, labels[chosen], hashes[chosen]))
 
     def merge(self, tallies: list[Tally]) -> Tally:
         gaps = {name: sum(tally.gaps.get(name, 0) for tally in tallies) for name in self.labeller.pipeline.columns}
-        merged = Tally(total([t.counts for t in tallies]), total([t.distances for t in tallies]), gaps, None)
+        totals = {name: merge_totals([tally.totals[name] for tally in tallies]) for name in self.totals}
+        merged = Tally(total([t.counts for t in tallies]), total([t.distances for t in tallies]), gaps, totals, None)
         if any(tally.sample is None for tally in tallies):
             return merged
         tables, *arrays = zip(*(tally.sample for tally in tallies), strict=True)

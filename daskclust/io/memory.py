@@ -54,7 +54,7 @@ class MemorySource(Source):
         values = self.map_rows(function, columns, np.empty(0, np.int32))
         if isinstance(self.data, pa.Table):
             return self.data.append_column(result_field(name, pa.int32()), pa.array(values))
-        return with_values(pd.DataFrame(self.data), name, values)
+        return with_values(self.data if isinstance(self.data, pd.DataFrame) else pd.DataFrame(self.data), name, values)
 
     def _read(self, columns: Sequence[str], is_packed: bool) -> Partitions[pa.Table]:
         ends = np.cumsum([0, *self.lengths(columns)])

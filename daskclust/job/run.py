@@ -9,6 +9,7 @@ from typing import Any
 from daskclust.engine.cluster import connect
 from daskclust.errors import InputError, listed
 from daskclust.explain.tally import Tallier, check_text_column
+from daskclust.explain.totals import check_totals
 from daskclust.features.completeness import require_most_placed
 from daskclust.io.files import Dataset, find_dataset
 from daskclust.io.hive import check_keys
@@ -27,6 +28,7 @@ from daskclust.methods.registry import METHODS
 from daskclust.model.levels import COARSE, FINE, MAIN
 from daskclust.model.model import Model
 from daskclust.model.model_file import to_bytes
+from daskclust.model.names import check_names, name_column, names_by_slot, unknown_numbers
 
 log = logging.getLogger(__name__)
 
@@ -52,24 +54,28 @@ def run(job: Job) -> dict[str, Any]:
         source = _open(job, dataset)
         _check_input(job, source, added_columns, earlier)
         fit, source = _fit_and_rows(job, source, earlier)
-        written = _written_columns(job, source, added_columns)
+        model, written = fit.model.named(job.names), _written_columns(job, source, added_columns)
         if job.keep_columns:
-            source = source.with_columns({*written, *fit.model.pipeline.columns, *filter(None, [job.text_column])})
+            described = [*job.totals, *filter(None, [job.text_column])]
+            source = source.with_columns({*written, *model.pipeline.columns, *described})
 
         talliers = {
-            name: Tallier.plan(fit.labeller(name), level, source, job.report, job.text_column)
-            for name, level in fit.model.levels.items()
+            name: Tallier.plan(fit.labeller(name), level, source, job.report, job.text_column, job.totals)
+            for name, level in model.levels.items()
         }
         columns = {level: job.column_of(level) for level in talliers}
-        labelling = Labelling(talliers, columns, job.distance_column)
+        names = names_by_slot(model.clusters) if _has_names(job, earlier) else None
+        labelling = Labelling(talliers, columns, job.distance_column, names)
         tallies = write_rows(source, staged, labelling.label, labelling.merge, written, job.partition_by)
-        tally, model = tallies[MAIN], fit.model
+        tally = tallies[MAIN]
         require_most_placed(tally.n_unplaced, tally.n_rows, tally.gaps)
         if job.action == "fit":
             model = model.with_level(MAIN, replace(model.clusters, baseline=tally.baseline(model.clusters.ids)))
 
         summary = describe_run(job, model, tallies, time.monotonic() - started)
         summary["notes"] += [*job.notes, *dataset.notes, *source.type_keeper.notes]
+        if problem := unknown_numbers(model.clusters, job.names):  # Not worth the loss of a finished fit.
+            summary["notes"].append(f"Not all of --names was used: {problem}.")
         if job.report or job.text_column:
             model = explain(job, staged, model, tallies, summary)
         log.info("Saving the model")
@@ -101,6 +107,7 @@ def _fit_and_rows(job: Job, source: ParquetSource, earlier: Model | None) -> tup
         raise InputError(f"{job.action} needs a model. Give a model file or a run's folder")
     source.require(earlier.pipeline.columns)
     if job.action == "predict":
+        check_names(earlier.clusters, job.names)
         return Fit(earlier), source
     if not METHODS[earlier.method].can_update:
         raise InputError(f"a model of the method {earlier.method} cannot be updated. Fit again, with --keep-numbers")
@@ -118,9 +125,16 @@ def _added_columns(job: Job, earlier: Model | None) -> dict[str, str]:
     """With the flag that names each."""
     levels = earlier.levels if earlier and job.action != "fit" else [MAIN, *job.parameters.keys() & {COARSE, FINE}]
     columns = dict.fromkeys(map(job.column_of, levels), "--label-column")
+    if _has_names(job, earlier):
+        columns[name_column(job.label_column)] = "--label-column"
     if job.distance_column in columns:
         raise InputError(f"--label-column and --distance-column must differ, but both give {job.distance_column!r}")
     return columns | ({job.distance_column: "--distance-column"} if job.distance_column else {})
+
+
+def _has_names(job: Job, earlier: Model | None) -> bool:
+    """Known before the fit, so that the columns written never depend on the clusters found."""
+    return any(((earlier.clusters.names if earlier else {}) | job.names).values())
 
 
 def _written_columns(job: Job, source: ParquetSource, added_columns: dict[str, str]) -> list[str]:
@@ -137,8 +151,11 @@ def _check_input(job: Job, source: ParquetSource, added_columns: dict[str, str],
     for name, flag in added_columns.items():
         if name in source.schema.names and not job.keep_columns:
             raise InputError(f"the input already has a column {name!r}. Choose another name with {flag}")
+    if (key := name_column(job.label_column)) in job.partition_by and key not in {*added_columns, *source.schema.names}:
+        raise InputError(f"--partition-by names {key!r}, but the clusters have no names. Give them some with --names")
     source.require(written := _written_columns(job, source, added_columns))
     check_text_column(source, job.text_column)
+    check_totals(source, job.totals)
     check_keys(source.with_columns(written).schema, job.partition_by)
     if len(set(job.partition_by)) < len(job.partition_by):
         raise InputError(f"--partition-by names a column twice in {listed(job.partition_by)}")

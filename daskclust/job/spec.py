@@ -32,6 +32,10 @@ class Job:
     label_column: str = "cluster"
     distance_column: str | None = None
     text_column: str | None = None
+    names: dict[int, str] = field(default_factory=dict)
+    """By label, over those that the model has."""
+    totals: Sequence[str] = ()
+    title: str | None = None
     cluster: ClusterOptions = field(default_factory=ClusterOptions)
     command: str = ""
     notes: Sequence[str] = ()

@@ -1,6 +1,6 @@
 """Fitting, updating, describing and loading a model of any method. The job and the estimators both sit on these."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import partial
 from typing import Any, Self
@@ -48,10 +48,11 @@ class Fit:
         return replace(self.model.labeller(level), predictor=self.exact_predictor or self.model.predictor)
 
     def keep_numbers_of(self, previous: Model, source: Source) -> tuple[Self, np.ndarray]:
-        """Renumbered after an earlier model; and the new number of each cluster, in their old order."""
+        """Renumbered and named after an earlier model; and the new number of each cluster, in their old order."""
         ids, next_id = self.model.inherited_ids(previous, source)
         exact = self.exact_predictor and self.exact_predictor.reordered(np.argsort(ids))
         model = self.model.renumbered(ids, next_id)
+        model = model.named(previous.clusters.names | model.clusters.names)
         for name in sorted(model.levels.keys() & previous.levels.keys() - {MAIN}):
             model = model.renumbered(*model.inherited_ids(previous, source, name), name)
         return replace(self, model=model, exact_predictor=exact, labels=None), ids
@@ -114,10 +115,13 @@ def update(model: Model, new: NewRows, weights: Any, values: Mapping[str, Any]) 
     return replace(model, diagnostics=Diagnostics([], k_choice, changes), ledger=new.ledger)
 
 
-def profile(model: Model, source: Source, level: str = MAIN, text_column: str | None = None) -> Profile:
+def profile(
+    model: Model, source: Source, level: str = MAIN, text_column: str | None = None, totals: Sequence[str] = ()
+) -> Profile:
     """Label the rows, and summarise them by cluster, in one pass."""
-    tallier = Tallier.plan(model.labeller(level), model.level(level), source, text_column=text_column)
-    tables = numbered(source.read(tallier.sampled), source.lengths(tallier.sampled))
+    tallier = Tallier.plan(model.labeller(level), model.level(level), source, text_column=text_column, totals=totals)
+    columns = list(dict.fromkeys([*tallier.sampled, *totals]))
+    tables = numbered(source.read(columns), source.lengths(columns))
     if (tally := tables.map(tallier.label_and_tally).reduce(tallier.merge, "Describing clusters")) is None:
         raise InputError("the input has no rows")
     require_most_placed(tally.n_unplaced, tally.n_rows, tally.gaps)
@@ -128,8 +132,9 @@ def profile_of(model: Model, tally: Tally, level: str = MAIN, text_column: str |
     if tally.sample is None:
         raise InputError("a column has a type or a value that cannot be sampled")
     as_points, clusters = partial(METHODS[model.method].algorithm.as_points, model), model.levels[level]
+    sample = tally.sample.by_label()
     return Profile(
-        tally, tally.sample.by_label(), clusters.ids, model.pipeline, as_points, clusters.headlines, text_column
+        tally, sample, clusters.ids, model.pipeline, as_points, clusters.headlines, text_column, names=clusters.names
     )
 
 

@@ -1,5 +1,6 @@
 """A level of labels: its clusters' numbers and sizes."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import NamedTuple, Self
@@ -51,7 +52,7 @@ class Level:
     headlines: dict[int, Headline] = field(default_factory=dict)
     """By label, as they were first given to the clusters."""
     names: dict[int, str] = field(default_factory=dict)
-    """By label, as the user gave them."""
+    """By label, as the user gave them. Noise and incomplete rows may have one too."""
 
     @property
     def main_positions(self) -> np.ndarray:
@@ -86,7 +87,13 @@ class Level:
             members=members,
             parts=self.parts,
             headlines=self.headlines,
+            names=self.names,
         )
+
+    def named(self, names: Mapping[int, str]) -> Self:
+        """With these names over its own. An empty one removes a name, and one for no cluster is dropped."""
+        ids, merged = set(self.ids.tolist()), self.names | {int(label): name for label, name in names.items()}
+        return replace(self, names={i: name for i, name in sorted(merged.items()) if name and (i < 0 or i in ids)})
 
     def following(self, order: np.ndarray) -> Self:
         """After the main clusters were put in this order."""
@@ -99,5 +106,7 @@ class Level:
         headlines = {
             int(new): self.headlines[old] for old, new in zip(self.ids, ids, strict=True) if old in self.headlines
         }
-        level = self.of(self.sizes[order], ids[order], next_id)
+        new_ids = dict(zip(self.ids.tolist(), ids.tolist(), strict=True))
+        names = {new_ids.get(old, old): name for old, name in self.names.items()}
+        level = self.of(self.sizes[order], ids[order], next_id).named(names)
         return replace(level, members=np.argsort(order)[self.members], parts=self.parts, headlines=headlines)

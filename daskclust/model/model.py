@@ -1,5 +1,6 @@
 """The fitted model. It is a value: whatever would change it gives a new one."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Generic, NamedTuple, Self, TypeVar
 
@@ -63,6 +64,9 @@ class Model(Generic[P, S]):
 
     def with_level(self, name: str, level: Level) -> Self:
         return replace(self, levels=self.levels | {name: level})
+
+    def named(self, names: Mapping[int, str]) -> Self:
+        return self.with_level(MAIN, self.clusters.named(names))
 
     def inherited_ids(self, previous: "Model", source: Source, name: str = MAIN) -> tuple[np.ndarray, int]:
         """For each cluster, the number of the earlier one that it shares most rows with; and the next free number."""

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 from markupsafe import Markup
 
+from daskclust.explain.all_rows import ALL_ROWS
 from daskclust.explain.distributions import Categories, Numbers
 from daskclust.explain.method_charts import DensityProfile
 from daskclust.explain.picture import Picture
@@ -25,7 +26,8 @@ INK, PALE, PLAIN, ACCENT = "#1f2933", "#e4e7eb", CLUSTERS[0], CLUSTERS[5]
 
 def scatter(picture: Picture) -> Markup:
     picture, low, high = views.framed(picture)
-    span, left, has_axes, is_map = high - low, 70.0, picture.kind != "projection", picture.kind == "map"
+    span, has_ticks, is_map = high - low, picture.kind != "projection", picture.kind == "map"
+    left = 90.0 if picture.kind == "plain" else 70.0 if has_ticks else 30.0
     width, height = WIDTH - left - 20.0, 130.0 if picture.kind == "strip" else 500.0
     if is_map:
         aspect = span[0] * views.map_aspect(low, high) / span[1]
@@ -33,10 +35,14 @@ def scatter(picture: Picture) -> Markup:
         left += (WIDTH - 90 - width) / 2
     x, y = Scale(low[0], high[0], left, left + width), Scale(low[1], high[1], height + 10, 10)
     parts = []
-    if has_axes:
+    if has_ticks:
         spell_x, spell_y = (partial(views.spell_degrees, ends) if is_map else precise for ends in ("EW", "NS"))
         parts += x_axis(x, 10, height + 10, x.ticks(max(int(width // 110), 2)), spell_x)
         parts += y_axis(y, left, left + width, [] if picture.kind == "strip" else y.ticks(7), spell_y)
+    bottom = height + (34 if has_ticks else 16)
+    if not is_map:
+        parts += _axes(x, y, bottom, *views.axis_titles(picture))
+        bottom += 2 * LINE_HEIGHT
     pixels = np.column_stack([x(picture.points[:, 0]), y(picture.points[:, 1])])
     size = float(np.clip(330 / max(len(pixels), 1) ** 0.5, 2.2, 7))
     parts += _dots(pixels, picture.labels, size)
@@ -45,11 +51,11 @@ def scatter(picture: Picture) -> Markup:
         if not (np.abs(taken - spot) < [22, 15]).all(axis=1).any():
             parts.append(tag("text", str(label), x=spot[0], y=spot[1] + 5, class_="mark"))
             taken = np.vstack([taken, spot])
-    return canvas(WIDTH, height + (34 if has_axes else 20), "The rows on a plane, coloured by cluster", *parts)
+    return canvas(WIDTH, bottom, "The rows on a plane, coloured by cluster", *parts)
 
 
 def layout(profile: Profile) -> Markup:
-    """Pointing at a cluster shows its whole headline."""
+    """Pointing at a cluster shows its name or whole headline."""
     (picture, low, high), texts = views.framed(profile.picture), views.cell_texts(profile)
     cell = min(WIDTH / (high[0] - low[0]), MAX_CELL)
     corner = np.array([(WIDTH - cell * (high[0] - low[0])) / 2, 0]) - cell * low
@@ -57,13 +63,13 @@ def layout(profile: Profile) -> Markup:
     parts = [tag("path", d=path, class_="links")]
     parts += _dots(corner + cell * picture.points, picture.labels, cell * views.DOT_WIDTH)
     size = min(cell * views.cell_type_size(texts), MAX_TYPE)
-    titles = dict(zip(profile.ids.tolist(), profile.descriptions, strict=True))
+    titles = views.captions(profile)
     for label, middle in (picture.cells or {}).items():
         x, y = (corner + cell * middle).tolist()
         (name, *words), top = texts[label], y + cell * views.WORDS_TOP
         lines = [tag("text", name, x=x, y=y + size / 3)]
         lines += [tag("text", word, x=x, y=top + row * size * LEADING) for row, word in enumerate(words, 1)]
-        parts.append(tag("g", tag("title", f"{label}: {titles[label].title}"), *lines, class_="topic", font_size=size))
+        parts.append(tag("g", tag("title", f"{label}: {titles[label]}"), *lines, class_="topic", font_size=size))
     return canvas(WIDTH, cell * (high[1] - low[1]), "The clusters, each near those most like it", *parts)
 
 
@@ -144,6 +150,15 @@ def reachability(profile: DensityProfile) -> Markup:
     return canvas(HALF, HALF_HEIGHT, "The reachability plot", *parts)
 
 
+def _axes(x: Scale, y: Scale, bottom: float, across: str, up: str) -> list[Markup]:
+    upright = f"translate({LINE_HEIGHT} {(y.start + y.end) / 2:.0f}) rotate(-90)"
+    return [
+        tag("path", d=f"M{x.start:.0f} {y.end:.0f}V{y.start:.0f}H{x.end:.0f}", class_="axis"),
+        tag("text", across, x=(x.start + x.end) / 2, y=bottom + LINE_HEIGHT + 3, class_="title"),
+        tag("text", up, transform=upright, class_="title"),
+    ]
+
+
 def _dots(pixels: np.ndarray, labels: np.ndarray, size: float) -> list[Markup]:
     paths = []
     for label in np.unique(labels).tolist():
@@ -155,8 +170,10 @@ def _dots(pixels: np.ndarray, labels: np.ndarray, size: float) -> list[Markup]:
 
 def _rows(ids: np.ndarray) -> tuple[Scale, list[Markup]]:
     height = float(np.clip(400 / len(ids), 4, 22))
-    rows, named = Scale(0, 1, 0, height), range(0, len(ids), int(np.ceil(LINE_HEIGHT / height)))
-    return rows, [tag("text", str(ids[row]), x=28, y=rows(row + 0.5) + 4, text_anchor="end") for row in named]
+    rows, step = Scale(0, 1, 0, height), int(np.ceil(LINE_HEIGHT / height))
+    named = [*range(0, len(ids) - step, step), len(ids) - 1]  # The last may be all rows.
+    texts = {row: "all" if ids[row] == ALL_ROWS else str(ids[row]) for row in named}
+    return rows, [tag("text", text, x=28, y=rows(row + 0.5) + 4, text_anchor="end") for row, text in texts.items()]
 
 
 def _scales(left: float, right: float, low: float, high: float) -> tuple[Scale, Scale]:

@@ -6,7 +6,8 @@ from typing import Any
 import jinja2
 import numpy as np
 
-from daskclust.explain.distributions import Categories
+from daskclust.explain.all_rows import ALL_ROWS, traits_of_all_rows, with_all_rows
+from daskclust.explain.distributions import MIN_ROWS, Categories
 from daskclust.explain.picture import MAX_DRAWN
 from daskclust.explain.profile import Profile
 from daskclust.formatting import counted, number, percent, some, visible
@@ -16,11 +17,14 @@ from daskclust.model.model import Model
 from daskclust.options import SCALINGS
 from daskclust.report import charts, views
 from daskclust.report.palette import colour, diverging
+from daskclust.report.totals import total_columns
 from daskclust.report.verdict import drift, judge, title, why_this_k
 
 MAX_CLUSTERS = MAX_DRAWN
 MAX_JOINED = 40  # Numbers of the clusters that a coarse one joins.
 MAX_NMI_COLUMNS = 16
+MAX_UNFOLDED, MIN_FOLDED = 15, 6  # Rows of a long table that show at first; and the fewest that are worth a click.
+MAX_KEYS = 12  # Clusters in a legend. Past about so many, colours repeat.
 MAX_RATIO = 1000  # Of distances. Beyond it the digits say nothing more, and the ratio may be infinite.
 
 
@@ -29,6 +33,8 @@ def render(model: Model, profiles: dict[str, Profile], summary: dict[str, Any]) 
     profile = profiles[MAIN]
     shown = profile.largest(MAX_CLUSTERS)
     verdict, is_fit = judge(shown, summary), summary["action"] == "fit"
+    columns = [with_all_rows(column, profile) for column in views.shown_columns(shown)]
+    rows = np.append(shown.ids, ALL_ROWS)
     page = _template().render(
         run=summary,
         title=title(summary),
@@ -40,10 +46,13 @@ def render(model: Model, profiles: dict[str, Profile], summary: dict[str, Any]) 
         drift=drift(shown, model.clusters.baseline) if not is_fit and shown.sizes.any() else None,
         scatter=charts.layout(shown) if shown.picture.cells else charts.scatter(shown.picture),
         max_joined=MAX_JOINED,
-        heat=views.heat_columns(shown),
+        totals=total_columns(summary),
+        all_rows=traits_of_all_rows(shown, profile),
+        keys=views.captions(shown) if len(shown.ids) <= MAX_KEYS else {},
+        heat=views.heat_columns(columns),
         panels=[
-            (c, *(charts.stacks(c, shown.ids) if isinstance(c, Categories) else (charts.boxes(c, shown.ids), [])))
-            for c in views.shown_columns(shown)
+            (c, *(charts.stacks(c, rows) if isinstance(c, Categories) else (charts.boxes(c, rows), [])))
+            for c in columns
         ],
         levels={name: _level_rows(summary["levels"][name], own) for name, own in profiles.items() if name != MAIN},
         why_this_k=why_this_k(summary),
@@ -77,11 +86,17 @@ def _template() -> jinja2.Template:
         "times": _times,
         "colour": colour,
         "heat": diverging,
+        "total_columns": total_columns,
+        "n_unfolded": _n_unfolded,
     }
     template, style = (
         files(__package__).joinpath(name).read_text(encoding="utf-8") for name in ("page.html", "page.css")
     )
-    return environment.from_string(template, {"style": style})
+    return environment.from_string(template, {"style": style, "min_rows": MIN_ROWS})
+
+
+def _n_unfolded(n_rows: int) -> int:
+    return MAX_UNFOLDED if n_rows >= MAX_UNFOLDED + MIN_FOLDED else n_rows
 
 
 def _times(ratio: float) -> str:

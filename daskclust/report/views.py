@@ -42,10 +42,10 @@ def shown_columns(profile: Profile) -> list[Column]:
     return [column for column in profile.columns if visible(column.name) in named]
 
 
-def heat_columns(profile: Profile) -> list[Heat]:
+def heat_columns(columns: list[Column]) -> list[Heat]:
     """A number's median in each cluster, or the value of a category that sets the cluster apart."""
     heat = []
-    for column in shown_columns(profile):
+    for column in columns:
         if isinstance(column, Categories):
             shares = np.take_along_axis(column.shares, column.telling[:, None], axis=1)[:, 0]
             texts = [
@@ -78,6 +78,11 @@ def mostly_missing(column: Numbers) -> list[int]:
 def chosen_k(k_choice: KChoice, clusters: Level) -> int:
     """The k that was chosen by its score, before the fit added small groups or an update added clusters."""
     return len(clusters.baseline.ids) - k_choice.n_small
+
+
+def axis_titles(picture: Picture) -> list[str]:
+    """A projection has no units, so an arrow says which way its columns go."""
+    return [f"{name} →" if picture.kind == "projection" else name and short(name, 70) for name in picture.axes]
 
 
 def map_aspect(low: np.ndarray, high: np.ndarray) -> float:
@@ -117,6 +122,12 @@ def framed(picture: Picture) -> tuple[Picture, np.ndarray, np.ndarray]:
     pad = np.where(has_span, (high - low) * 0.03, np.maximum(np.abs(high) * 0.01, 0.5))
     inside = ((points >= low) & (points <= high)).all(axis=1)
     return picture._replace(points=points[inside], labels=labels[inside]), low - pad, high + pad
+
+
+def captions(profile: Profile) -> dict[int, str]:
+    """Each cluster's name, or else its headline."""
+    pairs = zip(profile.ids.tolist(), profile.descriptions, strict=True)
+    return {label: profile.names.get(label, about.title) for label, about in pairs}
 
 
 def cell_texts(profile: Profile) -> dict[int, list[str]]:

@@ -4,7 +4,7 @@ import pytest
 
 from daskclust import CoupledKModes, GridKMeans
 from daskclust.cli.show import show
-from daskclust.job.summary import describe_model
+from daskclust.report.summary import describe_model
 from tests.report.runs import report
 from tests.support import as_frame, blobs
 

@@ -10,8 +10,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.latent_classes import planted
 from daskclust import ClusteringWarning, CoupledKModes, CoupledKPrototypes, InputError, load
-from daskclust.job.summary import describe_model
 from daskclust.metrics import matched_accuracy_score
+from daskclust.report.summary import describe_model
 from tests.methods.categorical.test_coupling import PUBLISHED
 from tests.support import flights, labels_in, public_folder, public_set, run, same_grouping, write_files
 

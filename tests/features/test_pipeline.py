@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from daskclust import GridKMeans, InputError
-from daskclust.job.summary import describe_model
+from daskclust.report.summary import describe_model
 from tests.support import as_frame, blobs, write_files
 
 VALUES = [1, 2, 3, None, 101, 102]

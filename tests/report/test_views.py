@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 
 from daskclust import GridKMeans
-from daskclust.report.views import heat_columns
+from daskclust.report.views import heat_columns, shown_columns
 from tests.support import as_frame, blobs
 
 ROWS, TRUTH = blobs()
@@ -11,7 +11,9 @@ ROWS, TRUTH = blobs()
 def cells(**others):
     frame = as_frame(ROWS).assign(**others)
     profile = GridKMeans(3, columns=["a", "b"]).fit(frame).profile(frame)
-    return {heat.name: heat.texts for heat in heat_columns(profile)}, " ".join(map(str, profile.descriptions))
+    return {heat.name: heat.texts for heat in heat_columns(shown_columns(profile))}, " ".join(
+        map(str, profile.descriptions)
+    )
 
 
 def test_no_long_number_of_an_unclustered_column_is_shown_whole():
@@ -36,4 +38,4 @@ def test_the_heat_map_has_every_column_that_a_headline_names():
     truth = rng.integers(24, size=4800)
     frame = pd.DataFrame(rng.normal(size=(4800, 24)) + 20 * np.eye(24)[truth]).add_prefix("x")
     profile = GridKMeans(24).fit(frame).profile(frame)
-    assert [column.name for column in heat_columns(profile)] == list(frame)
+    assert [column.name for column in shown_columns(profile)] == list(frame)

@@ -7,8 +7,8 @@ import pytest
 
 from daskclust import CoupledKPrototypes, GridKMeans
 from daskclust.cli.show import show
-from daskclust.job.summary import describe_model
 from daskclust.model.diagnostics import Diagnostics
+from daskclust.report.summary import describe_model
 from tests.report.runs import report
 from tests.support import blobs
 
@@ -48,7 +48,7 @@ def test_a_centre_has_no_value_where_most_of_its_cluster_has_none():
 def test_too_many_slots_are_not_listed(monkeypatch, capsys):
     model = GridKMeans(3).fit(pd.DataFrame({"embedding": list(blobs(width=4)[0])})).model_
     assert len(describe_model(model)["centres"]) == 4
-    monkeypatch.setattr("daskclust.job.summary.MAX_SLOT_VALUES", 11)
+    monkeypatch.setattr("daskclust.report.summary.MAX_SLOT_VALUES", 11)
     show(summary := describe_model(model), as_json=False)
     assert summary["centres"] == {}
     assert "The centres are too many to list" in capsys.readouterr().out
