@@ -113,3 +113,14 @@ def test_no_two_texts_overlap_in_the_picture_of_a_hundred_topics(browser, tmp_pa
     assert len(set(owners)) == 100
     assert len(boxes) > 250
     assert not (starts_before_end & starts_before_end.T & (owners[:, None] != owners)).any()
+
+
+def test_a_long_table_folds_between_rows_and_keeps_its_last_line(browser, tmp_path):
+    run("fit", write_files(tmp_path / "in", as_frame(blobs([20] * 40)[0])), "-k", 40, "--out", tmp_path / "run")
+    page = browser.new_page()
+    page.goto((tmp_path / "run" / "report.html").as_uri())
+    assert page.locator("#clusters tbody tr:visible").count() == 15
+    assert page.locator("#clusters tfoot").is_visible()
+    page.click("#clusters summary")
+    assert page.locator("#clusters tbody tr:visible").count() == 40
+    assert page.eval_on_selector_all(".scroll", "boxes => boxes.every(box => box.scrollHeight <= box.clientHeight)")
