@@ -6,7 +6,7 @@ from daskclust import CoupledKModes, GridKMeans
 from daskclust.cli.show import show
 from daskclust.report.summary import describe_model
 from tests.report.runs import report
-from tests.support import as_frame, blobs
+from tests.support import as_frame, blobs, fit_frame
 
 
 @pytest.fixture
@@ -59,3 +59,14 @@ def test_a_batch_is_told_from_the_model_and_the_runs_own_notes_are_shown(lines):
     assert shown[0] == "1 row labelled by a model of 3 clusters (kmeans)"
     assert "The sizes are of these rows, and the columns show the model's centres." in shown
     assert "Note: The report could not be written." in shown
+
+
+def test_names_and_totals_are_columns_of_the_table(lines, tmp_path):
+    rows, truth = blobs()
+    frame = as_frame(rows).assign(pay=np.where(np.arange(600) == truth.argmin(), np.nan, 1.25))
+    flags = "--columns", "a,b", "-k", 3, "--no-report", "--totals", "pay", "--names", "0=[red]\x1b", "--title", "Q1"
+    shown = lines(fit_frame(tmp_path, frame, *flags)[0])
+    assert shown[0] == "Q1"
+    assert "cluster name rows share total pay share a b" in shown
+    assert any(line.startswith(r"0 [red]\x1b 300 50.0% 373.75 49.9% ") for line in shown)
+    assert "Total pay of all rows: 748.75, leaving out 1 missing value." in shown

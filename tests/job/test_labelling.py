@@ -62,7 +62,7 @@ def test_totals_read_columns_that_are_not_kept_and_names_may_be_a_key(tmp_path, 
     whole = run("fit", write_files(tmp_path / "one", FRAME), "--out", tmp_path / "whole", *flags)
     slim = run("fit", write_files(tmp_path / "five", FRAME, 5), "--out", tmp_path / "slim", *flags, *shaping)
     assert slim["totals"] == whole["totals"]
-    assert slim["totals"]["price"]["sums"] == [str(FRAME.price[TRUTH == i].sum()) for i in range(3)]
+    assert slim["totals"]["price"]["sums"] == list(map(str, FRAME.price.groupby(TRUTH).sum()))
     assert slim["totals"]["n"]["sums"] == [300 * 2**62, 200 * (2**62 + 1), 100 * (2**62 + 2)]
     assert sum(slim["levels"]["coarse"]["totals"]["n"]["sums"]) == slim["totals"]["n"]["all"]["sum"]
     found = pd.read_parquet(tmp_path / "slim" / "labels")
@@ -74,7 +74,7 @@ def test_a_number_that_does_not_exist_costs_no_fit_but_stops_a_prediction(data, 
     summary = run("fit", data, "--out", tmp_path / "run", "--names", "1=B,3=D", *QUICK)
     assert summary["names"] == {"1": "B"}
     assert "no cluster 3 to name" in summary["notes"][-1]
-    with pytest.raises(InputError, match="no cluster 3 to name.*0, 1, 2"):
+    with pytest.raises(InputError, match=r"no cluster 3 to name.*0, 1, 2"):
         run("predict", tmp_path / "run", data, "--out", tmp_path / "next", "--names", "3=D")
 
 
