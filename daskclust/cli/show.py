@@ -108,7 +108,7 @@ def _cells(summary: dict[str, Any], name: str) -> list[str]:
     values, shares = summary["centres"][name], summary.get("mode_shares", {}).get(name)
     if shares is None:
         is_place = summary["parameters"].get("metric") == "haversine"
-        spell = degrees if is_place or name in (find_coordinates(summary["columns"]) or ()) else number
+        spell = degrees if is_place or name in (find_coordinates(list(summary["centres"])) or ()) else number
         return [NO_VALUE if value is None else _spell(value, spell) for value in values]
     return [
         NO_VALUE if share is None else f"{short(printable(_spell(value)), MAX_CELL - 5)} {percent(share, 0):>4}"

@@ -1,54 +1,61 @@
 """What the axes of a projection mean, in the columns that go with each."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
 from daskclust.explain.distributions import Categories, Column, numbers_in, values_in
+from daskclust.explain.picture import Picture
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.formatting import short, visible
 
 MIN_CORRELATION = 0.4  # A weaker trend is hard to see among the dots.
 MAX_NAMED, MAX_NAME = 2, 28  # More would not fit beside the upright axis.
+MAX_VALUES = 10  # Of a category, the commonest. A rarer one is too small a share to make a trend.
 UNNAMED = "first direction that parts the clusters", "second direction"
 
 
-def axis_titles(
-    plane: np.ndarray, table: pa.Table, columns: Sequence[Column], pipeline: FeaturePipeline
-) -> tuple[str, str]:
-    """What rises along each axis. `plane` holds the places of the table's rows."""
-    if not len(plane):
-        return UNNAMED
+class Trend(NamedTuple):
+    correlation: float
+    """Of a column's ranks with an axis."""
+    falling: str
+    rising: str
+
+
+def with_axes(picture: Picture, table: pa.Table, columns: Sequence[Column], pipeline: FeaturePipeline) -> Picture:
+    """A projection of the table's rows, with titles. Each axis is turned so that its first column rises along it."""
     echoes = {name for group in pipeline.copies for name in group[1:]}
     columns = [own for own in columns if own.is_clustered and own.name not in echoes]
-    across, up = (_title(list(_trends(_ranks(axis), table, columns, pipeline))) for axis in plane.T)
-    return across or UNNAMED[0], up or UNNAMED[1]
+    signs, titles = [], []
+    for axis, unnamed in zip(picture.points.T, UNNAMED, strict=True):
+        trends = [
+            own for own in _trends(_ranks(axis), table, columns, pipeline) if abs(own.correlation) >= MIN_CORRELATION
+        ]
+        named = sorted(trends, key=lambda own: -round(abs(own.correlation), 2))[:MAX_NAMED]
+        signs.append(-1 if named and named[0].correlation < 0 else 1)
+        titles.append(
+            ", ".join(own.rising if own.correlation * signs[-1] > 0 else own.falling for own in named) or unnamed
+        )
+    return picture._replace(points=picture.points * signs, axes=(titles[0], titles[1]))
 
 
-def _title(trends: list[tuple[float, str]]) -> str:
-    strongest = sorted(trends, key=lambda trend: -round(trend[0], 2))[:MAX_NAMED]
-    return ", ".join(words for strength, words in strongest if strength >= MIN_CORRELATION)
-
-
-def _trends(
-    axis: np.ndarray, table: pa.Table, columns: Sequence[Column], pipeline: FeaturePipeline
-) -> Iterator[tuple[float, str]]:
-    """For each column, the strength of its rank correlation with the axis, and that in words."""
+def _trends(axis: np.ndarray, table: pa.Table, columns: Sequence[Column], pipeline: FeaturePipeline) -> Iterator[Trend]:
     for column in columns:
-        name = visible(column.name)
+        name = short(visible(column.name), MAX_NAME)
         if isinstance(column, Categories):
             places = values_in(table, column)
-            found = [_correlation(axis, places == place) for place in range(len(column.values))]
+            found = [_correlation(axis, places == place) for place in range(min(len(column.values), MAX_VALUES))]
             best = int(np.abs(found).argmax())
             trait = short(f"{name} {column.values[best]}", MAX_NAME)
-            yield abs(found[best]), f"{'more' if found[best] > 0 else 'less'} often {trait}"
+            yield Trend(found[best], f"less often {trait}", f"more often {trait}")
         elif not column.is_slot:  # An embedding's slots tell a reader nothing.
             values = numbers_in(table, column, pipeline)
             is_present = ~np.isnan(values)
-            own = _correlation(axis[is_present], _ranks(values[is_present])) * is_present.mean()
+            correlation = _correlation(axis[is_present], _ranks(values[is_present]))
             lower, higher = ("earlier", "later") if column.is_moment else ("lower", "higher")
-            yield abs(own), f"{higher if own > 0 else lower} {short(name, MAX_NAME)}"
+            yield Trend(correlation, f"{lower} {name}", f"{higher} {name}")
 
 
 def _ranks(values: np.ndarray) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from math import isnan
 from typing import NamedTuple
 
 from daskclust.explain.distributions import MIN_ROWS, Categories, Column, Numbers
@@ -65,8 +66,21 @@ def describe_clusters(
         named = telling[cluster][: lengths[cluster] + (uses[briefest[cluster]] > 1)]
         *first, last = [trait.headline for trait in named] or [_without_traits(sizes[cluster], sizes, n_rows)]
         title = f"{', '.join(first)} and {last}" if first else last
-        descriptions.append(Description(Headline(title, [trait.column for trait in named]), own, others))
+        headline = Headline(title, [trait.column for trait in named])
+        if is_map and own:
+            own = sorted(own, key=lambda trait: trait.column)  # Each cluster's coordinates come in one order.
+            headline = headline if others else _whereabouts(columns, cluster)
+        descriptions.append(Description(headline, own, others))
     return descriptions
+
+
+def _whereabouts(columns: Sequence[Column], cluster: int) -> Headline:
+    """A place is not high or low."""
+    axes = [
+        one for one in columns if one.is_clustered and isinstance(one, Numbers) and not isnan(one.quantiles[cluster, 2])
+    ]
+    medians = (f"{short(visible(one.name))} {one.spell(one.quantiles[cluster, 2])}" for one in axes)
+    return Headline(f"around {', '.join(medians)}", [visible(one.name) for one in axes])
 
 
 def with_words(about: Description, column: str, words: list[str]) -> Description:

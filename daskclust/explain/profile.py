@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from daskclust.explain.axes import axis_titles
+from daskclust.explain.axes import with_axes
 from daskclust.explain.descriptions import NOT_SAMPLED, Description, describe_clusters, with_words
 from daskclust.explain.distributions import MIN_ROWS, Column, Groups, Numbers, measurable, profile_column
 from daskclust.explain.picture import Picture, flattened, silhouettes, within_one
@@ -124,9 +124,7 @@ class Profile:
         if len(kinds) > 2 or not are_plain:
             rows, points = self._embedded_rows
             picture = flattened(points, rows.labels, self.tally.sizes)
-            if picture.cells:
-                return picture
-            return picture._replace(axes=axis_titles(picture.points, rows.table, self.columns, self.pipeline))
+            return picture if picture.cells else with_axes(picture, rows.table, self.columns, self.pipeline)
         rows = self.sample.take(np.flatnonzero(self.sample.labels != UNPLACED))
         names = (self._map_columns or self.clustered[::-1])[::-1]
         units = {column.name: column.unit for column in self.pipeline.numbers}

@@ -81,7 +81,8 @@ def boxes(column: Numbers, ids: np.ndarray) -> Markup:
         ticks = views.time_ticks(column, x.low, x.high)
         parts += x_axis(x, 0, rows(len(ids)), list(ticks), ticks.__getitem__)
     elif len(shown):
-        parts += x_axis(x, 0, rows(len(ids)), x.ticks(5 if max(-x.low, x.high) < 1e5 else 2))
+        largest = max(-x.low, x.high)
+        parts += x_axis(x, 0, rows(len(ids)), x.ticks(5 if largest < 1e5 else 3 if largest < 1e8 else 2))
     if rows(1) >= LINE_HEIGHT:
         for row in views.mostly_missing(column):
             parts.append(tag("text", views.MOSTLY_MISSING, x=40, y=rows(row + 0.5) + 4))

@@ -1,5 +1,6 @@
 """Filling in the page."""
 
+import re
 from importlib.resources import files
 from typing import Any
 
@@ -38,6 +39,7 @@ def render(model: Model, profiles: dict[str, Profile], summary: dict[str, Any]) 
     page = _template().render(
         run=summary,
         title=title(summary),
+        inputs=list(map(_without_folders, summary["inputs"])),
         is_fit=is_fit,
         method=METHODS[model.method].title,
         profile=shown,
@@ -93,6 +95,11 @@ def _template() -> jinja2.Template:
         files(__package__).joinpath(name).read_text(encoding="utf-8") for name in ("page.html", "page.css")
     )
     return environment.from_string(template, {"style": style, "min_rows": MIN_ROWS})
+
+
+def _without_folders(path: str) -> str:
+    """From the last part that is neither a hive key nor a pattern. Where a dataset is kept is nothing to a reader."""
+    return re.sub(r"^.*/(?=[^/=*?\[]+(/|$))", "", path)
 
 
 def _n_unfolded(n_rows: int) -> int:
