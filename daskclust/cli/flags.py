@@ -60,7 +60,7 @@ class ClusterNames(click.ParamType):
     def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> dict[int, str]:
         try:
             if isinstance(value, dict):
-                pairs = list(value.items())
+                pairs = list(map(list, value.items()))
             else:  # A comma is part of a name, unless a number and = follow it.
                 pairs = [item.split("=", 1) for item in re.split(r",(?=\s*-?\d+\s*=)", value.rstrip(", "))]
             names = {int(label): name.strip() for label, name in pairs}

@@ -5,7 +5,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from rich.console import Console, JustifyMethod
+from rich.cells import cell_len
+from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
@@ -22,7 +23,7 @@ from daskclust.report.verdict import title, why_this_k
 MAX_COLUMNS = 8
 MAX_CLUSTERS, MAX_INSPECTED = 50, 1000  # Rows of the table, which is slow to lay out.
 MAX_JOINED = 16  # Numbers of the clusters that a coarse one joins.
-MAX_TITLE = 60
+MIN_TITLE, MAX_TITLE = 12, 60  # Less of a description says nothing.
 MAX_CELL = 30
 NO_VALUE = "-"
 
@@ -35,7 +36,9 @@ def show(summary: dict[str, Any], as_json: bool, max_clusters: int = MAX_CLUSTER
     for line in filter(None, [summary.get("title"), *_heading(summary)]):
         console.print(printable(line), soft_wrap=True)
     console.print()
-    console.print(_table(summary, max_clusters, console.width))
+    table = _table(summary, max_clusters, console.width)
+    console.width = max(console.width, sum((own.width or 0) + 2 for own in table.columns))  # No sum may be cut.
+    console.print(table)
     console.print()
     for line in _closing(summary):
         console.print(printable(line), soft_wrap=True)
@@ -60,34 +63,27 @@ def _heading(summary: dict[str, Any]) -> list[str]:
 
 
 def _table(summary: dict[str, Any], max_clusters: int, width: int) -> Table:
-    total = max(summary.get("n_rows", sum(summary["sizes"])), 1)
-    columns = [
-        ("cluster", [str(cluster) for cluster in summary["cluster_ids"]]),
-        ("rows", [f"{size:,.0f}" for size in summary["sizes"]]),
-        ("share", [percent(size / total) for size in summary["sizes"]]),
-    ]
-    if names := summary.get("names"):
-        columns.insert(1, ("name", [names.get(str(cluster), "") for cluster in summary["cluster_ids"]]))
-    for own in total_columns(summary):
-        amounts = [own.by_label[cluster] for cluster in summary["cluster_ids"]]
-        columns += [(f"total {own.name}", [one.sum for one in amounts]), ("share", [one.share for one in amounts])]
-    n_asked = len(columns)  # These are shown however narrow the terminal.
+    """Names, sizes and totals are shown however narrow the terminal. Then come descriptions, and then centres."""
+    table, shown, spare = Table(box=None, pad_edge=False), [], width
+    for name, cells in _leading_columns(summary):
+        shown.append(cells[:max_clusters])
+        needed = _width([name, *shown[-1]])
+        table.add_column(Text(printable(name)), justify="left" if name == "name" else "right", width=needed)
+        spare -= needed + 2
     titles = summary.get("descriptions") or [", ".join(own[:HEADLINE_WORDS]) for own in summary.get("words", [])]
-    room = width - min(max(map(len, titles), default=-2), MAX_TITLE) - 2
+    titles, title_width = titles if spare >= MIN_TITLE else [], min(MAX_TITLE, spare)
+    spare -= min(max(map(len, titles), default=-2), title_width) + 2
+    n_hidden = len(summary["centres"])
     for name in _shown_names(summary):
         if name in summary["columns"] or len(summary["centres"]) <= MAX_COLUMNS:  # An embedding's slots say nothing.
-            columns.append((visible(name), _cells(summary, name)))
-    table, used = Table(box=None, pad_edge=False), 0
-    for place, (name, cells) in enumerate(columns):
-        used += (needed := min(max(map(len, [name, *cells])), MAX_CELL)) + 2
-        if used <= room or place < n_asked:
-            justify: JustifyMethod = "left" if names and place == 1 else "right"
-            least = needed if place < n_asked else None
-            table.add_column(Text(printable(name)), justify=justify, min_width=least, max_width=MAX_CELL, no_wrap=True)
-    shown = [cells[:max_clusters] for _, cells in columns[: len(table.columns)]]
-    n_hidden = len(summary["centres"]) + n_asked - len(shown)
+            cells = _cells(summary, name)[:max_clusters]
+            spare -= min(_width([visible(name), *cells]), MAX_CELL) + 2
+            if spare >= 0:
+                table.add_column(Text(printable(visible(name))), justify="right", max_width=MAX_CELL, no_wrap=True)
+                shown.append(cells)
+                n_hidden -= 1
     if titles:
-        table.add_column("description", max_width=MAX_TITLE, no_wrap=True)
+        table.add_column("description", max_width=title_width, no_wrap=True)
         shown.append(titles[:max_clusters])
     for row in zip(*shown, strict=True):
         table.add_row(*(Text(printable(cell)) for cell in row))
@@ -95,6 +91,23 @@ def _table(summary: dict[str, Any], max_clusters: int, width: int) -> Table:
     if more := " and ".join(counted(count, what) for what, count in hidden.items() if count):
         table.caption = Text(f"{more}: see --json", justify="left", no_wrap=True, overflow="ignore")
     return table
+
+
+def _leading_columns(summary: dict[str, Any]) -> list[tuple[str, list[str]]]:
+    ids, total = summary["cluster_ids"], max(summary.get("n_rows", sum(summary["sizes"])), 1)
+    columns = [("cluster", list(map(str, ids)))]
+    if names := summary.get("names"):
+        columns.append(("name", [short(names.get(str(cluster), ""), MAX_CELL) for cluster in ids]))
+    columns.append(("rows", [f"{size:,.0f}" for size in summary["sizes"]]))
+    columns.append(("share", [percent(size / total) for size in summary["sizes"]]))
+    for own in total_columns(summary):
+        columns.append((short(f"total {own.name}", MAX_CELL), [own.by_label[cluster].sum for cluster in ids]))
+        columns.append(("share", [own.by_label[cluster].share for cluster in ids]))
+    return columns
+
+
+def _width(cells: list[str]) -> int:
+    return max(cell_len(printable(cell)) for cell in cells)
 
 
 def _shown_names(summary: dict[str, Any]) -> list[str]:

@@ -12,7 +12,7 @@ from daskclust.report.summary import describe_rows
 
 def describe_run(job: Job, model: Model, tallies: dict[str, Tally], seconds: float) -> dict[str, Any]:
     """The model and the rows that it labelled, with the facts of the job."""
-    summary = describe_rows(model, tallies, job.action) | {
+    summary: dict[str, Any] = describe_rows(model, tallies, job.action) | {
         "title": job.title,
         "inputs": list(map(display, job.inputs)),
         "where": job.where,

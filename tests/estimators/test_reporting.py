@@ -38,7 +38,7 @@ def test_the_line_of_all_rows_counts_noise():
     frame = frame.assign(age=np.append(20.5 + 10 * TRUTH, [90.5] * 900), s=np.append(FRAME.s, ["other"] * 900))
     page = words(DPOPTICS(columns=["a", "b"], eps=2).fit(frame).report(frame))
     assert re.search(r"All rows 1,500 100.0% [^A]*age 20 to 90 s plum 20%, fig 13%, lime 7%", page)
-    assert re.search(r"All rows [^A]* 90.5 other 60%|All rows [^A]* 90.5 plum 20%", page)
+    assert re.search(r"All rows [^A]* 90.5 plum 20%", page)
 
 
 def test_the_total_of_a_handful_of_rows_is_not_on_the_page():
@@ -59,4 +59,5 @@ def test_coordinates_have_one_precision():
     frame = pd.DataFrame(ROWS / [100, 900] + [29.7, -95.4], columns=["lat", "lon"])
     page = GridKMeans(3).fit(frame).report(frame)
     tables = words(" ".join(re.findall("<table.*?</table>", page, re.S)))
+    assert "around lat 29." in tables
     assert {len(digits) for digits in re.findall(r"(?:29|-95)\.(\d+)", tables)} == {4}

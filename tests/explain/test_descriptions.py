@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from daskclust import DPOPTICS, GridKMeans, load
-from daskclust.report.views import heat_columns
+from daskclust.report.views import heat_columns, shown_columns
 from tests.support import customers, fit_frame, run, write_files
 
 """What is said of a cluster is true of it."""
@@ -17,7 +17,7 @@ def described(**columns):
     frame = pd.DataFrame({"x": np.repeat([0.0, 50.0], 100)} | {name: [*a, *b] for name, (a, b) in columns.items()})
     profile = GridKMeans(2, columns=["x"]).fit(frame).profile(frame)
     assert profile.to_frame()["x"].tolist() == [0, 50]
-    return profile.to_frame(), {heat.name: heat.texts for heat in heat_columns(profile)}
+    return profile.to_frame(), {heat.name: heat.texts for heat in heat_columns(shown_columns(profile))}
 
 
 def test_a_mostly_null_category_is_typically_null():
