@@ -2,24 +2,28 @@
 
 import json
 import sys
+from collections.abc import Callable
 from typing import Any
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from daskclust.cli.console import printable
 from daskclust.explain.descriptions import HEADLINE_WORDS
-from daskclust.formatting import counted, number, percent, short, some, visible
+from daskclust.features.selection import find_coordinates
+from daskclust.formatting import counted, degrees, number, percent, short, some, visible
 from daskclust.methods.registry import METHODS, default_method
 from daskclust.model.levels import COARSE
 from daskclust.options import SCALINGS
+from daskclust.report.totals import total_columns
 from daskclust.report.verdict import title, why_this_k
 
 MAX_COLUMNS = 8
 MAX_CLUSTERS, MAX_INSPECTED = 50, 1000  # Rows of the table, which is slow to lay out.
 MAX_JOINED = 16  # Numbers of the clusters that a coarse one joins.
-MAX_TITLE = 60
+MIN_TITLE, MAX_TITLE = 12, 60  # Less of a description says nothing.
 MAX_CELL = 30
 NO_VALUE = "-"
 
@@ -29,10 +33,12 @@ def show(summary: dict[str, Any], as_json: bool, max_clusters: int = MAX_CLUSTER
         print(json.dumps(summary))
         return
     console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 400)
-    for line in _heading(summary):
+    for line in filter(None, [summary.get("title"), *_heading(summary)]):
         console.print(printable(line), soft_wrap=True)
     console.print()
-    console.print(_table(summary, max_clusters, console.width))
+    table = _table(summary, max_clusters, console.width)
+    console.width = max(console.width, sum((own.width or 0) + 2 for own in table.columns))  # No sum may be cut.
+    console.print(table)
     console.print()
     for line in _closing(summary):
         console.print(printable(line), soft_wrap=True)
@@ -57,26 +63,27 @@ def _heading(summary: dict[str, Any]) -> list[str]:
 
 
 def _table(summary: dict[str, Any], max_clusters: int, width: int) -> Table:
-    total = max(summary.get("n_rows", sum(summary["sizes"])), 1)
-    columns = [
-        ("cluster", [str(cluster) for cluster in summary["cluster_ids"]]),
-        ("rows", [f"{size:,.0f}" for size in summary["sizes"]]),
-        ("share", [percent(size / total) for size in summary["sizes"]]),
-    ]
+    """Names, sizes and totals are shown however narrow the terminal. Then come descriptions, and then centres."""
+    table, shown, spare = Table(box=None, pad_edge=False), [], width
+    for name, cells in _leading_columns(summary):
+        shown.append(cells[:max_clusters])
+        needed = _width([name, *shown[-1]])
+        table.add_column(Text(printable(name)), justify="left" if name == "name" else "right", width=needed)
+        spare -= needed + 2
     titles = summary.get("descriptions") or [", ".join(own[:HEADLINE_WORDS]) for own in summary.get("words", [])]
-    room = width - min(max(map(len, titles), default=-2), MAX_TITLE) - 2
+    titles, title_width = titles if spare >= MIN_TITLE else [], min(MAX_TITLE, spare)
+    spare -= min(max(map(len, titles), default=-2), title_width) + 2
+    n_hidden = len(summary["centres"])
     for name in _shown_names(summary):
         if name in summary["columns"] or len(summary["centres"]) <= MAX_COLUMNS:  # An embedding's slots say nothing.
-            columns.append((visible(name), _cells(summary, name)))
-    table, used = Table(box=None, pad_edge=False), 0
-    for name, cells in columns:
-        used += min(max(map(len, [name, *cells])), MAX_CELL) + 2
-        if used <= room or len(table.columns) < 3:
-            table.add_column(Text(printable(name)), justify="right", max_width=MAX_CELL, no_wrap=True)
-    shown = [cells[:max_clusters] for _, cells in columns[: len(table.columns)]]
-    n_hidden = len(summary["centres"]) + 3 - len(shown)
+            cells = _cells(summary, name)[:max_clusters]
+            spare -= min(_width([visible(name), *cells]), MAX_CELL) + 2
+            if spare >= 0:
+                table.add_column(Text(printable(visible(name))), justify="right", max_width=MAX_CELL, no_wrap=True)
+                shown.append(cells)
+                n_hidden -= 1
     if titles:
-        table.add_column("description", max_width=MAX_TITLE, no_wrap=True)
+        table.add_column("description", max_width=title_width, no_wrap=True)
         shown.append(titles[:max_clusters])
     for row in zip(*shown, strict=True):
         table.add_row(*(Text(printable(cell)) for cell in row))
@@ -84,6 +91,23 @@ def _table(summary: dict[str, Any], max_clusters: int, width: int) -> Table:
     if more := " and ".join(counted(count, what) for what, count in hidden.items() if count):
         table.caption = Text(f"{more}: see --json", justify="left", no_wrap=True, overflow="ignore")
     return table
+
+
+def _leading_columns(summary: dict[str, Any]) -> list[tuple[str, list[str]]]:
+    ids, total = summary["cluster_ids"], max(summary.get("n_rows", sum(summary["sizes"])), 1)
+    columns = [("cluster", list(map(str, ids)))]
+    if names := summary.get("names"):
+        columns.append(("name", [short(names.get(str(cluster), ""), MAX_CELL) for cluster in ids]))
+    columns.append(("rows", [f"{size:,.0f}" for size in summary["sizes"]]))
+    columns.append(("share", [percent(size / total) for size in summary["sizes"]]))
+    for own in total_columns(summary):
+        columns.append((short(f"total {own.name}", MAX_CELL), [own.by_label[cluster].sum for cluster in ids]))
+        columns.append(("share", [own.by_label[cluster].share for cluster in ids]))
+    return columns
+
+
+def _width(cells: list[str]) -> int:
+    return max(cell_len(printable(cell)) for cell in cells)
 
 
 def _shown_names(summary: dict[str, Any]) -> list[str]:
@@ -96,15 +120,17 @@ def _cells(summary: dict[str, Any], name: str) -> list[str]:
     """One column of the centres. A mode comes with its share, since the commonest value may still be a rare one."""
     values, shares = summary["centres"][name], summary.get("mode_shares", {}).get(name)
     if shares is None:
-        return [NO_VALUE if value is None else _spell(value) for value in values]
+        is_place = summary["parameters"].get("metric") == "haversine"
+        spell = degrees if is_place or name in (find_coordinates(list(summary["centres"])) or ()) else number
+        return [NO_VALUE if value is None else _spell(value, spell) for value in values]
     return [
         NO_VALUE if share is None else f"{short(printable(_spell(value)), MAX_CELL - 5)} {percent(share, 0):>4}"
         for value, share in zip(values, shares, strict=True)
     ]
 
 
-def _spell(value: Any) -> str:
-    return number(value) if isinstance(value, float) else visible(None if value is None else str(value))
+def _spell(value: Any, spell_float: Callable[[float], str] = number) -> str:
+    return spell_float(value) if isinstance(value, float) else visible(None if value is None else str(value))
 
 
 def _legend(summary: dict[str, Any]) -> list[str]:
@@ -125,6 +151,9 @@ def _legend(summary: dict[str, Any]) -> list[str]:
 
 def _closing(summary: dict[str, Any]) -> list[str]:
     lines = _legend(summary)
+    for total in total_columns(summary):
+        missing = f", leaving out {counted(total.n_missing, 'missing value')}" if total.n_missing else ""
+        lines.append(f"Total {total.name} of all rows: {total.whole.sum}{missing}.")
     for name, level in summary.get("levels", {}).items():
         where = f" in the column {level['column']}," if "column" in level else ""
         if name == COARSE:
