@@ -15,8 +15,9 @@ from daskclust.geometry.projection import leading_basis
 NONE = -1
 EMBEDDING_WIDTH, MANY_CENTRES = 100, 256  # With either, a pass is so costly that an index pays.
 FIRST_AXES = 128  # They are doubled for as long as too many centres pass the bound.
-MEASURE_COST = 3  # Of one distance, in centres of a product over all columns. This and the next two were timed.
-SCORES, MIN_TILE = 1 << 17, 192  # Scores held at once, to stay in cache; and the fewest rows for a quick product.
+MEASURE_COST = 3  # Of one distance, in centres of a product over all columns. This and the next three were timed.
+SCORES = 1 << 17  # Held at once, to stay in cache.
+MIN_TILES = 16, 192  # The fewest rows for a quick product are twice the columns, within these bounds.
 RUN = 32  # Scores that are compared with a limit together.
 AXES_SAMPLE, POWER_ITERATIONS = 2048, 2  # Rough axes bound almost as well as the true ones.
 
@@ -55,7 +56,7 @@ class CentreIndex:
         found = Shortlists(
             np.full((len(rows), length), NONE, np.int32), np.full((len(rows), length), np.inf, rows.dtype)
         )
-        n_axes, step = self._worth_using(FIRST_AXES), max(SCORES // max(k, width), MIN_TILE)
+        n_axes, step = self._worth_using(FIRST_AXES), max(SCORES // max(k, width), int(np.clip(2 * width, *MIN_TILES)))
         for start in range(0, len(rows), step):
             tile, part = rows[start : start + step], Shortlists(*(field[start : start + step] for field in found))
             axes, factors, error = self._bounds.get(n_axes) or self._bounds.setdefault(n_axes, self._build(n_axes))
