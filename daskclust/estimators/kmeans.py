@@ -52,8 +52,8 @@ class GridKMeans(KMeansParameters, UpdatableClusterer):
     max_iter : int, default=300
         The most passes over all rows.
     tol : float or "auto", default="auto"
-        Passes stop when moving the centres would lower the SSE by less than this share. "auto" is 3e-6, and rises
-        to 0.002 with the cost of a pass if there are 100 columns or more, or over 256 clusters.
+        Passes stop when moving the centres would lower the SSE by less than this share. "auto" is 3e-6. With 100
+        columns or more, or over 256 clusters, it is from 0.0001 to 0.002, by the cost of a pass.
 
     Attributes
     ----------

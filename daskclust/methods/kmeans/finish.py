@@ -26,7 +26,8 @@ from daskclust.methods.size_limit import account_for_k
 from daskclust.model.diagnostics import KChoice, Note
 from daskclust.model.predictor import NOISE
 
-TOL, LOOSEST_TOL = 3e-6, 2e-3
+TOL = 3e-6  # Set on the benchmark sets, as are the bounds for costly passes.
+COSTLY_TOLS = 1e-4, 2e-3
 WORK_PER_TOL = 1e13  # Rows times centres times columns. A pass of a tenth of a second must then gain about 0.1%.
 
 
@@ -39,7 +40,7 @@ def make_solver(
     parameters: KMeansParameters,
 ) -> LloydSolver:
     is_costly = suits_index(k, pipeline.width)
-    worth = float(np.clip(n_rows * k * pipeline.width / WORK_PER_TOL, TOL, LOOSEST_TOL)) if is_costly else TOL
+    worth = float(np.clip(n_rows * k * pipeline.width / WORK_PER_TOL, *COSTLY_TOLS)) if is_costly else TOL
     tol = worth if parameters.tol == "auto" else parameters.tol
     settings = blocks, sample, parameters.max_iter, tol, pipeline.has_step(UnitLength), parameters.search
     return ShortlistSolver(*settings, n_rows=n_rows) if is_costly else LloydSolver(*settings)
