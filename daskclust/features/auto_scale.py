@@ -34,8 +34,8 @@ class _Plan(NamedTuple):
 
 
 def with_auto_scale(pipeline: FeaturePipeline, source: Source, stats: TableStats) -> FeaturePipeline:
-    """Lists and constant columns keep their steps."""
-    columns = [column for column in pipeline.numbers if not column.is_list and not stats[column.name].is_constant]
+    """Lists, points and constant columns keep their steps."""
+    columns = [column for column in pipeline.numbers if column.is_scalar and not stats[column.name].is_constant]
     if not columns:
         return pipeline
     fullest = max((stats[column.name] for column in columns), key=lambda own: own.n_present)

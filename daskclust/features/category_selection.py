@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from daskclust.errors import InputError, listed
 from daskclust.features.categories import positions_in
+from daskclust.features.point_columns import geometries
 from daskclust.features.roles import CALENDAR, CODE, calendar_word
 from daskclust.features.selection import ID_NAME, ColumnSelection, as_names, candidates, unfit_numbers
 from daskclust.features.value_counts import Counts, count_values
@@ -21,6 +22,7 @@ READABLE_VALUES, READABLE_SHARE = 50, 0.95  # So many values must cover so much.
 def choose_categorical(source: Source, columns: Columns, exclude: Columns) -> ColumnSelection:
     """Named columns of any type; else the text, dictionary and boolean ones; else the integer ones."""
     selection = candidates(source, columns, exclude)
+    _refuse_geometries(source, selection.columns)
     if columns is None and source.named:
         kinds = {name: source.schema.field(name).type for name in selection.columns}
         accepts = arrow_types.is_category if any(map(arrow_types.is_category, kinds.values())) else pa.types.is_integer
@@ -34,6 +36,7 @@ def choose_mixed(
     """The columns, and those of them that are numbers."""
     selection, named = candidates(source, columns, exclude), as_names(categorical)
     source.require(named)
+    _refuse_geometries(source, named)
     if stray := [name for name in named if name not in selection.columns]:
         raise InputError(f"categorical names {listed(stray)}, which is not among the columns. Name it there too")
     kinds = {name: source.schema.field(name).type for name in selection.columns}
@@ -55,7 +58,14 @@ def choose_mixed(
         for name, counts in count_values(source, [name for name in categories if name in selection.columns]).items():
             if why := _why_unreadable(name, counts):
                 selection.drop({name: unfit.get(name, why)})
-    return selection, [name for name in selection.columns if name in kinds and arrow_types.can_be_number(kinds[name])]
+    numbers = {name for name, kind in kinds.items() if arrow_types.can_be_number(kind)}
+    numbers.update(geometries(source, list(kinds)))
+    return selection, [name for name in selection.columns if name in numbers]
+
+
+def _refuse_geometries(source: Source, categories: list[str]) -> None:
+    if found := geometries(source, categories):
+        raise InputError(f"column {listed(found)} holds geometries, which are not categories. Choose another method")
 
 
 def _why_unreadable(name: str, counts: Counts) -> str | None:

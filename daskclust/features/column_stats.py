@@ -12,7 +12,9 @@ from daskclust.errors import InputError
 from daskclust.features import numeric
 from daskclust.features.weights import weights_of
 from daskclust.io import arrow_types
+from daskclust.io.geometry_columns import geometry_of
 from daskclust.io.packing import PACKED
+from daskclust.io.points import read_points
 from daskclust.io.source import Source
 
 MAX_OFFSET = 1000  # Times a column's range. Nearer to zero, its sums lose no digit that is kept.
@@ -120,6 +122,8 @@ def _packed_chunk_stats(table: pa.Table, width: int) -> ColumnStats:
 
 
 def _numbers(table: pa.Table, name: str, unit: str | None) -> tuple[frozenset[int], numeric.Origin, np.ndarray]:
+    if geometry_of(table.field(name)):
+        return frozenset([2]), 0, read_points(table, name)
     column = table[name]
     if arrow_types.is_list(column.type):
         widths = numeric.list_lengths(column)

@@ -15,9 +15,11 @@ from daskclust.features.auto_scale import with_auto_scale
 from daskclust.features.column_stats import ColumnStats, TableStats, column_stats
 from daskclust.features.completeness import complete_rows
 from daskclust.features.pipeline import FeaturePipeline, NumberColumn
-from daskclust.features.steps import Impute, RequirePresent, Scale, Step, UnitLength
+from daskclust.features.steps import Impute, Points, RequirePresent, Scale, Sphere, Step, UnitLength
 from daskclust.features.weights import weights_of
+from daskclust.geometry.globe import EARTH_KM
 from daskclust.io.arrow_types import is_list
+from daskclust.io.geometry_columns import geometry_of
 from daskclust.io.packing import MIN_COLUMNS
 from daskclust.io.source import Source
 from daskclust.options import Missing, Scaling
@@ -31,6 +33,8 @@ class PipelineFitter:
     scale: Scaling = None
     missing: Missing = "skip"
     unit_length: bool = False
+    on_globe: bool = False
+    """Whether a geometry column by itself is put on the globe, where distances are chords in kilometres."""
 
     def fit(self, source: Source) -> FeaturePipeline:
         columns = list(self.column_weights)
@@ -39,7 +43,7 @@ class PipelineFitter:
         pipeline = self.from_stats(stats, source.schema)
         if self.scale == "auto":
             return with_auto_scale(pipeline, source, present)
-        if self.scale != "robust" or not (scalars := [column for column in pipeline.numbers if not column.is_list]):
+        if self.scale != "robust" or not (scalars := [column for column in pipeline.numbers if column.is_scalar]):
             return pipeline
         blocks = source.tables(columns).map(_before_steps, pipeline, scalars)
         quartiles = column_quantiles(blocks, [0.25, 0.5, 0.75]).T.tolist()
@@ -49,6 +53,9 @@ class PipelineFitter:
     def from_stats(self, stats: TableStats, schema: pa.Schema) -> FeaturePipeline:
         """Without a pass, and so with standard scaling at most."""
         numbers = self._columns(stats, schema, {})
+        if self.on_globe and len(numbers) == 1 and numbers[0].is_points:
+            globe = [Sphere(numbers[0].axes, [0, 0]), Scale(1 / EARTH_KM, 1)]
+            return FeaturePipeline(list(stats), numbers, self.missing, "float64", globe)
         reach = max(stats[column.name].reach * column.scale.factor for column in numbers)
         kinds, is_wide = [schema.field(name).type for name in stats], sum(c.width for c in numbers) >= MIN_COLUMNS
         is_single = all(numeric.is_single_precision(kind) or (is_wide and numeric.is_byte(kind)) for kind in kinds)
@@ -59,7 +66,31 @@ class PipelineFitter:
     def _columns(
         self, stats: TableStats, schema: pa.Schema, quartiles: Mapping[str, list[float]]
     ) -> list[NumberColumn]:
-        return [self._column(schema.field(name), own, quartiles.get(name)) for name, own in stats.items()]
+        return [
+            self._points(name, own, is_on_globe=self.on_globe and len(stats) == 1)
+            if geometry_of(schema.field(name))
+            else self._column(schema.field(name), own, quartiles.get(name))
+            for name, own in stats.items()
+        ]
+
+    def _points(self, name: str, stats: ColumnStats, is_on_globe: bool) -> NumberColumn:
+        """Off the globe they are a flat map, with one scale both ways."""
+        if self.unit_length:
+            raise InputError(f"column {name!r} holds places, which the cosine metric does not suit. Leave it unset")
+        deviation = np.sqrt(stats.scatter / (stats.weight or 1))
+        mean = round_reproducibly(stats.mean, deviation)
+        steps = self._for_missing(name, mean.tolist())
+        if is_on_globe:
+            return NumberColumn(name, False, 2, None, 0, [*steps, Points(1), Scale(1, 1)])
+        flat = Points(float(np.cos(np.radians(mean[0]))))
+        spread = float(round_reproducibly(np.hypot(*flat.apply(deviation)))) if self.scale else 1
+        scale = Scale(1 if stats.is_constant else spread, self.column_weights[name] ** 0.5)
+        return NumberColumn(name, False, 2, None, 0, [*steps, flat, scale])
+
+    def _for_missing(self, name: str, fill: list[float]) -> list[Step]:
+        if self.missing not in ("impute", "error"):
+            return []
+        return [Impute(fill) if self.missing == "impute" else RequirePresent(name)]
 
     def _column(self, field: pa.Field, stats: ColumnStats, quartiles: list[float] | None) -> NumberColumn:
         # Directions are measured from zero, so rows that become unit vectors are never shifted.
@@ -72,9 +103,7 @@ class PipelineFitter:
             lower, median, upper = quartiles
             spread, fill = (upper - lower) or spread, [median]
 
-        steps: list[Step] = []
-        if self.missing in ("impute", "error"):
-            steps.append(Impute(fill) if self.missing == "impute" else RequirePresent(field.name))
+        steps = self._for_missing(field.name, fill)
         steps.append(Scale(spread or 1, self.column_weights[field.name] ** 0.5))
         return NumberColumn(field.name, is_list(field.type), width, numeric.time_unit(field.type), origin, steps)
 

@@ -12,12 +12,13 @@ from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
 from daskclust.errors import InputError
 from daskclust.features import numeric
-from daskclust.features.steps import Placeholders, Scale, Step
+from daskclust.features.steps import Placeholders, Points, Scale, Step
 from daskclust.features.vocabulary import Vocabulary
 from daskclust.features.weights import weights_of
 from daskclust.formatting import number
 from daskclust.io.arrow_types import item_type
 from daskclust.io.packing import MIN_COLUMNS, PACKED, is_packed, unpacked
+from daskclust.io.points import read_points
 from daskclust.io.source import Source
 from daskclust.options import Missing
 
@@ -41,7 +42,7 @@ class Encoded(NamedTuple):
 
 @dataclass(frozen=True)
 class NumberColumn:
-    """A selected column of numbers, or of lists of them, and the steps that act on it alone."""
+    """A selected column of numbers, of lists of them or of points, and the steps that act on it alone."""
 
     name: str
     is_list: bool
@@ -57,12 +58,28 @@ class NumberColumn:
     def scale(self) -> Scale:
         return next(step for step in self.steps if isinstance(step, Scale))
 
+    @cached_property
+    def is_points(self) -> bool:
+        return any(isinstance(step, Points) for step in self.steps)
+
+    @property
+    def is_scalar(self) -> bool:
+        return not self.is_list and not self.is_points
+
+    @property
+    def axes(self) -> list[str]:
+        if self.is_points:
+            return [f"{self.name}.latitude", f"{self.name}.longitude"]
+        return [f"{self.name}[{slot}]" for slot in range(self.width)] if self.is_list else [self.name]
+
     def spell(self, value: float) -> str:
         (spelled,) = numeric.spell(np.array([value]), self.unit)
         return spelled if isinstance(spelled, str) else number(spelled)
 
     def read(self, table: pa.Table) -> np.ndarray:
         """Before any step."""
+        if self.is_points:
+            return read_points(table, self.name)
         return numeric.read_matrix(table[self.name], self.name, self.unit, self.origin, self.width)
 
     def is_usable(self, values: np.ndarray) -> np.ndarray:
@@ -103,7 +120,12 @@ class FeaturePipeline:
     @property
     def axes(self) -> list[str]:
         """A name for each number that is read."""
-        return [f"{c.name}[{slot}]" if c.is_list else c.name for c in self.numbers for slot in range(c.width)]
+        return [axis for column in self.numbers for axis in column.axes]
+
+    @cached_property
+    def points(self) -> dict[str, NumberColumn]:
+        """The geometry columns."""
+        return {column.name: column for column in self.numbers if column.is_points}
 
     @cached_property
     def n_numbers(self) -> int:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import product
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ import pyarrow as pa
 from daskclust.engine.blocks import Block, distinct_rows, join_blocks
 from daskclust.errors import InputError, listed
 from daskclust.features.column_stats import ColumnStats, column_stats
+from daskclust.features.point_columns import GEOMETRY, find_points, geometries, is_one_geometry, why_not_places
 from daskclust.features.roles import CALENDAR, CODE, non_quantities
 from daskclust.io import arrow_types
 from daskclust.io.source import Source, is_result
@@ -36,6 +38,14 @@ class ColumnSelection:
     def drop(self, reasons: Mapping[str, str]) -> None:
         self.left_out.update(reasons)
         self.columns = [name for name in self.columns if name not in reasons]
+
+    def keep(self, columns: list[str], why_not_others: str) -> None:
+        """Just these, even if they were left out."""
+        self.drop({name: why_not_others for name in self.columns if name not in columns})
+        self.columns, self.left_out = columns, {name: why for name, why in self.left_out.items() if name not in columns}
+
+    def left_out_as(self, reason: str) -> list[str]:
+        return [name for name, why in self.left_out.items() if why == reason]
 
     def weigh(self, weights: Mapping[str, float] | Sequence[float] | None, source: Source) -> dict[str, float]:
         """Each column's weight, from a mapping or a list. A column of weight zero is left out."""
@@ -76,6 +86,12 @@ def find_coordinates(names: Sequence[str]) -> list[str] | None:
     return pair if pair and LATITUDE.sub("", pair[0]).lower() == LONGITUDE.sub("", pair[1]).lower() else None
 
 
+def coordinate_pairs(names: Sequence[str]) -> list[list[str]]:
+    """Every such pair, as where a trip has two ends."""
+    named = product(filter(LATITUDE.search, names), filter(LONGITUDE.search, names))
+    return list(filter(None, map(find_coordinates, named)))
+
+
 def are_coordinates(source: Source, columns: Sequence[str]) -> bool:
     """Whether the columns are just a latitude and a longitude, by their names and their values."""
     pair = find_coordinates(columns) if len(columns) == 2 else None
@@ -86,17 +102,26 @@ def are_coordinates(source: Source, columns: Sequence[str]) -> bool:
     return ranges[0] <= 90 and ranges[1] <= 360
 
 
-def keep_coordinates(selection: ColumnSelection, is_named: bool) -> None:
-    """Leave just latitude and longitude, in that order: by their names, or else as given."""
+def are_places(source: Source, columns: Sequence[str]) -> bool:
+    return is_one_geometry(source, columns) or are_coordinates(source, columns)
+
+
+def keep_coordinates(source: Source, selection: ColumnSelection, is_named: bool) -> None:
+    """Leave just a point column, or latitude and longitude in that order: by their names, or else as given."""
     names = selection.columns
-    if len(pair := _named_like_coordinates(names) or names) != 2:
+    if is_one_geometry(source, names):
+        return
+    kept = _named_like_coordinates(names)
+    if not kept and (points := find_points(source, selection.left_out_as(GEOMETRY))):
+        kept = [points]
+    elif len(kept := kept or names) != 2:
         raise InputError(
-            f"haversine needs two columns, latitude and longitude in degrees. Name them, out of {listed(names)}"
+            "haversine needs two columns, latitude and longitude in degrees, or one of points. "
+            f"Name them, out of {listed(names)}"
         )
-    if is_named and len(names) != 2:
-        raise InputError(f"haversine takes just latitude and longitude, not {listed(names)}")
-    selection.drop({name: "not a coordinate" for name in names if name not in pair})
-    selection.columns = pair
+    if is_named and (len(names) != 2 or geometries(source, names)):
+        raise InputError(f"haversine takes just latitude and longitude, or one column of points, not {listed(names)}")
+    selection.keep(kept, "not a coordinate")
 
 
 def candidates(source: Source, columns: Columns, exclude: Columns) -> ColumnSelection:
@@ -110,6 +135,7 @@ def candidates(source: Source, columns: Columns, exclude: Columns) -> ColumnSele
         selection.drop(source.structural)
         results = [name for name in selection.columns if name == "cluster" or is_result(source.schema.field(name))]
         selection.drop(dict.fromkeys(results, "an earlier result"))
+        selection.drop(dict.fromkeys(geometries(source, selection.columns), GEOMETRY))
     selection.drop(dict.fromkeys(excluded, "excluded"))
     return selection
 
@@ -126,11 +152,18 @@ def choose_numeric(source: Source, columns: Columns, exclude: Columns) -> Column
             }
         )
         unfit = unfit_numbers(source, selection.columns)
-        if len(unfit) == len(selection.columns):  # These will do if there is nothing better.
+        if len(unfit) == len(selection.columns):
+            shapes = selection.left_out_as(GEOMETRY)
+            if points := find_points(source, shapes):
+                selection.drop(unfit)
+                selection.keep([points], "")
+                return selection
+            selection.drop({name: why_not_places(source, name) or GEOMETRY for name in shapes})
+            # These will do if there is nothing better.
             unfit = {name: why for name, why in unfit.items() if why not in ("constant", CODE, CALENDAR)}
         selection.drop(unfit)
         if embedding := find_embedding(source, selection.columns):
-            others = [*selection.columns, *(name for name, why in selection.left_out.items() if why == "categorical")]
+            others = [*selection.columns, *selection.left_out_as("categorical")]
             selection.drop({name: "beside an embedding" for name in others if name != embedding})
     return selection
 

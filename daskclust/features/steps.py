@@ -8,6 +8,8 @@ import numpy as np
 from daskclust.engine.jit import kernel
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.errors import InputError
+from daskclust.geometry.globe import unit_vectors
+from daskclust.io.points import MAX_DEGREES
 
 
 class Step(ABC):
@@ -141,6 +143,20 @@ class UnitLength(Lossless):
 
 
 @dataclass(frozen=True)
+class Points(Step):
+    """Marks a geometry column, which is read as latitude and longitude, and evens out the length of their degrees."""
+
+    aspect: float
+    """The length of a degree of longitude over one of latitude, where the rows lie. It is 1 before a `Sphere`."""
+
+    def apply(self, rows: np.ndarray) -> np.ndarray:
+        return rows * [1, self.aspect]
+
+    def invert(self, points: np.ndarray) -> np.ndarray:
+        return points / [1, self.aspect]
+
+
+@dataclass(frozen=True)
 class Sphere(Step):
     """Latitude and longitude as a unit vector, whose chords rise with the distance on the globe."""
 
@@ -151,15 +167,13 @@ class Sphere(Step):
     def apply(self, rows: np.ndarray) -> np.ndarray:
         degrees = rows + self.origins
         is_place = np.isfinite(degrees).all(axis=1)
-        for name, values, limit in zip(self.columns, degrees.T, (90, 360), strict=True):
+        for name, values, limit in zip(self.columns, degrees.T, MAX_DEGREES, strict=True):
             if (largest := np.abs(values).max(initial=0, where=is_place)) > limit * (1 + 1e-12):
                 raise InputError(
                     f"column {name!r} reaches {largest:g}, past {limit} degrees. Give latitude and then longitude, "
                     "in degrees, with nulls for unknown places"
                 )
-        latitude, longitude = np.radians(degrees.T.copy())
-        radius = np.cos(latitude)
-        return np.column_stack([radius * np.cos(longitude), radius * np.sin(longitude), np.sin(latitude)])
+        return unit_vectors(degrees)
 
     def invert(self, points: np.ndarray) -> np.ndarray:
         x, y, z = points.T

@@ -12,6 +12,7 @@ from dask.system import CPU_COUNT
 
 from daskclust.engine.partitions import CHUNK_BYTES, Partitions
 from daskclust.errors import InputError
+from daskclust.io.geometry_columns import Geometry, marked, with_marks, with_marks_of
 from daskclust.io.packing import MIN_COLUMNS, packed
 from daskclust.io.source import RowFunction, Source, result_field
 
@@ -85,8 +86,8 @@ def schema_of(data: Any) -> pa.Schema:
     if len(set(names)) < len(names):
         raise InputError("two columns have the same name. Rename one of them")
     if isinstance(data, pa.Table):
-        return data.schema
-    return pa.schema((name, _type_of(data, position)) for position, name in enumerate(names))
+        return with_marks(data.schema)
+    return pa.schema(_field(data, position, name, _type_of(data, position)) for position, name in enumerate(names))
 
 
 def slice_rows(data: Any, start: int, stop: int) -> Any:
@@ -118,11 +119,14 @@ def _names(data: Any) -> list[str]:
 
 def _to_table(data: Any, columns: Sequence[str]) -> pa.Table:
     if isinstance(data, pa.Table):
-        return data.select(columns)
+        chosen = data.select(columns)
+        return with_marks_of(chosen, with_marks(chosen.schema))
     if isinstance(data, np.ndarray) and not data.flags.f_contiguous:
         data = _by_column(data)
     positions = {name: position for position, name in enumerate(_names(data))}
-    return pa.table({name: _to_array(_column(data, positions[name]), name) for name in columns})
+    arrays = {name: _to_array(_column(data, positions[name]), name) for name in columns}
+    fields = [_field(data, positions[name], name, array.type) for name, array in arrays.items()]
+    return pa.Table.from_arrays(list(arrays.values()), schema=pa.schema(fields))
 
 
 def _to_packed(data: Any, columns: Sequence[str]) -> pa.Table:
@@ -146,11 +150,25 @@ def _column(data: Any, position: int) -> Any:
     return getattr(data, "iloc", data)[:, position]
 
 
+def _is_geometry(column: Any) -> bool:
+    """Whether it is GeoPandas', which need not be installed."""
+    return column.dtype.name == "geometry"
+
+
+def _field(data: Any, position: int, name: str, kind: pa.DataType) -> pa.Field:
+    if kind != pa.large_binary() or not _is_geometry(column := _column(data, position)):
+        return pa.field(name, kind)
+    crs, is_primary = column.array.crs, column.name == getattr(data, "active_geometry_name", None)
+    return marked(pa.field(name, kind), Geometry.of(crs and crs.to_json(), is_primary=is_primary))
+
+
 def _to_array(column: Any, name: str) -> pa.Array:
     if hasattr(column, "sparse"):  # A pandas column, as from get_dummies, which Arrow refuses.
         column = column.sparse.to_dense()
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pa.array(np.asarray(column))
+    if _is_geometry(column):
+        return pa.array(column.array.to_wkb(), pa.large_binary())
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, TypeError, OverflowError) as error:

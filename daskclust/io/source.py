@@ -34,6 +34,7 @@ class Known:
     repeats: dict[str, bool] = field(default_factory=dict)
     fits_its_name: dict[str, bool] = field(default_factory=dict)
     """Whether one that is named like a code or a calendar part has the values of one."""
+    point_counts: dict[str, list[int]] = field(default_factory=dict)
 
 
 class Source(ABC):

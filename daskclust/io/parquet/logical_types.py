@@ -64,6 +64,12 @@ def common_types(per_file: Iterable[LogicalTypes]) -> LogicalTypes:
     return merged
 
 
+def native_systems(types: LogicalTypes, schema: pa.Schema) -> dict[str, str]:
+    """The CRS of each column that is itself a GEOMETRY or a GEOGRAPHY."""
+    flat = {name: own for name, own in types.items() if not pa.types.is_nested(schema.field(name).type)}
+    return {name: kind.crs for name, own in flat.items() for kind in sorted(own, key=str) if kind.crs}
+
+
 class TypeKeeper(NamedTuple):
     """What a writer needs in order to keep the input's Parquet types."""
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
+from daskclust.io.geometry_columns import without_mark
 from daskclust.io.parquet.footers import Footer
 from daskclust.io.parquet.geo_metadata import GEO, geo_for_output, merged_geo
 from daskclust.io.parquet.pandas_metadata import PANDAS, RangeIndex, merged_pandas, pandas_for_output, with_range_index
@@ -43,4 +44,4 @@ def for_output(schema: pa.Schema) -> pa.Schema:
         metadata[GEO] = geo
     if SPARK in metadata and (spark := spark_for_output(metadata.pop(SPARK), schema)):
         metadata[SPARK] = spark
-    return schema.with_metadata(metadata)
+    return pa.schema(map(without_mark, schema), metadata)

@@ -16,9 +16,10 @@ from daskclust.engine.partitions import CHUNK_BYTES, Partitions, count_from, fir
 from daskclust.errors import InputError, listed
 from daskclust.formatting import display
 from daskclust.io.files import Dataset
+from daskclust.io.geometry_columns import with_marks
 from daskclust.io.parquet.decoding import Int96Unit
 from daskclust.io.parquet.footers import Footer, read_footer
-from daskclust.io.parquet.logical_types import INT96, TIMESTAMP, TypeKeeper, common_types
+from daskclust.io.parquet.logical_types import INT96, TIMESTAMP, TypeKeeper, common_types, native_systems
 from daskclust.io.parquet.schemas import common_schema, with_rows
 from daskclust.io.parquet.spans import CODED, Span, plan_spans, read_spans
 from daskclust.io.source import Known, RowFunction, Source
@@ -55,12 +56,12 @@ class Chunk(NamedTuple):
 class ParquetSource(Source):
     def __init__(self, footers: Sequence[Footer], tables: Sequence[Table] = (), all_files: Sequence[File] = ()) -> None:
         schema, keys = common_schema(footers, all_files)
-        super().__init__(schema, keys=keys)
+        self._types = common_types({id(own.logical_types): own.logical_types for own in with_rows(footers)}.values())
+        super().__init__(with_marks(schema, native_systems(self._types, schema)), keys=keys)
         self.footers, self.lakehouse_tables = footers, tables
         self.dataset = Dataset(list(all_files), list(tables), [])
         self.where: Where | None = None
         """The filter that the footers' rows have passed."""
-        self._types = common_types({id(own.logical_types): own.logical_types for own in with_rows(footers)}.values())
         self.type_keeper = TypeKeeper.plan(self._types, schema, footers[0].int96_unit)
         self._plans: dict[tuple[str, ...], list[list[Span]]] = {}
         self._held: Partitions[pa.Table] | None = None

@@ -6,8 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from daskclust.explain.method_charts import MethodCharts
+from daskclust.explain.outlines import Footprint
 from daskclust.features.completeness import check_directions
 from daskclust.features.fit_pipeline import PipelineFitter
+from daskclust.features.point_columns import is_one_geometry
 from daskclust.features.selection import choose_numeric, keep_coordinates
 from daskclust.io.source import Source
 from daskclust.methods.algorithm import Algorithm, Clusters
@@ -48,12 +50,14 @@ class Density(Algorithm[DensityParameters, NearestExemplar, DensityState]):
 
     def fit(self, source: Source, parameters: DensityParameters) -> DensityClusters:
         selection, metric = choose_numeric(source, parameters.columns, parameters.exclude), Metric(parameters.metric)
+        if metric.name == "euclidean" and is_one_geometry(source, selection.columns):
+            metric = Metric("haversine")  # Points have no plane of their own, since each batch may have another CRS.
         if metric.name == "haversine":
-            keep_coordinates(selection, is_named=parameters.columns is not None)
+            keep_coordinates(source, selection, is_named=parameters.columns is not None)
         weights = selection.weigh(parameters.column_weights, source)
         selection.require_any("numeric")
-        pipeline = PipelineFitter(weights, parameters.scale, parameters.missing, metric.name == "cosine").fit(source)
-        pipeline = metric.complete(pipeline)
+        fitter = PipelineFitter(weights, parameters.scale, parameters.missing, metric.name == "cosine", on_globe=True)
+        pipeline = metric.complete(fitter.fit(source))
         min_samples = parameters.min_samples or extraction_rule(parameters, metric, pipeline.width).default_min_samples
         graph = Graph(source, pipeline, metric, min_samples, parameters.tile_size)
         if metric.name == "cosine":
@@ -68,6 +72,14 @@ class Density(Algorithm[DensityParameters, NearestExemplar, DensityState]):
 
     def diagnostics(self, model: DensityModel) -> dict[str, Any]:
         return {"eps": model.predictor.eps.tolist(), "agreement": model.state.agreement}
+
+    def footprint(self, model: DensityModel) -> Footprint:
+        predictor = model.predictor
+        own = predictor.exemplars.of_clusters(np.arange(len(predictor.eps)))
+        # With assign_noise every reach is endless, and so may be the eps of a lone cluster.
+        eps = np.array([predictor.metric.to_chord(eps) if eps < np.inf else 0 for eps in predictor.eps.tolist()])
+        reach = np.where(own.reach < np.inf, own.reach, eps[own.labels])
+        return Footprint(own.points, own.labels, np.zeros(len(reach)), reach)
 
     def charts(self, model: DensityModel) -> MethodCharts:
         eps, ids = model.parameters["eps"], model.clusters.ids

@@ -6,9 +6,8 @@ import numpy as np
 
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.features.steps import RoundDirections, Sphere
+from daskclust.geometry.globe import chord_to_km, km_to_chord
 from daskclust.methods.density.parameters import MetricName
-
-EARTH_KM = 6371.0088  # The IUGG's mean radius.
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Metric:
         """With the steps that the metric adds, and in double precision, which an exact tree needs."""
         steps = list(pipeline.row_steps)
         if self.name == "haversine":
-            steps.append(Sphere(pipeline.columns, [float(column.origin) for column in pipeline.numbers]))
+            steps = [Sphere(pipeline.axes, [float(c.origin) for c in pipeline.numbers for _ in range(c.width)])]
         if self.name != "euclidean":
             steps.append(RoundDirections())
         return replace(pipeline, dtype="float64", row_steps=steps)
@@ -34,10 +33,10 @@ class Metric:
         """Kilometres for haversine, and one minus the cosine for cosine."""
         chords = np.asarray(chords, float)
         if self.name == "haversine":
-            return np.where(chords < np.inf, 2 * EARTH_KM * np.arcsin(np.minimum(chords / 2, 1)), chords)
+            return np.where(chords < np.inf, chord_to_km(chords), chords)
         return chords**2 / 2 if self.name == "cosine" else chords
 
     def to_chord(self, distance: float) -> float:
         if self.name == "haversine":
-            return float(2 * np.sin(min(distance / EARTH_KM, np.pi) / 2))
+            return float(km_to_chord(distance))
         return float(np.sqrt(2 * distance)) if self.name == "cosine" else distance
