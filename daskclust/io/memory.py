@@ -168,7 +168,9 @@ def _to_array(column: Any, name: str) -> pa.Array:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
         return pa.array(np.asarray(column))
     if _is_geometry(column):
-        return pa.array(column.array.to_wkb(), pa.large_binary())
+        import shapely  # GeoPandas requires it.
+
+        return pa.array(shapely.to_wkb(np.asarray(column)), pa.large_binary())
     try:
         return pa.array(column, from_pandas=True)
     except (pa.ArrowException, TypeError, OverflowError) as error:

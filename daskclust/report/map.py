@@ -27,6 +27,7 @@ LEFT, TOP, RIGHT, BOTTOM = 62, 8, 24, 58  # Room for the degrees, and below them
 TICK_SPACING = 110
 MARK_BOX = np.array([21, 14])  # What a cluster's number covers.
 SMALL_CLUSTER = 30  # A number would hide a narrower cluster, and so goes beside it.
+MARK_GAP, AROUND = 4, np.array([[0, -1], [1, 0], [-1, 0], [0, 1]])
 MAX_OUTLINED, MAX_LISTED = 150, 12
 WIDE_LATITUDES = 5  # Over more degrees than this, the scale visibly differs between top and bottom.
 
@@ -193,17 +194,24 @@ def _path(pixels: np.ndarray) -> str:
 
 def _marks(pixels: np.ndarray, labels: np.ndarray, marked: list[int]) -> list[Markup]:
     """Each cluster's number, in the order given, as long as there is room."""
-    parts, taken = [], np.empty((0, 2))
-    for label in marked:
-        own = pixels[labels == label]
-        spots = views.mark_positions(own, np.zeros(len(own), int))[0][None]
-        if (sides := np.ptp(own, axis=0)).max() < SMALL_CLUSTER:
-            middle = own.min(axis=0) + sides / 2
-            spots = middle + (sides + MARK_BOX + 4) / 2 * np.array([[0, -1], [1, 0], [-1, 0], [0, 1]])
-        if len(free := spots[~(np.abs(spots[:, None] - taken) < MARK_BOX).all(axis=2).any(axis=1)]):
+    clusters = {label: pixels[labels == label] for label in marked}
+    small = {label: own for label, own in clusters.items() if np.ptp(own, axis=0).max() < SMALL_CLUSTER}
+    middles = {label: (own.min(axis=0) + own.max(axis=0)) / 2 for label, own in small.items()}
+    parts, taken, to_spare = [], np.empty((0, 2)), np.reshape(list(middles.values()), (-1, 2))
+    for label, own in clusters.items():
+        if label in small:
+            spots = middles[label] + (np.ptp(own, axis=0) + MARK_BOX + MARK_GAP) / 2 * AROUND
+            spots = spots[np.argsort(_are_close(spots, to_spare, MARK_BOX / 2), kind="stable")]
+        else:
+            spots = views.mark_positions(own, np.zeros(len(own), int))[0][None]
+        if len(free := spots[~_are_close(spots, taken, MARK_BOX)]):
             parts.append(tag("text", str(label), x=free[0, 0], y=free[0, 1] + 5, class_="mark"))
             taken = np.vstack([taken, free[0]])
     return parts
+
+
+def _are_close(spots: np.ndarray, others: np.ndarray, limits: np.ndarray) -> np.ndarray:
+    return (np.abs(spots[:, None] - others) < limits).all(axis=2).any(axis=1)
 
 
 def _scale_bar(sheet: _Sheet) -> Markup:

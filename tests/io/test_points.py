@@ -43,7 +43,7 @@ def test_geoparquet_and_frames_give_degrees(tmp_path, encoding, crs):
 @pytest.mark.parametrize("version", ["V1", "V2", "NONE"])
 @pytest.mark.parametrize("crs", [None, 3857])
 def test_what_duckdb_writes(tmp_path, version, crs):
-    texts = pa.table({"text": (FRAME.to_crs(crs) if crs else FRAME).geometry.to_wkt(rounding_precision=-1).tolist()})
+    texts = pa.table({"text": shapely.to_wkt(FRAME.to_crs(crs or 4326).geometry.to_numpy(), -1)})
     kind = f"GEOMETRY('{pyproj.CRS(crs).to_json().replace(chr(39), '')}')" if crs else "GEOMETRY"
     with duckdb.connect() as database:
         database.register("texts", texts)
