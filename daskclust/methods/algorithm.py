@@ -8,6 +8,7 @@ import numpy as np
 
 from daskclust.engine.blocks import Block
 from daskclust.explain.method_charts import MethodCharts
+from daskclust.explain.outlines import Footprint
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.io.source import Source
 from daskclust.methods.parameters import Parameters
@@ -80,6 +81,10 @@ class Algorithm(ABC, Generic[A, P, S]):
 
     def charts(self, model: Model[P, S]) -> MethodCharts:
         return MethodCharts()
+
+    def footprint(self, model: Model[P, S]) -> Footprint | None:
+        """Where the fitted rows lay, for the outlines of places. None if the model does not keep that."""
+        return None
 
     def as_points(self, model: Model[P, S], rows: np.ndarray) -> np.ndarray:
         """Encoded rows as points whose distances are the method's, for the picture and the silhouette."""

@@ -15,7 +15,7 @@ from sklearn.metrics.pairwise import cosine_distances, haversine_distances
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from daskclust import DPOPTICS, ClusteringWarning, InputError, load
-from daskclust.methods.density.metric import EARTH_KM
+from daskclust.geometry.globe import EARTH_KM
 from daskclust.methods.density.parameters import OPTICS
 from daskclust.metrics import matched_accuracy_score
 from tests.methods.density.tree.test_build import dataset

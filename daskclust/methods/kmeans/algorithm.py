@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from daskclust.engine.blocks import Block
+from daskclust.explain.outlines import Footprint
 from daskclust.features.column_stats import counted_rows
 from daskclust.features.completeness import complete_rows
 from daskclust.features.fit_pipeline import PipelineFitter
@@ -22,6 +23,7 @@ from daskclust.methods.kmeans import incremental
 from daskclust.methods.kmeans.cell_summary import cached_blocks, mean_bwps, summarise_rows
 from daskclust.methods.kmeans.choose_k import Chosen, Rescore, choose_k, has_structure_up_to
 from daskclust.methods.kmeans.finish import as_clusters, finish, given_centres, make_solver, shaped
+from daskclust.methods.kmeans.footprint import footprint_of
 from daskclust.methods.kmeans.grid import cell_budget, sweep_budget
 from daskclust.methods.kmeans.initializer import Initializer
 from daskclust.methods.kmeans.lloyd import without_passes
@@ -47,7 +49,8 @@ class KMeans(Algorithm[KMeansParameters, NearestCentre, KMeansState]):
         selection = choose_numeric(source, parameters.columns, parameters.exclude)
         weights = selection.weigh(parameters.column_weights, source)
         selection.require_any("numeric")
-        fitter = PipelineFitter(weights, parameters.scale, parameters.missing, parameters.metric == "cosine")
+        is_cosine = parameters.metric == "cosine"
+        fitter = PipelineFitter(weights, parameters.scale, parameters.missing, is_cosine, on_globe=True)
         found = (_fit_in_passes if parameters.strategy == "passes" else _fit_in_one_pass)(source, fitter, parameters)
         return replace(found, left_out=selection.left_out).largest_first(found.predictor.centres)
 
@@ -108,6 +111,9 @@ class KMeans(Algorithm[KMeansParameters, NearestCentre, KMeansState]):
     def diagnostics(self, model: KMeansModel) -> dict[str, Any]:
         state = model.state
         return {"inertia": state.inertia, "inertia_is_upper_bound": state.n_iter == 0, "n_iter": state.n_iter}
+
+    def footprint(self, model: KMeansModel) -> Footprint:
+        return footprint_of(model.state.cells, model.predictor)
 
     def read_version_1(self, saved: dict[str, Any]) -> KMeansModel:
         own = saved["state"]

@@ -13,6 +13,7 @@ from daskclust.features.column_stats import TableStats, chunk_stats, merge_stats
 from daskclust.features.completeness import no_rows_error, require_most_complete, require_most_directed
 from daskclust.features.fit_pipeline import PipelineFitter, check_usable
 from daskclust.features.pipeline import FeaturePipeline
+from daskclust.features.point_columns import geometries
 from daskclust.geometry.breathing import lloyd
 from daskclust.geometry.cells import Cells, concatenate
 from daskclust.geometry.incomplete import choose_donors, filled_from_donors
@@ -34,8 +35,8 @@ class _Sketch(NamedTuple):
 def summarise_once(source: Source, fitter: PipelineFitter, k: int) -> tuple[FeaturePipeline, Cells]:
     columns = list(fitter.column_weights)
     pipeline_of: Callable[[TableStats], FeaturePipeline] = partial(fitter.from_stats, schema=source.schema)
-    if fitter.scale in ("auto", "robust") or (fitter.scale and fitter.unit_length):
-        # Quantiles do not merge, and a direction cannot be rescaled later: these cost extra reads.
+    if fitter.scale in ("auto", "robust") or (fitter.scale and fitter.unit_length) or geometries(source, columns):
+        # Quantiles do not merge, and a direction or a place cannot be rescaled later: these cost extra reads.
         pipeline_of = partial(_fixed, fitter.fit(source))
     sketches = source.tables(columns).map(_sketch, time_units(source.schema, columns), fitter.missing, pipeline_of, k)
     sketch = sketches.reduce(partial(_merge, pipeline_of, k), "Summarising rows")
