@@ -139,6 +139,11 @@ def profile_column(name: str, column: pa.ChunkedArray, groups: Groups, pipeline:
         yield from _numbers(f"{name}[{slot}]", matrix[:, slot], matrix[:, slot], groups, is_clustered, is_slot=True)
 
 
+def profile_points(table: pa.Table, fitted: NumberColumn, groups: Groups) -> Iterator[Column]:
+    for axis, degrees in zip(fitted.axes, fitted.read(table).T, strict=True):
+        yield from _numbers(axis, degrees, degrees, groups, is_clustered=True)
+
+
 def _as_clustered(values: np.ndarray, fitted: NumberColumn | None) -> tuple[np.ndarray, np.ndarray]:
     """Without placeholders; and on the scale that was clustered, where a long tail does not dwarf all else."""
     if fitted is None or not any(isinstance(step, LimitTails) for step in fitted.steps):

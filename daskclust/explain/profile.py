@@ -8,14 +8,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from daskclust.explain.descriptions import NOT_SAMPLED, Description, describe_clusters, with_words
-from daskclust.explain.distributions import MIN_ROWS, Column, Groups, measurable, profile_column
+from daskclust.explain.distributions import MIN_ROWS, Column, Groups, measurable, profile_column, profile_points
 from daskclust.explain.picture import Picture, flattened, silhouettes, within_one
 from daskclust.explain.tally import LEAST_QUOTA, Sample, Tally
 from daskclust.explain.words import telling_words
 from daskclust.features import numeric
 from daskclust.features.pipeline import FeaturePipeline
-from daskclust.features.selection import find_coordinates
-from daskclust.features.steps import Sphere
+from daskclust.features.places import place_axes
 from daskclust.formatting import visible
 from daskclust.geometry.cells import Cells, as_cells
 from daskclust.io import arrow_types
@@ -60,7 +59,10 @@ class Profile:
         rows, groups = self._clustered_rows
         found: list[Column] = []
         for name in dict.fromkeys([*self.clustered, *rows.table.column_names]) if len(rows.labels) else ():
-            found += profile_column(name, rows.table[name], groups, self.pipeline)
+            if name in self.pipeline.points:
+                found += profile_points(rows.table, self.pipeline.points[name], groups)
+            else:
+                found += profile_column(name, rows.table[name], groups, self.pipeline)
         return sorted(found, key=lambda column: -2 if column.is_clustered else -column.strength.mean())
 
     @cached_property
@@ -109,6 +111,9 @@ class Profile:
 
     @cached_property
     def picture(self) -> Picture:
+        if self._map_columns and self.pipeline.points:
+            rows, column = self.sample.take(np.flatnonzero(self.sample.labels != UNPLACED)), self.pipeline.numbers[0]
+            return Picture(column.read(rows.table)[:, ::-1], rows.labels, (column.axes[1], column.axes[0]), "map")
         kinds = [self.sample.table[name].type for name in self.clustered]
         are_plain = not self.pipeline.categories and all(
             arrow_types.is_number(kind) and not arrow_types.is_list(kind) for kind in kinds
@@ -153,9 +158,7 @@ class Profile:
 
     @property
     def _map_columns(self) -> list[str] | None:
-        if self.pipeline.has_step(Sphere):
-            return self.clustered
-        return find_coordinates(self.clustered) if len(self.clustered) == 2 else None
+        return place_axes(self.pipeline)
 
     @cached_property
     def _embedded(self) -> tuple[np.ndarray, np.ndarray]:

@@ -13,6 +13,7 @@ from daskclust.errors import InputError
 from daskclust.explain.distributions import MIN_ROWS
 from daskclust.io import arrow_types
 from daskclust.io.arrow_types import plain_type
+from daskclust.io.geometry_columns import with_marks_of
 from daskclust.io.source import INDEX, Source
 from daskclust.model.labeller import Labeller
 from daskclust.model.levels import Baseline, Level
@@ -115,7 +116,7 @@ class Tallier:
             rows = pa.table([self._take(table[name], chosen, name) for name in self.sampled], self.sampled)
         except pa.ArrowException:  # The sample is only for the report, which must never cost the labels.
             return Tally(counts, sums, gaps, None)
-        return Tally(counts, sums, gaps, Sample(rows, labels[chosen], hashes[chosen]))
+        return Tally(counts, sums, gaps, Sample(with_marks_of(rows, table.schema), labels[chosen], hashes[chosen]))
 
     def merge(self, tallies: list[Tally]) -> Tally:
         gaps = {name: sum(tally.gaps.get(name, 0) for tally in tallies) for name in self.labeller.pipeline.columns}
