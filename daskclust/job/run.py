@@ -16,7 +16,7 @@ from daskclust.io.output import Output
 from daskclust.io.parquet.source import ParquetSource, open_parquet
 from daskclust.io.runs import MODEL, SUMMARY
 from daskclust.io.writer import write_rows
-from daskclust.job.defaults import method_and_parameters
+from daskclust.job.defaults import method_and_parameters, place_notes
 from daskclust.job.explanation import explain
 from daskclust.job.labelling import Labelling
 from daskclust.job.spec import Job
@@ -52,6 +52,7 @@ def run(job: Job) -> dict[str, Any]:
         source = _open(job, dataset)
         _check_input(job, source, added_columns, earlier)
         fit, source = _fit_and_rows(job, source, earlier)
+        on_places = place_notes(job, source, fit.model)
         written = _written_columns(job, source, added_columns)
         if job.keep_columns:
             source = source.with_columns({*written, *fit.model.pipeline.columns, *filter(None, [job.text_column])})
@@ -70,6 +71,7 @@ def run(job: Job) -> dict[str, Any]:
 
         summary = describe_run(job, model, tallies, time.monotonic() - started)
         summary["notes"] += [*job.notes, *dataset.notes, *source.type_keeper.notes]
+        summary["notes"] += on_places
         if job.report or job.text_column:
             model = explain(job, staged, model, tallies, summary)
         log.info("Saving the model")

@@ -35,6 +35,7 @@ def run_scheduled(job: Job, day: date) -> dict[str, Any] | None:
         job = replace(job, model=model, parameters=changeable, only_new=True)
     elif is_update:
         job = replace(job, action="fit", notes=[f"{root.url} held no model to update, so this run fitted the first."])
+        job = replace(job, will_be_updated=True)
 
     try:
         summary = run(job)

@@ -21,6 +21,8 @@ class Job:
     weight_column: str | None = None
     keep_numbers: str | bool | None = None
     """An earlier model. In a scheduled job, True stands for the latest."""
+    will_be_updated: bool = False
+    """Whether this fit starts a series of updates, which its method must then allow."""
     only_new: bool = False
     """Label only the rows that the model has not learnt."""
     where: str | None = None
