@@ -39,7 +39,7 @@ def scatter(picture: Picture) -> Markup:
         parts += y_axis(y, left, left + width, [] if picture.kind == "strip" else y.ticks(7), spell_y)
     pixels = np.column_stack([x(picture.points[:, 0]), y(picture.points[:, 1])])
     size = float(np.clip(330 / max(len(pixels), 1) ** 0.5, 2.2, 7))
-    parts += _dots(pixels, picture.labels, size)
+    parts += dots(pixels, picture.labels, size)
     taken = np.empty((0, 2))
     for label, spot in views.mark_positions(pixels, picture.labels).items():
         if not (np.abs(taken - spot) < [22, 15]).all(axis=1).any():
@@ -55,7 +55,7 @@ def layout(profile: Profile) -> Markup:
     corner = np.array([(WIDTH - cell * (high[0] - low[0])) / 2, 0]) - cell * low
     path = "".join("M{:.0f} {:.0f}L{:.0f} {:.0f}".format(*(corner + cell * ends).ravel()) for ends in picture.links)
     parts = [tag("path", d=path, class_="links")]
-    parts += _dots(corner + cell * picture.points, picture.labels, cell * views.DOT_WIDTH)
+    parts += dots(corner + cell * picture.points, picture.labels, cell * views.DOT_WIDTH)
     size = min(cell * views.cell_type_size(texts), MAX_TYPE)
     titles = dict(zip(profile.ids.tolist(), profile.descriptions, strict=True))
     for label, middle in (picture.cells or {}).items():
@@ -144,11 +144,11 @@ def reachability(profile: DensityProfile) -> Markup:
     return canvas(HALF, HALF_HEIGHT, "The reachability plot", *parts)
 
 
-def _dots(pixels: np.ndarray, labels: np.ndarray, size: float) -> list[Markup]:
+def dots(pixels: np.ndarray, labels: np.ndarray, size: float) -> list[Markup]:
     paths = []
     for label in np.unique(labels).tolist():
-        dots = np.unique(pixels[labels == label].round().astype(int) @ [1, 1j])  # Whole pixels, not values.
-        path = "".join(f"M{dot.real:.0f} {dot.imag:.0f}h0" for dot in dots.tolist())
+        spots = np.unique(pixels[labels == label].round().astype(int) @ [1, 1j])  # Whole pixels, not values.
+        path = "".join(f"M{dot.real:.0f} {dot.imag:.0f}h0" for dot in spots.tolist())
         paths.append(tag("path", d=path, stroke=colour(label), stroke_width=size, class_="dots"))
     return paths
 

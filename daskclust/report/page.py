@@ -15,6 +15,7 @@ from daskclust.model.levels import MAIN
 from daskclust.model.model import Model
 from daskclust.options import SCALINGS
 from daskclust.report import charts, views
+from daskclust.report.map import draw_map
 from daskclust.report.palette import colour, diverging
 from daskclust.report.verdict import drift, judge, title, why_this_k
 
@@ -39,6 +40,7 @@ def render(model: Model, profiles: dict[str, Profile], summary: dict[str, Any]) 
         verdict=verdict,
         drift=drift(shown, model.clusters.baseline) if not is_fit and shown.sizes.any() else None,
         scatter=charts.layout(shown) if shown.picture.cells else charts.scatter(shown.picture),
+        map=draw_map(model, shown),
         max_joined=MAX_JOINED,
         heat=views.heat_columns(shown),
         panels=[
@@ -67,6 +69,7 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
+    environment.loader = jinja2.PackageLoader(__package__, "")
     environment.filters |= {
         "number": number,
         "percent": percent,
