@@ -156,7 +156,7 @@ def choose_numeric(source: Source, columns: Columns, exclude: Columns) -> Column
             shapes = selection.left_out_as(GEOMETRY)
             if points := find_points(source, shapes):
                 selection.drop(unfit)
-                selection.keep([points], "")
+                selection.keep([points], "not a coordinate")
                 return selection
             selection.drop({name: why_not_places(source, name) or GEOMETRY for name in shapes})
             # These will do if there is nothing better.

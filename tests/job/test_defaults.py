@@ -1,5 +1,6 @@
 """What the command makes of places."""
 
+import dask.dataframe as dd
 import geopandas
 import numpy as np
 import pyarrow.parquet as pq
@@ -103,6 +104,11 @@ def test_points_are_one_feature_among_others():
         assert same_grouping(model.fit_predict(frame), TRUTH)
         np.testing.assert_allclose(model.describe(frame)["geometry.longitude"], np.array(OSLO)[:, 0], atol=0.005)
     assert DPOPTICS(eps=0.5, metric="haversine").fit(frame).columns_ == ["geometry"]
+
+
+def test_a_dask_frame_keeps_its_crs():
+    frame = dd.from_pandas(as_geometry(POINTS).to_crs(3857), npartitions=2)
+    assert np.array_equal(GridKMeans(3).fit_predict(frame).compute(), TRUTH)
 
 
 def test_other_geometries_are_left_out_or_refused():
