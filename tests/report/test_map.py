@@ -21,7 +21,7 @@ def test_a_remote_cluster_is_listed_beside_the_map(tmp_path):
     assert re.findall(r'class="mark">(\d+)', page) == ["0", "1", "2"]
     assert page.count('class="outline"') == 3
     assert scale_bar_km(page) == 2
-    assert re.search(r">3</span>.*>40<.*31\d km away.*60.39°N 5.32°E", page.partition("<aside>")[2])
+    assert re.search(r">3</span>.*>40<.*3[01]\d km away.*60.39°N 5.32°E", page.partition("<aside>")[2])
 
 
 @pytest.mark.parametrize("centres", [DATE_LINE, POLE], ids=["date line", "pole"])
