@@ -164,6 +164,11 @@ def values_in(table: pa.Table, column: Categories) -> np.ndarray:
     return np.array([shown.get(visible(text), len(column.values)) for text in texts])[places]
 
 
+def profile_points(table: pa.Table, fitted: NumberColumn, groups: Groups) -> Iterator[Column]:
+    for axis, values in zip(fitted.axes, fitted.read(table).T, strict=True):
+        yield from _numbers(axis, values, values, groups, is_clustered=True)
+
+
 def _as_clustered(values: np.ndarray, fitted: NumberColumn | None) -> tuple[np.ndarray, np.ndarray]:
     """Without placeholders; and on the scale that was clustered, where a long tail does not dwarf all else."""
     if fitted is None or not any(isinstance(step, LimitTails) for step in fitted.steps):

@@ -32,7 +32,7 @@ def label_with_origins(chunk):
 
 def test_each_chunk_comes_with_its_files_and_their_keys(source, tmp_path):
     with Output(tmp_path / "run", False).staged() as run:
-        most_files_in_a_chunk = write_rows(source, run, label_with_origins, max)
+        most_files_in_a_chunk = write_rows(source, run, label_with_origins, max, source.schema.names)
     rows = labelled(tmp_path / "run").to_pydict()
     assert most_files_in_a_chunk > 1
     assert rows["key"] == rows["day"] == rows["stored_day"]
@@ -45,7 +45,7 @@ def test_each_chunk_comes_with_its_files_and_their_keys(source, tmp_path):
 @pytest.mark.parametrize("name", ["labels/part-00000.parquet", "labels/part-99999.parquet"])
 def test_a_file_too_few_or_too_many_for_the_manifest_is_not_published(source, tmp_path, name):
     with pytest.raises(RunError, match=name), Output(tmp_path / "run", False).staged() as run:
-        write_rows(source, run, label_with_origins, max)
+        write_rows(source, run, label_with_origins, max, source.schema.names)
         path = tmp_path / run.folder / name
         path.unlink() if name in run.manifest else path.touch()
     assert not (tmp_path / "run").exists()
