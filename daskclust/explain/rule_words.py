@@ -1,0 +1,85 @@
+"""Rules as people read them, for the report and for `export`."""
+
+import math
+
+import numpy as np
+
+from daskclust.features import numeric
+from daskclust.formatting import counted, number, percent, some, visible
+from daskclust.model.levels import Level
+from daskclust.model.predictor import NOISE, UNPLACED
+from daskclust.model.rules import Among, Condition, Range, Rules, Value
+
+NOT_CLUSTERS = {NOISE: "noise", UNPLACED: "not placed"}
+ALL_DIGITS = 15
+
+
+def spell_condition(condition: Condition) -> str:
+    """Such as "spend < 50 or missing", "2 <= orders < 5" and 'cut is "Fair" or "Good"'."""
+    name = _one_line(condition.axis if isinstance(condition, Range) else condition.column)
+    return _range(name, condition) if isinstance(condition, Range) else _among(name, condition)
+
+
+def label_name(label: int, level: Level) -> str:
+    """Empty for a cluster that was given none."""
+    name = NOT_CLUSTERS.get(label) or level.names.get(label)
+    return _one_line(name) if name else ""
+
+
+def spell_agreement(rules: Rules, level: Level) -> list[str]:
+    """Sentences on how far the rules can be trusted."""
+    subject = "This rule gives" if len(rules.rules) == 1 else f"These {len(rules.rules)} rules give"
+    sentences = [
+        f"{subject} {percent(rules.agreement)} of {counted(rules.n_rows, 'row')} the model's own label.",
+        f"That is measured on {counted(rules.n_measured, 'sampled row')} that had no part in choosing the rules.",
+        "Every row meets exactly one rule. A null or NaN meets only a condition that says missing.",
+    ]
+    if unruled := sorted(set(level.ids.tolist()) - {rule.label for rule in rules.rules}):
+        sentences.append(f"No rule gives cluster{'s' if unruled[1:] else ''} {some(unruled, 12)}.")
+    return sentences
+
+
+def _range(name: str, condition: Range) -> str:
+    low, high = (_threshold(end, condition.unit) for end in (condition.low, condition.high))
+    if condition.is_empty:
+        return f"{name} is missing"
+    if not low and not high:
+        return f"{name} is not missing"
+    text = f"{low} <= {name} < {high}" if low and high else f"{name} >= {low}" if low else f"{name} < {high}"
+    return f"{text} or missing" if condition.takes_null else text
+
+
+def _among(name: str, condition: Among) -> str:
+    values = list(map(_value, condition.values))
+    if condition.is_negated and not values:
+        return f"{name} is not missing"
+    if condition.is_negated:
+        return f"{name} is not {_either(values)}{', or is missing' if condition.takes_null else ''}"
+    return f"{name} is {_either([*values, 'missing'] if condition.takes_null else values)}"
+
+
+def _either(texts: list[str]) -> str:
+    return f"{', '.join(texts[:-1])} or {texts[-1]}" if texts[1:] else texts[0]
+
+
+def _threshold(value: float, unit: str | None) -> str:
+    """Empty for an open end."""
+    if math.isinf(value):
+        return ""
+    if unit:
+        return str(numeric.spell(np.array([value]), unit)[0]).removesuffix(" 00:00:00")
+    return _value(value)
+
+
+def _value(value: Value) -> str:
+    if isinstance(value, str):
+        return '"' + _escaped(value.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+    return number(value, ALL_DIGITS).replace(",", "") if isinstance(value, float) else str(value).lower()
+
+
+def _one_line(text: str) -> str:
+    return _escaped(visible(text))
+
+
+def _escaped(text: str) -> str:
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

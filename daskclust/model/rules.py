@@ -1,0 +1,60 @@
+"""Threshold rules that come close to a model's labels. Every row meets exactly one of them."""
+
+import math
+from typing import NamedTuple
+
+Value = str | bool | int | float
+
+
+class Range(NamedTuple):
+    """A number from `low` up to, but not including, `high`, in the column's own units. NaN is a null."""
+
+    column: str
+    slot: int | None
+    """Of a list."""
+    unit: str | None
+    """That of a time."""
+    low: float = -math.inf
+    high: float = math.inf
+    takes_null: bool = True
+
+    @property
+    def axis(self) -> str:
+        return self.column if self.slot is None else f"{self.column}[{self.slot}]"
+
+    @property
+    def is_empty(self) -> bool:
+        """If so, only a null meets it."""
+        return self.low >= self.high
+
+
+class Among(NamedTuple):
+    """A category that is one of these values or, if `is_negated`, none of them."""
+
+    column: str
+    values: list[Value]
+    is_negated: bool
+    takes_null: bool
+
+
+Condition = Range | Among
+
+
+class Rule(NamedTuple):
+    conditions: list[Condition]
+    """All must hold. No two are of the same feature."""
+    label: int
+    share: float = math.nan
+    """Of all rows: those that meet it."""
+    agreement: float = math.nan
+    """Of the rows that meet it: those that the model gives this label too."""
+
+
+class Rules(NamedTuple):
+    rules: list[Rule]
+    agreement: float
+    """The share of all rows whose rule gives the model's label."""
+    n_measured: int
+    """The sampled rows that the shares come from. None of them helped to choose the rules."""
+    n_rows: int
+    """The rows that those stand for."""
