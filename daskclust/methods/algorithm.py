@@ -11,6 +11,7 @@ from daskclust.explain.method_charts import MethodCharts
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.io.source import Source
 from daskclust.methods.parameters import Parameters
+from daskclust.model.cost_table import CostTable
 from daskclust.model.diagnostics import KChoice, Note
 from daskclust.model.model import Model, P, S
 from daskclust.model.predictor import NOISE
@@ -84,6 +85,10 @@ class Algorithm(ABC, Generic[A, P, S]):
     def as_points(self, model: Model[P, S], rows: np.ndarray) -> np.ndarray:
         """Encoded rows as points whose distances are the method's, for the picture and the silhouette."""
         return rows
+
+    def cost_table(self, predictor: P) -> CostTable | None:
+        """The predictor as arithmetic, for SQL. None if it is no comparison of centres."""
+        return None
 
     def read_version_1(self, saved: dict[str, Any]) -> Model[P, S]:
         """For a method that is as old as that format."""

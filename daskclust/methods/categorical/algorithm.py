@@ -49,6 +49,7 @@ from daskclust.methods.categorical.sizes import finish, large_start
 from daskclust.methods.parameters import k_bounds
 from daskclust.methods.size_limit import account_for_k, size_limit
 from daskclust.model import version_1
+from daskclust.model.cost_table import CostTable
 from daskclust.model.diagnostics import Note
 from daskclust.model.model import Model
 from daskclust.options import Scaling
@@ -152,6 +153,10 @@ class Coupled(Algorithm[Any, CheapestCentre, CoupledState]):
         outcome = iterate(state.cost_model, start, partial(passes.assign_all, blocks), summary, max_iter, past)
         found = _clusters(pipeline, state, outcome)
         return found, growth.moves(state.cost_model, old, found.predictor.totals)
+
+    def cost_table(self, predictor: CheapestCentre) -> CostTable:
+        centres = predictor.centres
+        return CostTable(centres.offsets, centres.table[:-1].T, centres.means.T, centres.tie_order())
 
     def part_of(self, model: CoupledModel, rows: Block, labels: np.ndarray) -> CheapestCentre:
         totals = model.state.cost_model.tally(rows, labels, int(labels.max()) + 1)

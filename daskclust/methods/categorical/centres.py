@@ -62,10 +62,14 @@ class Centres(NamedTuple):
         numeric = np.maximum((squares - 2 * self.means * sums + weight * self.means**2).sum(axis=0), 0)
         return (totals.frequencies.T * self.table[:-1]).sum(axis=0) + numeric + totals.sizes * self.offsets
 
-    def assign(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each row's cheapest cluster and its cost. Ties go by the centres themselves, not their numbers."""
+    def tie_order(self) -> np.ndarray:
+        """Ties go by the centres themselves, not their numbers."""
         fingerprints = np.sqrt(np.arange(1, len(self.table) + 1)) @ self.table + self.means.sum(axis=0)
-        order = np.argsort(fingerprints, kind="stable")
+        return np.argsort(fingerprints, kind="stable")
+
+    def assign(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each row's cheapest cluster and its cost."""
+        order = self.tie_order()
         ordered = self.take(order)
         labels, costs = ordered._cheapest_in_tile(rows, 0)
         for start in range(TILE, len(order), TILE):

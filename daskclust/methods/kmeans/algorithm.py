@@ -36,6 +36,7 @@ from daskclust.methods.kmeans.topics import choose_topics
 from daskclust.methods.parameters import k_bounds
 from daskclust.methods.size_limit import size_limit
 from daskclust.model import version_1
+from daskclust.model.cost_table import CostTable
 
 MAX_TESTED_CLUSTERS = 256  # The test against chance clusters noise too, which costs as much again.
 
@@ -80,6 +81,10 @@ class KMeans(Algorithm[KMeansParameters, NearestCentre, KMeansState]):
         return as_clusters(pipeline, cells, result, k_choice, parameters), incremental.moves(
             old, result.centres, result.inliers
         )
+
+    def cost_table(self, predictor: NearestCentre) -> CostTable:
+        centres, k = predictor.centres, len(predictor.centres)
+        return CostTable(np.zeros(k), np.empty((k, 0)), centres, np.lexsort(centres.T[::-1]), predictor.cutoff)
 
     def part_of(self, model: KMeansModel, rows: Block, labels: np.ndarray) -> NearestCentre:
         return NearestCentre(shaped(model.pipeline, pool(labels, self.as_points(model, rows.rows), rows.weights).means))
