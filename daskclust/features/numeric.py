@@ -33,6 +33,11 @@ def time_unit(kind: pa.DataType) -> str | None:
     return str(pa.timestamp(kind.unit) if types.is_timestamp(kind) else kind)
 
 
+def microseconds_in(unit: str) -> float:
+    """The length of one count of a `time_unit`."""
+    return {"day": 86_400e6, "s": 1e6, "ms": 1e3, "us": 1, "ns": 1e-3}[unit[:-1].partition("[")[2]]
+
+
 def spell(values: np.ndarray, unit: str | None) -> list[float] | list[str]:
     """Numbers as they are, or counts of a `time_unit` as text to the second."""
     if unit is None:

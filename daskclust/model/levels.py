@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from daskclust.model.predictor import Predictor
+from daskclust.model.rules import Rules
 
 MAIN, COARSE, FINE = "main", "coarse", "fine"
 
@@ -52,6 +53,8 @@ class Level:
     """By label, as they were first given to the clusters."""
     names: dict[int, str] = field(default_factory=dict)
     """By label, as the user gave them."""
+    rules: Rules | None = None
+    """Learnt from a job's sample. An update or a renumbering drops them, as their labels and shares would be stale."""
 
     @property
     def main_positions(self) -> np.ndarray:

@@ -23,10 +23,11 @@ from daskclust.features.vocabulary import Category, Vocabulary
 from daskclust.formatting import display
 from daskclust.io.ledger.ledger import Ledger
 from daskclust.io.runs import LATEST, model_in
-from daskclust.io.storage import PathLike, locate
+from daskclust.io.storage import PathLike, Storage, locate
 from daskclust.model.diagnostics import Diagnostics, KChoice
 from daskclust.model.levels import Baseline, Headline, Level, Part
 from daskclust.model.model import Inputs, Model
+from daskclust.model.rules import Among, Range, Rule, Rules
 from daskclust.version import __version__
 
 FORMAT = "daskclust-model"
@@ -45,6 +46,10 @@ SHARED_RECORDS = (
     NumberColumn,
     Vocabulary,
     Category,
+    Rules,
+    Rule,
+    Range,
+    Among,
 )
 
 
@@ -57,14 +62,20 @@ def to_bytes(model: Model) -> bytes:
     return buffer.getvalue()
 
 
-def read_document(url: PathLike) -> dict[str, Any]:
-    """The contents of a model file of any version, or of the one in a finished run's folder."""
+def find_model(url: PathLike) -> tuple[Storage, str]:
+    """A model file, or the one in a finished run's folder."""
     storage, path = locate(url)
     if (info := storage.info(path)) is None:
         raise InputError(f"the model {display(url)} does not exist. Give a model file or a run's folder")
     is_folder = info["type"] == "directory"
     if is_folder or path.endswith(f"/{LATEST}"):
         path = model_in(storage, path if is_folder else posixpath.dirname(path))
+    return storage, path
+
+
+def read_document(url: PathLike) -> dict[str, Any]:
+    """The contents of a model file of any version."""
+    storage, path = find_model(url)
     content = storage.fs.cat_file(path)
     try:
         with np.lib.npyio.NpzFile(io.BytesIO(content)) as archive:
