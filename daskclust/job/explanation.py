@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from daskclust.explain.profile import Profile
+from daskclust.explain.rules import learn_rules
 from daskclust.explain.tally import Tally
 from daskclust.explain.words import is_prose
 from daskclust.io.output import StagedRun
@@ -25,6 +26,8 @@ def explain(job: Job, staged: StagedRun, model: Model, tallies: dict[str, Tally]
     try:
         profiles = {level: profile_of(model, tally, level, job.text_column) for level, tally in tallies.items()}
         summary["notes"] += _hints(job, profiles[MAIN])
+        if job.action != "predict" and model.clusters.rules is None:
+            model = model.with_level(MAIN, replace(model.clusters, rules=learn_rules(profiles[MAIN])))
         page, verdict = render(model, profiles, summary) if job.report else ("", {})
         content = page.encode()
         for name, profile in profiles.items():

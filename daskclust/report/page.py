@@ -16,6 +16,7 @@ from daskclust.model.model import Model
 from daskclust.options import SCALINGS
 from daskclust.report import charts, views
 from daskclust.report.palette import colour, diverging
+from daskclust.report.rules import rules_view
 from daskclust.report.verdict import drift, judge, title, why_this_k
 
 MAX_CLUSTERS = MAX_DRAWN
@@ -46,6 +47,7 @@ def render(model: Model, profiles: dict[str, Profile], summary: dict[str, Any]) 
             for c in views.shown_columns(shown)
         ],
         levels={name: _level_rows(summary["levels"][name], own) for name, own in profiles.items() if name != MAIN},
+        rules=rules_view(model.clusters, profile),
         why_this_k=why_this_k(summary),
         scaling=SCALINGS[summary["parameters"]["scale"]] if summary["scaled"] else "None.",
         gaps=summary["incomplete_by_column"],
@@ -67,6 +69,7 @@ def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
+    environment.loader = jinja2.PackageLoader(__package__, "")
     environment.filters |= {
         "number": number,
         "percent": percent,
