@@ -11,6 +11,7 @@ from click.core import ParameterSource
 
 from daskclust.cli import flags
 from daskclust.cli.console import progress, set_up_logging
+from daskclust.cli.export import export
 from daskclust.cli.grouped_help import GroupedCommand
 from daskclust.cli.job_file import read_job_file
 from daskclust.errors import InputError
@@ -69,6 +70,9 @@ def inspect(model: str, as_json: bool) -> None:
     from daskclust.methods.operations import load_model
 
     show(describe_model(load_model(model)), as_json, MAX_INSPECTED)
+
+
+daskclust.add_command(export)
 
 
 @daskclust.command()
