@@ -105,6 +105,11 @@ class FeaturePipeline:
         """A name for each number that is read."""
         return [f"{c.name}[{slot}]" if c.is_list else c.name for c in self.numbers for slot in range(c.width)]
 
+    @property
+    def slots(self) -> list[tuple[NumberColumn, int]]:
+        """For each of the `axes`, its column and its place there."""
+        return [(column, slot) for column in self.numbers for slot in range(column.width)]
+
     @cached_property
     def n_numbers(self) -> int:
         """In an encoded row."""
