@@ -7,22 +7,21 @@ import numpy as np
 from daskclust.features import numeric
 from daskclust.formatting import counted, number, percent, some, visible
 from daskclust.model.levels import Level
-from daskclust.model.predictor import NOISE, UNPLACED
+from daskclust.model.names import DEFAULT_NAMES
 from daskclust.model.rules import Among, Condition, Range, Rules, Value
 
-NOT_CLUSTERS = {NOISE: "noise", UNPLACED: "not placed"}
 ALL_DIGITS = 15
 
 
 def spell_condition(condition: Condition) -> str:
     """Such as "spend < 50 or missing", "2 <= orders < 5" and 'cut is "Fair" or "Good"'."""
-    name = _one_line(condition.axis if isinstance(condition, Range) else condition.column)
+    name = _one_line(condition.name)
     return _range(name, condition) if isinstance(condition, Range) else _among(name, condition)
 
 
 def label_name(label: int, level: Level) -> str:
     """Empty for a cluster that was given none."""
-    name = NOT_CLUSTERS.get(label) or level.names.get(label)
+    name = level.names.get(label) or DEFAULT_NAMES.get(label)
     return _one_line(name) if name else ""
 
 

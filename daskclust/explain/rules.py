@@ -1,5 +1,6 @@
 """Threshold rules for a model's labels, learnt from part of a sample and measured on the rest."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +11,8 @@ from daskclust.explain.profile import Profile
 from daskclust.explain.rule_tree import NULL_BIN, OTHER_BIN, Binned, Leaf, Pruned, best_trees
 from daskclust.explain.tally import MAX_TEXT, Sample
 from daskclust.explain.thresholds import round_thresholds
-from daskclust.features import numeric
 from daskclust.features.categories import encoded, positions_in
-from daskclust.features.pipeline import FeaturePipeline
+from daskclust.features.pipeline import FeaturePipeline, NumberColumn
 from daskclust.model.predictor import UNPLACED
 from daskclust.model.rules import Among, Condition, Range, Rule, Rules
 
@@ -101,12 +101,11 @@ def _telling_features(profile: Profile) -> list[Condition]:
     """For each, the condition that every row meets."""
     pipeline = profile.pipeline
     found: dict[str, Condition] = {name: Among(name, [], True, True) for name in pipeline.categories}
-    for column in pipeline.numbers:
+    for name, (column, _) in _slots(pipeline).items():
         if pa.types.is_boolean(profile.sample.table[column.name].type):
-            found[column.name] = Among(column.name, [], True, True)
+            found[name] = Among(name, [], True, True)
         elif column.width <= MAX_SLOTS:
-            ranges = [Range(column.name, slot if column.is_list else None, column.unit) for slot in range(column.width)]
-            found |= {own.axis: own for own in ranges}
+            found[name] = Range(name, column.unit)
     if len(found) <= MAX_FEATURES:
         return list(found.values())
     strengths = {column.name: column.strength.max() for column in profile.largest(MAX_RULES).columns}
@@ -148,7 +147,7 @@ def _condition(feature: _Feature, is_allowed: np.ndarray) -> Condition:
         values = [value for i, value in enumerate(feature.cuts) if is_allowed[OTHER_BIN + 1 + i] != is_negated]
         if is_negated and len(values) == 1 and isinstance(values[0], bool):
             values, is_negated = [not values[0]], False
-        return Among(whole.column, values, is_negated, takes_null)
+        return Among(whole.name, values, is_negated, takes_null)
     edges = [-np.inf, *feature.cuts, np.inf]
     bins = np.flatnonzero(is_allowed[1 : len(edges)])
     low, high = (edges[bins[0]], edges[bins[-1] + 1]) if len(bins) else (0.0, 0.0)
@@ -167,10 +166,13 @@ def _meets(condition: Condition, table: pa.Table, pipeline: FeaturePipeline) -> 
 
 def _numbers(condition: Range, table: pa.Table, pipeline: FeaturePipeline) -> np.ndarray:
     """In the column's own units and precision."""
-    width = next(column.width for column in pipeline.numbers if column.name == condition.column)
-    matrix = numeric.read_matrix(table[condition.column], condition.column, condition.unit, 0, width)
-    return matrix[:, condition.slot or 0]
+    column, slot = _slots(pipeline)[condition.name]
+    return replace(column, origin=0).read(table)[:, slot]
+
+
+def _slots(pipeline: FeaturePipeline) -> dict[str, tuple[NumberColumn, int]]:
+    return dict(zip(pipeline.axes, pipeline.slots, strict=True))
 
 
 def _categories(condition: Among, table: pa.Table) -> tuple[pa.Array, np.ndarray]:
-    return next(encoded(pa.chunked_array([table[condition.column].combine_chunks()]), condition.column))
+    return next(encoded(pa.chunked_array([table[condition.name].combine_chunks()]), condition.name))

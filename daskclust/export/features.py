@@ -30,7 +30,7 @@ def encode(query: Query, pipeline: FeaturePipeline) -> Features:
         query.name(f"code{i}", _code(query.dialect, category, pipeline.missing == "impute"), 0)
         for i, category in enumerate(pipeline.vocabulary.categories)
     ]
-    slots = [(column, slot) for column in pipeline.numbers for slot in range(column.width)]
+    slots = pipeline.slots
     largest = float(np.sqrt(np.finfo(pipeline.dtype).max / max(len(slots), 1)))
     numbers = [_number(query, f"x{i}", column, slot, largest) for i, (column, slot) in enumerate(slots)]
     for step in pipeline.row_steps:

@@ -1,6 +1,7 @@
 """A query in stages. Each stage names values that later ones use, and none of those reaches the result."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from daskclust.export.dialects import Dialect
 
@@ -58,7 +59,7 @@ def _select(kept: list[str], named: Mapping[str, str]) -> str:
     return "SELECT" + ",".join([*(f" {own}" for own in kept), *items])
 
 
-def case(operand: str, results: Mapping[object, object], otherwise: str | None = None) -> str:
+def case(operand: str, results: Mapping[Any, object], otherwise: str | None = None) -> str:
     """The result whose key equals the operand."""
     if not results:
         return otherwise or "NULL"

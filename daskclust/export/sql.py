@@ -13,6 +13,7 @@ from daskclust.methods.registry import METHODS
 from daskclust.model.cost_table import CostTable
 from daskclust.model.levels import MAIN, Level
 from daskclust.model.model import Model
+from daskclust.model.names import name_column, name_of
 from daskclust.model.predictor import NOISE, UNPLACED, Predictor
 
 MAX_FEATURES, MAX_CENTRES = 512, 1000  # Each is a column of a stage, and PostgreSQL allows 1,664.
@@ -37,9 +38,9 @@ def to_sql(model: Model, dialect: str = "duckdb", table: str = "data", label_col
         place = _place_in_parts(query, name, model, features, position) if level.parts else position
         added[column] = _label(place, level)
         if level.names:
-            labels = enumerate(level.ids[level.members].tolist())
-            names = {i: query.dialect.text(level.names[label]) for i, label in labels if label in level.names}
-            added[f"{column}_name"] = case(place, names)
+            labels = dict(enumerate([UNPLACED, NOISE, *level.ids[level.members].tolist()], UNPLACED))
+            names = {own: query.dialect.text(name_of(level.names, label)) for own, label in labels.items()}
+            added[name_column(column)] = case(place, names)
     if taken := [name for name in model.pipeline.columns if name.lower() in map(str.lower, added)]:
         raise InputError(f"the table already has a column {taken[0]!r}. Choose another name with --label-column")
     if len(text := query.select(added, table)) > MAX_CHARACTERS:

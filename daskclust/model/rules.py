@@ -9,18 +9,13 @@ Value = str | bool | int | float
 class Range(NamedTuple):
     """A number from `low` up to, but not including, `high`, in the column's own units. NaN is a null."""
 
-    column: str
-    slot: int | None
-    """Of a list."""
+    name: str
+    """That of a column, or of one of its numbers, as in the pipeline's `axes`."""
     unit: str | None
     """That of a time."""
     low: float = -math.inf
     high: float = math.inf
     takes_null: bool = True
-
-    @property
-    def axis(self) -> str:
-        return self.column if self.slot is None else f"{self.column}[{self.slot}]"
 
     @property
     def is_empty(self) -> bool:
@@ -31,7 +26,7 @@ class Range(NamedTuple):
 class Among(NamedTuple):
     """A category that is one of these values or, if `is_negated`, none of them."""
 
-    column: str
+    name: str
     values: list[Value]
     is_negated: bool
     takes_null: bool
