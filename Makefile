@@ -8,7 +8,7 @@ DOCS_TESTS := tests/test_docs.py tests/report/test_page.py
 # These start a storage server, or write and compact lakehouse tables.
 STORAGE_TESTS := tests/io/test_output.py tests/io/test_storage.py tests/io/tables tests/io/ledger tests/job/test_schedule.py
 
-.PHONY: demo test test-storage test-docs test-cluster test-deploy test-spark test-oldest lint bench
+.PHONY: demo test test-storage test-docs test-cluster test-deploy test-spark test-postgres test-oldest lint bench
 
 demo: .venv/.installed
 	$(BIN)/daskclust demo --overwrite
@@ -30,6 +30,10 @@ test-deploy: .venv/.installed-dev .tools/bin/kube-apiserver
 
 test-spark: .venv/.installed-spark-test
 	$(BIN)/pytest tests/spark
+
+# The tests start their own server. Debian keeps its programs off the PATH.
+test-postgres: .venv/.installed-dev
+	PATH="$$PATH:$(lastword $(wildcard /usr/lib/postgresql/*/bin))" $(BIN)/pytest -n 2 tests/postgres
 
 # The same tests, but for the manual's, on the lowest release of each dependency that pyproject.toml allows.
 test-oldest: .venv-oldest/.installed

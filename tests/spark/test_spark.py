@@ -1,4 +1,4 @@
-"""Real Spark, in local mode, reads the labels of its own files with the same types and values."""
+"""Real Spark, in local mode, reads the labels of its own files unchanged, and runs exported SQL."""
 
 import datetime as dt
 import os
@@ -8,6 +8,9 @@ import pytest
 from pyspark.ml.linalg import Vectors
 from pyspark.sql import SparkSession
 
+from daskclust.export.sql import to_sql
+from daskclust.methods.operations import load_model
+from tests.export.cases import CASES, PUBLIC, agreement, export, fit_case, fit_public, has_names, with_names
 from tests.support import run
 
 MOMENT = "timestamp_micros(id * 86400123457 - 9000000000000)"  # On both sides of 1970.
@@ -81,3 +84,28 @@ def test_partitioned_labels_keep_odd_keys_and_nulls(spark, tmp_path):
     found = spark.read.parquet(str(tmp_path / "run/labels")).orderBy("id").collect()
     assert [tuple(row)[:4] for row in found] == rows
     assert {row["cluster"] for row in found} == {0, 1, 2}
+
+
+def in_spark(spark, query, rows):
+    spark.read.parquet(str(rows)).createOrReplaceTempView("data")
+    return spark.sql(query).toArrow()
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_exported_sql_gives_the_labels_of_predict(spark, tmp_path, name):
+    fitted, rows, expected = fit_case(tmp_path, name)
+    assert agreement(in_spark(spark, export(fitted, "--format", "sql", "--dialect", "spark"), rows), expected) == 1
+
+
+@pytest.mark.parametrize("name", PUBLIC)
+def test_exported_sql_on_public_tables(spark, tmp_path, name):
+    fitted, rows, expected = fit_public(tmp_path, name)
+    share = agreement(in_spark(spark, to_sql(load_model(fitted), "spark"), rows), expected)
+    print(f"{name}: {share:.4%} of {len(expected):,} rows agree")
+    assert share >= 0.999
+
+
+def test_exported_names_stay_text(spark, tmp_path):
+    fitted, rows, _ = fit_case(tmp_path, "mixed")
+    found = in_spark(spark, to_sql(with_names(load_model(fitted)), "spark"), rows)
+    assert has_names(found)
