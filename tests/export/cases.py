@@ -4,6 +4,7 @@ from dataclasses import replace
 from decimal import Decimal
 from functools import cache
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -95,6 +96,15 @@ def fit_public(folder, name):
     rows = write_files(folder / "rows", table.append_column("id", pa.array(np.arange(len(table)))))
     run("fit", rows, "--out", folder / "run", "--no-report")
     return folder / "run", rows / "part.0.parquet", labelled(folder / "run")
+
+
+def in_duckdb(query, rows):
+    with duckdb.connect() as connection:
+        connection.execute("SET TimeZone = 'America/New_York'")
+        (connection.from_arrow(rows) if isinstance(rows, pa.Table) else connection.read_parquet(str(rows))).create(
+            "data"
+        )
+        return connection.sql(query).to_arrow_table()
 
 
 def agreement(found, expected):

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from dataclasses import replace
 
-import duckdb
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -28,20 +27,11 @@ from tests.export.cases import (
     agreement,
     export,
     fit_case,
-    fit_public,
     has_names,
+    in_duckdb,
     with_names,
 )
 from tests.support import ROOT, as_frame, blobs
-
-
-def in_duckdb(query, rows):
-    with duckdb.connect() as connection:
-        connection.execute("SET TimeZone = 'America/New_York'")
-        (connection.from_arrow(rows) if isinstance(rows, pa.Table) else connection.read_parquet(str(rows))).create(
-            "data"
-        )
-        return connection.sql(query).to_arrow_table()
 
 
 @pytest.fixture(scope="module")
@@ -67,11 +57,6 @@ def test_the_cases_reach_every_step_and_label(fitted):
     assert {step.unit > 0 for step in steps if isinstance(step, Log)} == {True, False}
     assert Placeholders in map(type, steps)
     assert {-2, -1} < set(expected["cluster_fine"].to_pylist())
-
-
-def test_a_public_table(tmp_path):
-    run, rows, expected = fit_public(tmp_path, "cdnow_may")
-    assert agreement(in_duckdb(export(run, "--format", "sql"), rows), expected) >= 0.999
 
 
 @pytest.mark.parametrize("run", sorted(ROOT.glob("tests/model/released/*/k*")), ids=lambda run: str(run)[-20:])

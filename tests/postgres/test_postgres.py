@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+from functools import partial
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -14,7 +15,7 @@ from pyarrow import csv
 from daskclust import GridKMeans
 from daskclust.export.sql import to_sql
 from daskclust.methods.operations import load_model
-from tests.export.cases import CASES, PUBLIC, agreement, export, fit_case, fit_public, has_names, with_names
+from tests.export.cases import CASES, PUBLIC, agreement, export, fit_case, fit_public, has_names, in_duckdb, with_names
 from tests.servers import process, wait_until
 
 TYPES = {
@@ -64,7 +65,11 @@ def psql():
 def in_postgres(psql, query, rows):
     table, content = pq.read_table(rows), io.BytesIO()
     columns = ", ".join('"' + own.name.replace('"', '""') + f'" {TYPES[str(own.type)]}' for own in table.schema)
-    csv.write_csv(pa.table(list(map(as_copied, table.columns)), table.column_names), content, csv.WriteOptions(False))
+    csv.write_csv(
+        pa.table(list(map(as_copied, table.columns)), table.column_names),
+        content,
+        csv.WriteOptions(include_header=False),
+    )
     load = f"CREATE TEMPORARY TABLE data ({columns});\nCOPY data FROM STDIN (FORMAT csv);\n"
     printed = io.BytesIO(psql(f"{load}{content.getvalue().decode()}\\.\n{query}"))
     as_null = csv.ConvertOptions(strings_can_be_null=True, null_values=[""])
@@ -85,11 +90,13 @@ def test_labels_are_those_of_predict(psql, tmp_path, name):
 
 
 @pytest.mark.parametrize("name", PUBLIC)
-def test_public_tables(psql, tmp_path, name):
+def test_public_tables_here_and_in_duckdb(psql, tmp_path, name):
+    """DuckDB shares the fits, which are too slow for `make test`."""
     run, rows, expected = fit_public(tmp_path, name)
-    share = agreement(in_postgres(psql, to_sql(load_model(run), "postgres"), rows), expected)
-    print(f"{name}: {share:.4%} of {len(expected):,} rows agree")
-    assert share >= 0.999
+    for dialect, engine in {"postgres": partial(in_postgres, psql), "duckdb": in_duckdb}.items():
+        share = agreement(engine(to_sql(load_model(run), dialect), rows), expected)
+        print(f"{name} in {dialect}: {share:.4%} of {len(expected):,} rows agree")
+        assert share >= 0.999
 
 
 @pytest.mark.parametrize("conforming", ["on", "off"])
