@@ -57,7 +57,7 @@ def learn_rules(profile: Profile) -> Rules | None:
         classes=classes,
         class_weights=counts[labels - UNPLACED] / np.bincount(classes),
     )
-    tree = _shortest_good(best_trees(data, MAX_RULES), len(profile.ids), profile.tally.n_rows)
+    tree = _shortest_good(best_trees(data, MAX_RULES), len(profile.ids), profile.tally.n_rows, len(classes))
     rules = [Rule(_conditions(leaf, features), int(labels[leaf.commonest])) for leaf in tree.leaves]
     return measure_rules(sorted(rules, key=lambda rule: (rule.label < 0, abs(rule.label))), profile)
 
@@ -90,11 +90,12 @@ def _take(profile: Profile, is_taken: np.ndarray) -> Sample:
     return sample.take(np.flatnonzero(is_taken))
 
 
-def _shortest_good(trees: list[Pruned], n_clusters: int, n_rows: int) -> Pruned:
+def _shortest_good(trees: list[Pruned], n_clusters: int, n_rows: int, n_sampled: int) -> Pruned:
     shares = np.array([tree.agreeing for tree in trees]) / n_rows
     n_needed = np.count_nonzero(shares < GOOD_AGREEMENT) + 1
     shares = shares[: max(FEW_RULES, n_clusters, int(n_needed))]
-    return trees[(shares - MIN_GAIN * np.arange(len(shares))).argmax()]
+    min_gain = max(MIN_GAIN, MIN_ROWS / n_sampled)  # A rule that sets fewer sampled rows right may do so by chance.
+    return trees[(shares - min_gain * np.arange(len(shares))).argmax()]
 
 
 def _telling_features(profile: Profile) -> list[Condition]:
