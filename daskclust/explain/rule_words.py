@@ -31,7 +31,7 @@ def spell_agreement(rules: Rules, level: Level) -> list[str]:
     sentences = [
         f"{subject} {percent(rules.agreement)} of {counted(rules.n_rows, 'row')} the model's own label.",
         f"That is measured on {counted(rules.n_measured, 'sampled row')} that had no part in choosing the rules.",
-        "Every row meets exactly one rule. A null or NaN meets only a condition that says missing.",
+        "Every row meets exactly one rule. A missing value meets only a condition that says so.",
     ]
     if unruled := sorted(set(level.ids.tolist()) - {rule.label for rule in rules.rules}):
         sentences.append(f"No rule gives cluster{'s' if unruled[1:] else ''} {some(unruled, 12)}.")
