@@ -91,7 +91,8 @@ def test_another_parser_reads_names_and_values_as_they_were(fitted, dialect):
 def test_dialects_with_no_engine_here_give_the_labels_once_translated(fitted, dialect, name):
     run, rows, expected = fitted(name)
     (query,) = sqlglot.transpile(to_sql(load_model(run), dialect), dialect, "duckdb")
-    assert agreement(in_duckdb(query.replace("AS DECIMAL)", "AS HUGEINT)"), rows), expected) == 1
+    query = query.replace("AS DECIMAL)", "AS HUGEINT)")  # DuckDB's DECIMAL is narrower than BigQuery's NUMERIC.
+    assert agreement(in_duckdb(query, rows), expected) == 1
 
 
 def test_times_of_day_durations_and_columns_named_like_working_ones(tmp_path):
