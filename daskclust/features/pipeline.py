@@ -127,6 +127,11 @@ class FeaturePipeline:
         """The geometry columns."""
         return {column.name: column for column in self.numbers if column.is_points}
 
+    @property
+    def slots(self) -> list[tuple[NumberColumn, int]]:
+        """For each of the `axes`, its column and its place there."""
+        return [(column, slot) for column in self.numbers for slot in range(column.width)]
+
     @cached_property
     def n_numbers(self) -> int:
         """In an encoded row."""

@@ -19,6 +19,7 @@ from daskclust.options import SCALINGS
 from daskclust.report import charts, views
 from daskclust.report.map import draw_map
 from daskclust.report.palette import colour, diverging
+from daskclust.report.rules import rules_view
 from daskclust.report.totals import total_columns
 from daskclust.report.verdict import drift, judge, title, why_this_k
 
@@ -59,6 +60,7 @@ def render(model: Model, profiles: dict[str, Profile], summary: dict[str, Any]) 
             for c in columns
         ],
         levels={name: _level_rows(summary["levels"][name], own) for name, own in profiles.items() if name != MAIN},
+        rules=rules_view(model.clusters, profile),
         why_this_k=why_this_k(summary),
         scaling=SCALINGS[summary["parameters"]["scale"]] if summary["scaled"] else "None.",
         gaps=summary["incomplete_by_column"],
