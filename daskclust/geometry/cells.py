@@ -15,11 +15,18 @@ class Cells(NamedTuple):
     weights: np.ndarray
     means: np.ndarray
     scatter: np.ndarray
-    """Shape (n_cells, n_columns), like the means: the weighted sum of squared deviations from them."""
+    """Shape (n_cells, n_columns), like the means: the weighted sum of squared deviations from them.
+
+    It may instead have one column, for the sum over them all.
+    """
 
     @property
     def count(self) -> int:  # type: ignore[override]
         return len(self.keys)
+
+    @property
+    def is_by_column(self) -> bool:
+        return self.scatter.shape == self.means.shape
 
     @property
     def variance(self) -> np.ndarray:
@@ -40,9 +47,9 @@ class Cells(NamedTuple):
     def regroup(self, keys: np.ndarray) -> "Cells":
         """Pool the cells that are given the same key."""
         distinct, slots = _slots(keys)
-        pooled = _pool(distinct, slots, self.weights, np.ascontiguousarray(self.means))
-        pooled.scatter[:] += group_sums(slots, len(distinct), np.ones(self.count), self.scatter)
-        return pooled
+        joined = _pool(distinct, slots, self.weights, np.ascontiguousarray(self.means))
+        between = joined.scatter if self.is_by_column else joined.scatter.sum(axis=1, keepdims=True)
+        return joined._replace(scatter=between + group_sums(slots, len(distinct), np.ones(self.count), self.scatter))
 
     def whole(self) -> "Cells":
         """All the cells as one."""

@@ -71,4 +71,5 @@ def open_source(
         return MemorySource(data)
     if hasattr(data, "__arrow_c_stream__") and hasattr(data, "schema"):
         return MemorySource(pa.table(data))
-    return MemorySource(to_array(data))
+    array = to_array(data)
+    return MemorySource(array.astype(array.dtype.newbyteorder("="), copy=False))  # Arrow takes no other byte order.

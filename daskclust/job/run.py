@@ -151,7 +151,7 @@ def _check_input(job: Job, source: ParquetSource, added_columns: dict[str, str],
             raise NothingNew(earlier)
         raise InputError(f"no row meets --where {job.where!r}" if job.where else "the input has no rows")
     for name, flag in added_columns.items():
-        if name in source.schema.names and not job.keep_columns:
+        if name in source.schema.names and name in (job.keep_columns or [name]):
             raise InputError(f"the input already has a column {name!r}. Choose another name with {flag}")
     if (key := name_column(job.label_column)) in job.partition_by and key not in {*added_columns, *source.schema.names}:
         raise InputError(f"--partition-by names {key!r}, but the clusters have no names. Give them some with --names")
@@ -161,6 +161,9 @@ def _check_input(job: Job, source: ParquetSource, added_columns: dict[str, str],
     check_keys(source.with_columns(written).schema, job.partition_by)
     if len(set(job.partition_by)) < len(job.partition_by):
         raise InputError(f"--partition-by names a column twice in {listed(job.partition_by)}")
+    for key in job.partition_by:
+        if alike := [name for name in (*written, *added_columns) if name != key and name.lower() == key.lower()]:
+            raise InputError(f"--partition-by names {key!r}, which some readers would take for the column {alike[0]!r}")
     if job.distance_column in job.partition_by:
         raise InputError("--partition-by cannot name folders by a distance")
     if not {*written, *added_columns} - set(job.partition_by):

@@ -2,10 +2,13 @@
 
 from typing import Any
 
+import pyarrow.compute as pc
+
 from daskclust.explain.profile import Profile
 from daskclust.explain.rule_words import label_name, spell_agreement, spell_condition
 from daskclust.explain.rules import learn_rules, measure_rules
 from daskclust.model.levels import Level
+from daskclust.model.rules import Condition
 
 
 def rules_view(level: Level, profile: Profile) -> dict[str, Any] | None:
@@ -13,5 +16,17 @@ def rules_view(level: Level, profile: Profile) -> dict[str, Any] | None:
     rules = measure_rules(level.rules.rules, profile) if level.rules else learn_rules(profile)
     if rules is None or len(rules.rules) < 2:
         return None
-    rows = [(rule, label_name(rule.label, level), list(map(spell_condition, rule.conditions))) for rule in rules.rules]
-    return {"sentences": spell_agreement(rules, level), "rows": rows}
+    table = profile.sample.table
+    whole = {name for name in table.column_names if not pc.any(pc.is_null(table[name], nan_is_null=True)).as_py()}
+    rows = [
+        (rule, label_name(rule.label, level), [_spell(own, own.name in whole) for own in rule.conditions])
+        for rule in rules.rules
+    ]
+    sentences = spell_agreement(rules, level)
+    if any(own.name in whole for rule in rules.rules for own in rule.conditions):
+        sentences.append("Where the sample has no missing value, only the exported rules say where one would go.")
+    return {"sentences": sentences, "rows": rows}
+
+
+def _spell(condition: Condition, is_whole: bool) -> str:
+    return spell_condition(condition._replace(takes_null=False) if is_whole else condition)

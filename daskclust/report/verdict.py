@@ -51,6 +51,11 @@ class Drift(NamedTuple):
     def moved_share(self) -> float:
         return float(np.abs(self.shares_now - self.shares_before).sum() / 2)
 
+    @property
+    def is_none(self) -> bool:
+        """As when the fitted rows are labelled again, to name their clusters."""
+        return bool(np.array_equal(self.shares_before, self.shares_now) and np.allclose(self.distance_ratios, 1))
+
 
 def title(summary: dict[str, Any]) -> str:
     """Only a fit finds its clusters in the rows at hand."""

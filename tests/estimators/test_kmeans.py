@@ -192,3 +192,8 @@ def test_given_centres_that_outnumber_the_distinct_rows_are_not_kept(far):
     with pytest.warns(ClusteringWarning, match="only 3 distinct rows"):
         model = GridKMeans(init=np.arange(5.0)[:, None] * far, search=False).fit([[0], [1], [2]])
     assert sorted(model.cluster_centers_.ravel()) == [0, 1, 2]
+
+
+def test_either_byte_order_gives_the_same_labels():
+    rows = blobs()[0]
+    assert np.array_equal(GridKMeans(3).fit_predict(rows.astype(">f8")), GridKMeans(3).fit_predict(rows))

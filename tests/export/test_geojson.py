@@ -1,14 +1,18 @@
 import json
 from dataclasses import replace
 
+import geopandas
 import numpy as np
 import pytest
 import shapely
+from click.testing import CliRunner
 
 from daskclust import DPOPTICS, CoupledKPrototypes, GridKMeans, InputError
+from daskclust.cli.commands import daskclust
 from daskclust.export.geojson import to_geojson
 from daskclust.model.levels import MAIN
 from tests.places import DATE_LINE, GLOBE, OSLO, POLE, SIZES, TRUTH, as_columns, as_geometry, discs
+from tests.support import blobs, run
 
 
 @pytest.fixture(autouse=True)
@@ -74,3 +78,21 @@ def test_other_models_are_refused_with_the_reason():
     ]:
         with pytest.raises(InputError, match=reason):
             to_geojson(estimator.fit(frame).model_)
+
+
+def test_the_command_exports_points_as_geojson_and_rules_but_not_as_sql(tmp_path):
+    rows = blobs()[0] / 100 + [10, 50]
+    geopandas.GeoDataFrame(geometry=geopandas.points_from_xy(*rows.T), crs=4326).to_parquet(tmp_path / "in.parquet")
+    run("fit", tmp_path / "in.parquet", "-k", 3, "--names", "0=North", "--out", tmp_path / "run")
+
+    def export(form):
+        return (
+            CliRunner()
+            .invoke(daskclust, ["export", str(tmp_path / "run"), "--format", form], catch_exceptions=False)
+            .stdout
+        )
+
+    assert json.loads(export("geojson"))["features"][0]["properties"]["name"] == "North"
+    assert "geometry.l" in export("rules")
+    with pytest.raises(InputError, match="SQL cannot"):
+        export("sql")

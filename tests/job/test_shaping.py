@@ -105,6 +105,21 @@ def test_a_filtered_table_counts_only_its_appended_rows(tmp_path):
     assert learn(tmp_path, text, append_and_compact, text, None) == [*counts, 660]
 
 
+def test_an_update_is_refused_if_a_learnt_filter_no_longer_tells_its_rows(tmp_path):
+    write_deltalake(tmp_path / "data", frame())
+
+    def edit():
+        DeltaTable(tmp_path / "data").update({"month": "1"}, predicate="id < 100")
+
+    with pytest.raises(InputError, match="now meet a filter"):
+        learn(tmp_path, "month = 1", edit, "month = 1")
+    write_files(tmp_path / "folders/data/key=1", frame())
+    with pytest.raises(InputError, match="where key <= 2, and cannot tell"):
+        learn(
+            tmp_path / "folders", "key <= 2", lambda: write_files(tmp_path / "folders/data/key=x", frame(60, 1)), None
+        )
+
+
 def test_a_scheduled_filter_takes_the_date(tmp_path):
     write_files(tmp_path / "data", frame().assign(day=lambda own: [dt.date(2024, 5, m) for m in own.month]))
     job = f"action = 'update'\ninputs = '{tmp_path}/data'\nout = '{tmp_path}/runs'\ncolumns = 'a,b'\nreport = false\n"
@@ -176,6 +191,8 @@ def test_many_keys_keep_their_order_over_several_batches(tmp_path, small_chunks,
     [
         (["--partition-by", "a"], "cannot name folders by 'a'"),
         (["--partition-by", "_c", "--label-column", "_c"], "after '_c'"),
+        (["--partition-by", "S", "--label-column", "S"], "take for the column 's'"),
+        (["--keep-columns", "id,s", "--label-column", "s"], "already has a column 's'"),
         (["--partition-by", "s,s"], "twice"),
         (["--partition-by", "mnth"], "Did you mean 'month'"),
         (["--keep-columns", "idd"], "Did you mean 'id'"),

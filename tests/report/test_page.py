@@ -124,3 +124,12 @@ def test_a_long_table_folds_between_rows_and_keeps_its_last_line(browser, tmp_pa
     page.click("#clusters summary")
     assert page.locator("#clusters tbody tr:visible").count() == 40
     assert page.eval_on_selector_all(".scroll", "boxes => boxes.every(box => box.scrollHeight <= box.clientHeight)")
+
+
+def test_naming_the_fitted_rows_shows_no_drift_and_no_case_for_nulls_that_they_lack(data, tmp_path):
+    run("fit", data, "--out", tmp_path / "fit")
+    run("predict", tmp_path / "fit", data, "--out", tmp_path / "named", "--names", "0=First")
+    text = text_of(tmp_path / "named")
+    assert "Rules of thumb" in text
+    assert "or missing" not in text
+    assert "Drift from the fit" not in text

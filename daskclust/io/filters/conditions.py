@@ -48,10 +48,16 @@ class Column:
 
     def cast(self, values: Values) -> Values:
         """NaN is missing here as it is everywhere else."""
+        values = values.cast(plain_type(values.type))
         try:
-            values = values.cast(plain_type(values.type)).cast(self.kind, safe=not pa.types.is_floating(self.kind))
+            if (zone := getattr(self.kind, "tz", None)) and not getattr(values.type, "tz", None):
+                values = in_zone(values.cast(pa.timestamp(self.kind.unit)), zone)
+            values = values.cast(self.kind, safe=not pa.types.is_floating(self.kind))
         except pa.ArrowException as error:
-            raise InputError(f"--where compares {self.name!r} as {self.kind}, which a value is not: {error}") from error
+            advice = ". To compare it as text, put the value in single quotes" if is_text(values.type) else ""
+            raise InputError(
+                f"--where cannot compare every value of {self.name!r} in that way ({error}){advice}"
+            ) from error
         return pc.if_else(pc.is_nan(values), None, values) if pa.types.is_floating(self.kind) else values
 
 
@@ -145,3 +151,7 @@ Condition = Comparison | IsNull | Not | Or
 def all_of(conditions: list[Condition]) -> Condition:
     """De Morgan's law holds with three values too."""
     return Not(Or([Not(own) for own in conditions]))
+
+
+def in_zone(times: Values | pa.Scalar, zone: str) -> Values | pa.Scalar:
+    return pc.assume_timezone(times, zone, ambiguous="earliest", nonexistent="latest")

@@ -1,19 +1,19 @@
 """From the text of `--where` to a condition. sqlglot parses it, and nothing is ever evaluated."""
 
 import logging
+import re
 from contextlib import suppress
 from datetime import datetime, time
 from decimal import Decimal
 
 import pyarrow as pa
-import pyarrow.compute as pc
 import sqlglot
 from pyarrow import types
 from sqlglot import exp
 
 from daskclust.errors import InputError
 from daskclust.io.arrow_types import is_text, plain_type
-from daskclust.io.filters.conditions import Column, Comparison, Condition, IsNull, Not, Operator, Or, all_of
+from daskclust.io.filters.conditions import Column, Comparison, Condition, IsNull, Not, Operator, Or, all_of, in_zone
 from daskclust.io.source import missing_columns_error
 
 DIALECT = "duckdb"
@@ -116,9 +116,14 @@ def _value(node: exp.Expr) -> Value:
     if is_typed_text and node.args["to"].is_type(*exp.DataType.TEMPORAL_TYPES):
         is_time = node.args["to"].is_type("time")
         try:
-            return (time if is_time else datetime).fromisoformat(node.this.name)
+            moment = _from_iso(node.this.name, is_time)
+        except InputError:
+            raise
         except ValueError as error:
             raise InputError(f"--where has {node.this.sql()}, which is no date or time such as '2024-01-31'") from error
+        if isinstance(moment, datetime) and node.args["to"].is_type("date"):
+            return datetime.fromordinal(moment.toordinal())
+        return moment
     raise _unsupported(node)
 
 
@@ -138,6 +143,8 @@ def _as_scalar(value: Value, field: pa.Field, written: exp.Expr) -> pa.Scalar:
             return pa.scalar(value)
         if isinstance(value, str) or (isinstance(value, time) and types.is_time(kind)):
             return pa.scalar(value, kind)
+    except InputError:
+        raise
     except (ValueError, ArithmeticError, pa.ArrowException):
         pass
     raise InputError(f"--where compares {field.name!r}, which holds {field.type}, with {written.sql(DIALECT)}")
@@ -148,7 +155,13 @@ def _from_text(text: str, kind: pa.DataType) -> Value:
         return Decimal(text)
     if types.is_boolean(kind):
         return pa.scalar(text).cast(kind).as_py()
-    return time.fromisoformat(text) if types.is_time(kind) else datetime.fromisoformat(text)
+    return _from_iso(text, types.is_time(kind))
+
+
+def _from_iso(text: str, is_time: bool) -> datetime | time:
+    if re.search(r"[.,]\d{6}\d*[1-9]", text):
+        raise InputError(f"--where takes times to the microsecond, and {text!r} is finer")
+    return time.fromisoformat(text) if is_time else datetime.fromisoformat(text)
 
 
 def _number(value: Decimal, kind: pa.DataType) -> pa.Scalar:
@@ -167,11 +180,13 @@ def _moment(value: datetime, kind: pa.DataType) -> pa.Scalar:
         return pa.scalar(value.date(), kind)
     zone = kind.tz if types.is_timestamp(kind) else None
     if value.tzinfo and not zone:
-        raise ValueError("the column has no zone")
+        raise InputError(f"--where gives {value} an offset, but the column has no time zone. Leave the offset out")
     scalar = pa.scalar(value, pa.timestamp("us", "UTC" if value.tzinfo else None))
     if zone and not value.tzinfo:
-        scalar = pc.assume_timezone(scalar, zone, ambiguous="earliest", nonexistent="latest")
-    return scalar.cast(kind if types.is_timestamp(kind) and kind.unit == "ns" else pa.timestamp("us", zone))
+        scalar = in_zone(scalar, zone)
+    if types.is_timestamp(kind) and kind.unit == "ns":  # A date beyond their range is as good as its end.
+        return pa.scalar(min(max(1000 * scalar.value, 1 - 2**63), 2**63 - 1), kind)
+    return scalar.cast(pa.timestamp("us", zone))
 
 
 def _shared_type(one: pa.Field, other: pa.Field) -> pa.DataType:
@@ -181,7 +196,8 @@ def _shared_type(one: pa.Field, other: pa.Field) -> pa.DataType:
     if all(map(_is_number, kinds)):
         return pa.float64() if any(map(types.is_floating, kinds)) else EXACT
     if all(types.is_timestamp(kind) or types.is_date(kind) for kind in kinds):
-        return pa.timestamp("ns" if any(getattr(kind, "unit", "") == "ns" for kind in kinds) else "us")
+        unit = "ns" if any(getattr(kind, "unit", "") == "ns" for kind in kinds) else "us"
+        return pa.timestamp(unit, getattr(kinds[0], "tz", None) or getattr(kinds[1], "tz", None))
     raise InputError(f"--where compares {one.name!r}, which holds {one.type}, with {other.name!r}, of {other.type}")
 
 

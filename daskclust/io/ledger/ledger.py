@@ -3,7 +3,7 @@
 import hashlib
 import posixpath
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -95,12 +95,17 @@ class Ledger:
         """For the ledger of the filter `text`, which is not the source's own."""
         from daskclust.io.filters.filtering import Where
 
+        if not self._may_know(source):
+            return source
         where = Where(source.dataset, text)
         try:
             if text and not any(footer.n_rows for footer in where.select(source, source.footers)):
                 return source
-        except InputError:  # These files lack a column that the learnt ones had.
-            return source
+        except InputError as error:
+            raise InputError(
+                f"the model has learnt these files' rows where {text}, and cannot tell them any more ({error}). "
+                "Fit again with --keep-numbers"
+            ) from error
         whole = where.open() if text else open_parquet(source.dataset)
         unlearnt = whole if not whole.n_rows else self._new_rows(whole, features).source
         assert isinstance(unlearnt, ParquetSource)
@@ -111,12 +116,36 @@ class Ledger:
             source, [own.without(learnt[own.file.path]) if own.file.path in learnt else own for own in source.footers]
         )
 
+    def _may_know(self, source: ParquetSource) -> bool:
+        """Whether it has learnt from one of the source's files, folders or tables."""
+        homes = _homes(source.footers, source.lakehouse_tables)
+        folders = {_folder(path) for home in homes for path in home.footers}
+        return (
+            bool(np.isin(np.array([footer.digest for footer in source.footers], np.uint64), self.digests).any())
+            or any(record.folder in folders for record in self.records.values())
+            or any(table.id in self.table_versions for table in source.lakehouse_tables)
+        )
+
+    def _refuse_rows_edited_in(self, source: ParquetSource, new: Iterable[Footer]) -> None:
+        """A table's UPDATE adds no rows, but it may bring some under a filter that were never learnt."""
+        for table in source.lakehouse_tables if source.where else ():
+            paths, place = {file.path for file in table.files}, _place(table.id)
+            n_old = sum(own.n_rows for own in source.footers if own.file.path in paths)
+            n_old -= sum(own.n_rows for own in new if own.file.path in paths)
+            n_learnt = sum(own.fingerprint.n_rows for own in self.records.values() if own.table == place)
+            if table.id in self.table_versions and n_old > n_learnt:
+                raise InputError(
+                    "rows of the table have been edited or restored so that they now meet a filter that the model "
+                    "has learnt under, and they cannot be told from the learnt ones. Fit again with --keep-numbers"
+                )
+
     def _new_rows(self, source: ParquetSource, features: Sequence[str]) -> NewRows:
         is_comparable = self.columns and set(self.columns) <= set(features)  # Unnamed input may have other names.
         columns = list(self.columns) if is_comparable else columns_to_fingerprint(source.schema, features)
         footers = [footer for footer in source.footers if footer.n_rows]
         homes = _homes(source.footers, source.lakehouse_tables)
         new, gone = self._compare(source, homes, columns)
+        self._refuse_rows_edited_in(source, new.values())
 
         prints = {digest: record.fingerprint for digest, record in self.records.items()}
         if unrecorded := [footer for footer in footers if footer.digest not in prints]:

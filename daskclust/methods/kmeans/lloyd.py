@@ -163,11 +163,11 @@ class _RowSkipper:
             self.split = chunks.cache(BORDER_SHARE * self.blocks.n_bytes, "Finding borders")
 
 
-def without_passes(cells: Cells, centres: np.ndarray, outlier_fraction: float) -> Clustering:
-    """What the summary alone says of the centres, when the rows are not read again."""
+def without_passes(cells: Cells, centres: np.ndarray, outlier_fraction: float, cutoff: float = np.inf) -> Clustering:
+    """What the summary alone says of the centres. A `cutoff` that is known counts before the fraction."""
     labels, distances = NearestCentre(centres).nearest(cells.means)
-    reach, cutoff = distances + cells.variance, np.inf
-    if outlier_fraction:
+    reach = distances + cells.variance
+    if outlier_fraction and cutoff == np.inf:
         cutoff = float(np.quantile(reach, 1 - outlier_fraction, weights=cells.weights, method="inverted_cdf"))
     inliers, outliers = (cells.take(side).regroup(labels[side]) for side in (reach <= cutoff, reach > cutoff))
     return Clustering(centres, inliers, outliers, cutoff, 0)

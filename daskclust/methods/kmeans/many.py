@@ -50,7 +50,9 @@ def update_many(model: KMeansModel, source: Source, parameters: KMeansParameters
     pipeline, old = model.pipeline, model.predictor.centres
     n_new = max((parameters.given_k() or 0) - len(old), 0)
     earlier = model.state.cells._replace(scatter=model.state.cells.scatter.sum(axis=1, keepdims=True))
-    batch = _summarise_batch(source, pipeline, old, n_new)
+    # Whole clusters cannot show how far out the farthest rows lie, so the fit's cutoff stays.
+    cutoff = model.predictor.cutoff if parameters.outlier_fraction else np.inf
+    batch = _summarise_batch(source, pipeline, old, n_new, cutoff)
     cells = concatenate([incremental.fade(earlier, 1 - parameters.forgetting), batch])
     centres = old.copy()
     if n_new:
@@ -66,14 +68,15 @@ def update_many(model: KMeansModel, source: Source, parameters: KMeansParameters
             moved = incremental.follow(own, centres[members], len(members), initializer)
             is_numbered = len(before) and len(own_old)
             centres[members] = incremental.steadied(own, earlier.take(before), own_old, moved) if is_numbered else moved
-    result = without_passes(cells, shaped(pipeline, centres), parameters.outlier_fraction)
+    result = without_passes(cells, shaped(pipeline, centres), parameters.outlier_fraction, cutoff)
     return as_clusters(pipeline, None, result, None, parameters), incremental.moves(old, result.centres, result.inliers)
 
 
-def _summarise_batch(source: Source, pipeline: FeaturePipeline, old: np.ndarray, n_new: int) -> Cells:
+def _summarise_batch(source: Source, pipeline: FeaturePipeline, old: np.ndarray, n_new: int, cutoff: float) -> Cells:
     """Pool the rows about the old centres and about some of their own number, which give a new group its cells."""
     n_anchors = max(len(old) // CENTRES_PER_ROW, ANCHORS_PER_NEW_CENTRE * n_new)
     blocks = cached_blocks(source, pipeline, len(old) + n_anchors)
     pilot = take_pilot(source, pipeline, blocks, CENTRES_PER_ROW * n_anchors)
     solver = ShortlistSolver(blocks, pilot.sample, max_iter=1, tol=0, n_rows=pilot.n_placed)
-    return solver.run(np.vstack([old, pilot.sample.rows[:n_anchors]])).inliers
+    found = solver.run(np.vstack([old, pilot.sample.rows[:n_anchors]]), cutoff)
+    return concatenate([found.inliers, found.outliers])

@@ -18,7 +18,7 @@ class KMeansState(NamedTuple):
     @property
     def has_summary(self) -> bool:
         """False if the cells are just the clusters themselves, whose scatter is then not kept by column."""
-        return self.cells.scatter.shape == self.cells.means.shape
+        return self.cells.is_by_column
 
 
 KMeansModel = Model[NearestCentre, KMeansState]

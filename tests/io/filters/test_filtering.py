@@ -57,7 +57,7 @@ ATOMS = [
     "x = 0.3", "x NOT BETWEEN 1 AND 2", "price >= 12.25", "price < 20.005", "price > id", "x < small", "s = 'b''c'",
     "s > 'a'", "s IN ('é', '')", "view = 'v2'", "flag", "flag IS NOT TRUE", "flag = FALSE", "date >= '2024-01-20'",
     "date < TIMESTAMP '2024-01-10 12:00:00'", "\"at\" <= DATE '2024-02-01'", "\"at\" > '2024-01-15 06:00'",
-    "date = \"at\"",
+    "date = \"at\"", "utc < date", "date < DATE '2024-01-10 12:00'",
     "utc < '2024-01-20 01:00:00+01:00'", '"Odd name" IS NOT NULL', "month = 2", "month = '01'", "month > 2",
     "month IS NULL", "day > DATE '2024-03-02'", "day = '2024-03-01'",
 ]  # fmt: skip
@@ -72,6 +72,10 @@ def test_rows_are_those_that_duckdb_selects(folder):
     for text in ATOMS + [str(rng.choice(shapes)).format(*rng.choice(ATOMS, 4)) for _ in range(60)]:
         expected = [own for (own,) in connection.execute(f"SELECT id FROM rows WHERE {text} ORDER BY id").fetchall()]
         assert rows_meeting(folder, text) == expected, text
+
+
+def test_a_date_past_the_range_of_nanoseconds(folder):
+    assert rows_meeting(folder, "\"at\" < '9999-12-31'") == rows_meeting(folder, '"at" IS NOT NULL')
 
 
 def test_views_of_text_come_through_a_filter(folder):
@@ -96,6 +100,9 @@ def test_nan_is_null_and_a_time_is_in_its_columns_zone(tmp_path):
     pq.write_table(pa.table({"id": [0, 1, 2], "x": [1, np.nan, 2], "t": moments}), tmp_path / "rows.parquet")
     found = [rows_meeting(tmp_path, text) for text in ("x > 0", "NOT x = 1", "x IS NULL", "t = '1970-01-01 02:00'")]
     assert found == [[0, 2], [2], [1], [1]]
+    evening, day = pa.array([3600], pa.timestamp("s", "America/New_York")), [dt.date(1970, 1, 1)]
+    pq.write_table(pa.table({"id": [0], "t": evening, "day": day}), tmp_path / "rows.parquet")
+    assert rows_meeting(tmp_path, "t < day AND day > t") == [0]
 
 
 def test_a_column_that_only_later_files_have(tmp_path):
@@ -121,7 +128,9 @@ def test_a_column_that_only_later_files_have(tmp_path):
         ("id = 'seven'", "compares 'id', which holds int64, with 'seven'"),
         ("date = 2024-01-05", "cannot use '2024 - 01 - 05'"),
         ("date > DATE '31/01/2024'", "no date or time"),
-        ("s = 5", "compares 's' as"),
+        ("s = 5", "every value of 's'.*single quotes"),
+        ("utc = '2024-01-01 00:00:00.000000500'", "to the microsecond"),
+        ("\"at\" < '2024-01-02T00:00Z'", "has no time zone"),
         ('"Odd name" = 1', "cannot compare a column of list"),
     ],
 )

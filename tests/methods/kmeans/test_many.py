@@ -106,3 +106,19 @@ def test_the_searches_of_a_summary_go_by_region_and_have_a_limit():
     assert same_grouping(GridKMeans(300, strategy="one-pass").fit_predict(NARROW), NARROW_TRUTH)
     with pytest.raises(InputError, match="over 10,000"):
         GridKMeans(10_001, init="network").fit(NARROW)
+
+
+def test_updates_keep_the_sse_and_the_outliers_right():
+    model = GridKMeans(80).fit(WIDE[:2000])
+    trimmed = GridKMeans(80, outlier_fraction=0.01).fit(WIDE[:2000])
+    for batch in np.split(WIDE[2000:], 2):
+        model.partial_fit(batch), trimmed.partial_fit(batch)
+    assert model.inertia_ == pytest.approx(-model.score(WIDE), rel=0.01)
+    assert 0.002 < (trimmed.predict(WIDE) == -1).mean() < 0.05
+    assert (trimmed.predict(WIDE[:100] * 3) == -1).all()
+
+
+def test_the_sse_of_wide_rows_counts_the_far_ones_once():
+    rows = np.vstack([embeddings(4, 1500, 128)[0], 50 * WIDE[:3, :128]])
+    model = GridKMeans(4, min_cluster_size="auto").fit(rows)
+    assert model.inertia_ == pytest.approx(-model.score(rows), rel=1e-5)
