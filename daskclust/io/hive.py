@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from pyarrow import types
 
 from daskclust.errors import InputError
-from daskclust.io.arrow_types import is_text, plain_type, without_views
+from daskclust.io.arrow_types import has_dictionary, is_text, plain_type, without_views
 from daskclust.io.files import HIVE_NULL
 
 # Other characters stay as they are: Spark would decode an escaped one a byte at a time.
@@ -37,6 +37,17 @@ def check_keys(schema: pa.Schema, keys: Sequence[str]) -> None:
 
 def by_folder(table: pa.Table, keys: Sequence[str]) -> Iterator[tuple[str, pa.Table]]:
     """Each folder's rows in their order, without the keys."""
+    # Sorting all the rows at once would unite their dictionaries, which could outgrow the type of index.
+    has_dictionaries = any(map(has_dictionary, table.drop_columns(keys).schema.types))
+    pieces = [pa.Table.from_batches([own]) for own in table.to_batches() if len(own)] if has_dictionaries else [table]
+    folders: dict[str, list[pa.Table]] = {}
+    for piece in pieces:
+        for folder, rows in _sorted_into_folders(piece, keys):
+            folders.setdefault(folder, []).append(rows)
+    return ((folder, pa.concat_tables(own)) for folder, own in folders.items())
+
+
+def _sorted_into_folders(table: pa.Table, keys: Sequence[str]) -> Iterator[tuple[str, pa.Table]]:
     spelled = [pc.dictionary_encode(_as_text(table[name]).combine_chunks(), null_encoding="encode") for name in keys]
     codes = np.array([own.indices for own in spelled])
     order = np.lexsort(codes[::-1])
@@ -46,11 +57,8 @@ def by_folder(table: pa.Table, keys: Sequence[str]) -> Iterator[tuple[str, pa.Ta
         for name, own in zip(keys, spelled, strict=True)
     ]
     rest = table.drop_columns(keys)
-    rest = (
-        rest.cast(pa.schema([field.with_type(without_views(field.type)) for field in rest.schema]))
-        .take(order)
-        .cast(rest.schema)
-    )
+    plain = pa.schema(field.with_type(without_views(field.type)) for field in rest.schema)  # Arrow cannot sort views.
+    rest = rest.cast(plain).take(order).cast(rest.schema)
     for start, stop in zip(starts.tolist(), [*starts[1:].tolist(), len(table)], strict=True):
         yield "/".join(own[code] for own, code in zip(names, codes[:, order[start]], strict=True)), rest[start:stop]
 

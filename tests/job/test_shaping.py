@@ -186,6 +186,28 @@ def test_many_keys_keep_their_order_over_several_batches(tmp_path, small_chunks,
         run("predict", tmp_path / "run", tmp_path / "data", "--out", tmp_path / "run", "--overwrite")
 
 
+def test_dictionaries_that_would_not_unite_and_views_are_partitioned_whole(tmp_path):
+    (tmp_path / "data").mkdir()
+    for part in range(3):
+        words = pa.array([f"{part}-{i % 100}" for i in range(600)])
+        table = pa.table(frame(seed=part)).append_column("view", words.cast(pa.string_view()))
+        coded = words.dictionary_encode().cast(pa.dictionary(pa.int8(), pa.string()))
+        pq.write_table(table.append_column("coded", coded), tmp_path / f"data/{part}.parquet")
+    run(
+        "fit",
+        tmp_path / "data",
+        "--out",
+        tmp_path / "run",
+        "--columns",
+        "a,b",
+        "--partition-by",
+        "month",
+        "--no-report",
+    )
+    query = "SELECT count(*) FROM read_parquet(?) WHERE coded = view AND view = (id // 10000) || '-' || (id % 100)"
+    assert duckdb.execute(query, [f"{tmp_path}/run/labels/*/*.parquet"]).fetchone() == (1800,)
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [

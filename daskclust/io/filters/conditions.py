@@ -81,7 +81,7 @@ class Comparison:
             return Outcomes(may_have_value, may_have_value, np.ones_like(may_have_value))
         if not self.other.is_valid:
             return Outcomes(np.zeros_like(may_have_value), np.zeros_like(may_have_value), np.ones_like(may_have_value))
-        if plain_type(low.type) != self.column.kind and is_text(low.type):  # Text sorts in another order.
+        if is_text(low.type) and not is_text(self.column.kind):  # Text sorts in another order.
             low = high = pc.if_else(pc.equal(low, high), low, None)
         low, high = self.column.cast(low), self.column.cast(high)
 

@@ -85,13 +85,18 @@ def test_views_of_text_come_through_a_filter(folder):
 def test_excluded_folders_and_row_groups_are_never_read(tmp_path):
     for month in ("01", "10"):
         (tmp_path / f"month={month}").mkdir()
-        pq.write_table(pa.table({"id": np.arange(3000)}), tmp_path / f"month={month}/part.parquet", row_group_size=1000)
+        pq.write_table(
+            pa.table({"id": np.arange(3000), "s": np.arange(1000, 4000).astype(str)}),
+            tmp_path / f"month={month}/part.parquet",
+            row_group_size=1000,
+        )
     (tmp_path / "month=12").mkdir()
     (tmp_path / "month=12/part.parquet").write_text("not Parquet")
     damaged = tmp_path / "month=10/part.parquet"
     start, content = pq.read_metadata(damaged).row_group(2).column(0).dictionary_page_offset, damaged.read_bytes()
     damaged.write_bytes(content[:start] + b"\xff" * 100 + content[start + 100 :])
     assert rows_meeting(tmp_path, "month = 10 AND id < 1500") == list(range(1500))
+    assert rows_meeting(tmp_path, "month = 10 AND (s < '2001' OR id < 0)") == list(range(1001))
     assert set(rows_meeting(tmp_path, "month = 10 AND id = 0", "month")) == {"10"}
 
 
