@@ -62,4 +62,4 @@ def test_names_stay_text_on_the_terminal(tmp_path):
 def test_a_name_with_a_unit_in_brackets_is_shown_among_many_columns(tmp_path):
     frame = as_frame(blobs(width=10)[0]).rename(columns={"a": "price [EUR]"})
     shown = shell("fit", write_files(tmp_path / "data", frame), "--out", tmp_path / "run", "--no-report").stdout
-    assert "price [EUR]" in next(line for line in shown.splitlines() if line.startswith("cluster"))
+    assert "price [EUR]" in next(line for line in shown.splitlines() if line.lstrip().startswith("cluster"))
