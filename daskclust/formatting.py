@@ -63,3 +63,8 @@ def decisions_on(names: Mapping[str, Sequence[str]]) -> list[str]:
 def display(url: str | os.PathLike[str]) -> str:
     """A URL without its user, password and query, any of which may be a secret."""
     return re.sub(r"(://)(?:[^/\s:]*:\S*@|[^/\s]*@)?([^?\s]*)(?:\?\S*=\S*)?", r"\1\2", os.fspath(url))
+
+
+def printable(text: object) -> str:
+    """Spell out control characters, so that a value in a file cannot command the terminal."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from daskclust.engine.progress import watcher
-from daskclust.formatting import display
+from daskclust.formatting import display, printable
 
 log = logging.getLogger("daskclust")
 
@@ -77,8 +77,3 @@ def report_failure(message: str) -> None:
         log.error(message)
     else:
         print(f"Error: {printable(message)}", file=sys.stderr)
-
-
-def printable(text: object) -> str:
-    """Spell out control characters, so that a value in a file cannot command the terminal."""
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in str(text))

@@ -10,10 +10,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from daskclust.cli.console import printable
 from daskclust.explain.descriptions import HEADLINE_WORDS
 from daskclust.features.selection import find_coordinates
-from daskclust.formatting import counted, degrees, number, percent, short, some, visible
+from daskclust.formatting import counted, degrees, number, percent, printable, short, some, visible
 from daskclust.methods.registry import METHODS, default_method
 from daskclust.model.levels import COARSE
 from daskclust.options import SCALINGS

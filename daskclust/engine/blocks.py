@@ -26,6 +26,11 @@ class Block(NamedTuple):
         return self if self.weights.all() else self.take(self.weights > 0)
 
 
+def rows_and_weight(block: Block) -> np.ndarray:
+    """Their number and their sum, as one value to add up."""
+    return np.array([len(block.rows), block.weights.sum()])
+
+
 def join_blocks(blocks: Iterable[Block]) -> Block:
     return Block(*map(np.concatenate, zip(*blocks, strict=True)))
 

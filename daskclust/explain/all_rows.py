@@ -16,8 +16,7 @@ MAX_COLUMNS, MAX_VALUES = 10, 5  # Of a line of text.
 
 def with_all_rows(column: Column, profile: Profile) -> Column:
     """With one more entry after the clusters'."""
-    slots, table = profile.sample.labels - UNPLACED, profile.sample.table
-    weights = profile.tally.counts[slots] / np.bincount(slots)[slots]
+    table, weights = profile.sample.table, profile.tally.weights_of(profile.sample.labels)
     strength = np.append(column.strength, 0)
     if isinstance(column, Categories):
         shares = np.bincount(values_in(table, column), weights, len(column.values) + 1)[:-1] / weights.sum()

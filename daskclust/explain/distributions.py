@@ -149,8 +149,7 @@ def profile_column(name: str, column: pa.ChunkedArray, groups: Groups, pipeline:
 def numbers_in(table: pa.Table, column: Numbers, pipeline: FeaturePipeline) -> np.ndarray:
     """A described column's value in each row of a sample, or NaN."""
     if column.name not in table.column_names:  # It is one of several numbers in a clustered column.
-        slots = [(own, slot) for own in pipeline.numbers for slot in range(own.width)]
-        whole, slot = slots[pipeline.axes.index(column.name)]
+        whole, slot = pipeline.slots[pipeline.axes.index(column.name)]
         return measurable(whole.read(table)[:, slot]) + float(whole.origin)
     fitted = next((own for own in pipeline.numbers if own.name == column.name and own.unit == column.unit), None)
     return _as_clustered(measurable(numeric.read_matrix(table[column.name], column.name, column.unit)[:, 0]), fitted)[0]

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from daskclust.features import numeric
-from daskclust.formatting import counted, number, percent, some, visible
+from daskclust.formatting import counted, number, percent, printable, some, visible
 from daskclust.model.levels import Level
 from daskclust.model.names import DEFAULT_NAMES
 from daskclust.model.rules import Among, Condition, Range, Rules, Value
@@ -72,13 +72,9 @@ def _threshold(value: float, unit: str | None) -> str:
 
 def _value(value: Value) -> str:
     if isinstance(value, str):
-        return '"' + _escaped(value.replace("\\", "\\\\").replace('"', '\\"')) + '"'
+        return '"' + printable(value.replace("\\", "\\\\").replace('"', '\\"')) + '"'
     return number(value, ALL_DIGITS).replace(",", "") if isinstance(value, float) else str(value).lower()
 
 
 def _one_line(text: str) -> str:
-    return _escaped(visible(text))
-
-
-def _escaped(text: str) -> str:
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    return printable(visible(text))

@@ -67,17 +67,16 @@ def measure_rules(rules: list[Rule], profile: Profile) -> Rules | None:
     rows, n_rows = _take(profile, _is_held_out(profile.sample)), profile.tally.n_rows
     if len(profile.sample.labels) < MIN_SAMPLED or not len(rows.labels):
         return None
-    slots = rows.labels - UNPLACED
-    weights = profile.tally.counts[slots] / np.bincount(slots)[slots] / n_rows
+    weights = profile.tally.weights_of(rows.labels) / n_rows
     measured, agreement = [], 0.0
     for rule in rules:
-        is_met = np.ones(len(slots), bool)
+        is_met = np.ones(len(weights), bool)
         for condition in rule.conditions:
             is_met &= _meets(condition, rows.table, profile.pipeline)
         share, agreeing = float(weights[is_met].sum()), float(weights[is_met & (rows.labels == rule.label)].sum())
         measured.append(rule._replace(share=share, agreement=agreeing / share if share else 0))
         agreement += agreeing
-    return Rules(measured, round(agreement, 12), len(slots), n_rows)  # Rounded, so that all rows make exactly 1.
+    return Rules(measured, round(agreement, 12), len(weights), n_rows)  # Rounded, so that all rows make exactly 1.
 
 
 def _is_held_out(sample: Sample) -> np.ndarray:

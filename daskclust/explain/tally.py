@@ -27,7 +27,6 @@ MAX_FAVOURED = 1000  # Clusters, the model's largest. Each of the others gets th
 MAX_VALUES = 12_000_000  # Past these, the model's smallest clusters get no rows. A task merges eight such samples.
 MAX_TEXT = 120  # Characters. No page shows more of a value.
 MAX_PROSE = 2000  # And of a text whose words are counted. Embedding models read about as much.
-TEXT_TYPES = pa.string(), pa.large_string(), pa.string_view()
 
 
 class Sample(NamedTuple):
@@ -65,6 +64,11 @@ class Tally:
     @property
     def mean_distances(self) -> np.ndarray:
         return self.distances[-UNPLACED:] / np.maximum(self.sizes, 1)
+
+    def weights_of(self, labels: np.ndarray) -> np.ndarray:
+        """How many rows each of some sampled ones, with these labels, stands for."""
+        slots = labels - UNPLACED
+        return self.counts[slots] / np.bincount(slots)[slots]
 
     def baseline(self, ids: np.ndarray) -> Baseline:
         return Baseline(ids.tolist(), self.sizes[ids].tolist(), self.mean_distances[ids].tolist())
@@ -178,7 +182,7 @@ class Tallier:
 def check_text_column(source: Source, name: str | None) -> None:
     if name:
         source.require([name])
-        if (kind := plain_type(source.schema.field(name).type)) not in TEXT_TYPES:
+        if not arrow_types.is_text(kind := plain_type(source.schema.field(name).type)):
             raise InputError(f"the text column {name!r} holds {kind}, not text")
 
 

@@ -25,9 +25,8 @@ from daskclust.io.storage import Storage
 
 R = TypeVar("R")
 
-HELD_BYTES = (
-    48 << 20
-)  # Of rows that wait to be sorted into folders. More would give larger files, and need more memory.
+# Of rows that wait to be sorted into folders. More would give larger files, and need more memory.
+HELD_BYTES = 48 << 20
 
 Labelling = Callable[[Chunk], tuple[dict[str, pa.Array], R]]
 """Gives the columns to add to a chunk, and whatever else the caller wants to know of it."""

@@ -1,14 +1,14 @@
 """A sample of each main cluster. Those of many clusters would not fit the driver, so they come a batch at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from daskclust.engine.blocks import Block, row_hashes
-from daskclust.engine.partitions import Partitions, total
+from daskclust.engine.partitions import total
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.io.source import Source
 from daskclust.model.model import Model
@@ -44,7 +44,10 @@ def sample_clusters(model: Model, source: Source, n_centres: int) -> Iterator[tu
     if k * quota > batch_rows:
         n_rows = sum(source.lengths(pipeline.columns))
         n_batches = -(-min(k * quota, n_rows) // batch_rows)
-    located = _located_once(blocks, model.predictor, n_rows) if n_batches > 1 else blocks.map(_locate, model.predictor)
+    if n_batches > 1:  # Among many clusters, a row's position costs far more to find than a read.
+        located = blocks.beside(partial(_positions, model.predictor), 4 * n_rows, "Finding each row's cluster")
+    else:
+        located = blocks.map(_locate, model.predictor)
     for batch in range(n_batches):
         positions, title = np.arange(batch, k, n_batches), "Sampling each cluster"
         title += f", batch {batch + 1} of {n_batches}" if n_batches > 1 else ""
@@ -55,23 +58,12 @@ def sample_clusters(model: Model, source: Source, n_centres: int) -> Iterator[tu
         yield positions, [Block(sample.rows[start:stop], scaled[start:stop]) for start, stop in pairwise(ends)]
 
 
-def _located_once(blocks: Partitions[Block], predictor: Predictor, n_rows: int) -> Partitions[Located]:
-    """The workers keep each row's position, since among many clusters that costs far more to find than a read."""
-    blocks = blocks.batched()
-    positions = blocks.map(_positions, predictor).cache(4 * n_rows, "Finding each row's cluster")
-    return blocks.zip(positions.parts, partial(_paired, positions.read))
-
-
-def _positions(block: Block, predictor: Predictor) -> np.ndarray:
+def _positions(predictor: Predictor, block: Block) -> np.ndarray:
     return predictor.predict(block.rows).labels.astype(np.int32)
 
 
 def _locate(block: Block, predictor: Predictor) -> Located:
-    return block, _positions(block, predictor)
-
-
-def _paired(read: Callable[[Any], Iterable[np.ndarray]], blocks: Iterable[Block], part: Any) -> Iterable[Located]:
-    return zip(blocks, read(part), strict=True)
+    return block, _positions(predictor, block)
 
 
 def _sample_chunk(located: Located, wanted: np.ndarray, quota: int) -> tuple[_Sample, np.ndarray]:

@@ -14,7 +14,6 @@ from daskclust.geometry.globe import DEGREE_KM, km_between, wrapped
 from daskclust.io.points import are_degrees
 from daskclust.methods.places import outliner_of
 from daskclust.model.model import Model
-from daskclust.model.predictor import UNPLACED
 from daskclust.report import views
 from daskclust.report.charts import INK, WIDTH, dots
 from daskclust.report.map_frame import Projection, frame_bulk
@@ -82,8 +81,7 @@ def draw_map(model: Model, profile: Profile) -> Map | None:
     if picture.kind != "map" or not is_known.any() or not are_degrees(picture.points):
         return None
     points, labels = picture.points[is_known], picture.labels[is_known]
-    slots = labels - UNPLACED
-    weights = profile.tally.counts[slots] / np.bincount(slots)[slots]
+    weights = profile.tally.weights_of(labels)
     projection = Projection.suited_to(points, weights)
     low, high = frame_bulk(spots := projection(points), labels, weights)
     is_shown = ((spots >= low) & (spots <= high)).all(axis=1)

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from daskclust.engine import scheduler
-from daskclust.engine.blocks import Block, row_hashes
+from daskclust.engine.blocks import Block, row_hashes, rows_and_weight
 from daskclust.engine.partitions import Partitions, total
 from daskclust.features.column_stats import counted_rows
 from daskclust.features.pipeline import FeaturePipeline
@@ -40,7 +40,7 @@ class Graph:
     @cached_property
     def placed(self) -> tuple[float, float]:
         """The number of rows that can be placed, and their weight."""
-        return tuple(self.blocks.map(check_counts).map(_size).reduce(total, "Counting rows").tolist())
+        return tuple(self.blocks.map(check_counts).map(rows_and_weight).reduce(total, "Counting rows").tolist())
 
     @cached_property
     def sample(self) -> Sample | None:
@@ -94,10 +94,6 @@ class Graph:
         hashed = self.source.read(self.pipeline.columns).map(_table_hashes, self.pipeline)
         hashes = np.concatenate([chunk for part in hashed.collect(list, "Listing rows") for chunk in part])
         return self.tiling.find_points(hashes)
-
-
-def _size(block: Block) -> np.ndarray:
-    return np.array([len(block.rows), block.weights.sum()])
 
 
 def _table_hashes(table: pa.Table, pipeline: FeaturePipeline) -> np.ndarray:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.engine.blocks import Block, row_hashes
+from daskclust.engine.blocks import Block, row_hashes, rows_and_weight
 from daskclust.engine.partitions import Partitions, total
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.engine.sampling import sample_distinct
@@ -29,7 +29,7 @@ class Pilot(NamedTuple):
 
 
 def take_pilot(source: Source, pipeline: FeaturePipeline, blocks: Partitions[Block], k: int) -> Pilot:
-    n_placed, weight = blocks.map(_count).reduce(total, "Counting rows")
+    n_placed, weight = blocks.map(rows_and_weight).reduce(total, "Counting rows")
     require_enough_placed(source, pipeline, int(n_placed))
     size = max(MIN_ROWS, k // CENTRES_PER_ROW)
     sample = sample_distinct(blocks, size, counted_rows(source, pipeline.columns))
@@ -42,7 +42,3 @@ def take_pilot(source: Source, pipeline: FeaturePipeline, blocks: Partitions[Blo
         int(n_placed),
         float(round_reproducibly(weight)),
     )
-
-
-def _count(block: Block) -> np.ndarray:
-    return np.array([len(block.rows), block.weights.sum()])
