@@ -30,8 +30,7 @@ class Where:
 
     def open(self) -> ParquetSource:
         """A source of those rows. It may have none."""
-        files = self._without_excluded_folders()
-        source = open_parquet(self.dataset._replace(files=files), self.dataset.files)
+        source = open_parquet(self.dataset, self._without_excluded_folders())
         return source.filtered(self, self.select(source, source.footers))
 
     def select(self, source: ParquetSource, footers: Sequence[Footer]) -> list[Footer]:

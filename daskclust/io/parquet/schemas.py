@@ -20,10 +20,10 @@ def with_rows(footers: Sequence[Footer]) -> Sequence[Footer]:
     return [footer for footer in footers if footer.n_rows] or footers
 
 
-def common_schema(footers: Sequence[Footer], all_files: Sequence[File] = ()) -> tuple[pa.Schema, list[str]]:
+def common_schema(footers: Sequence[Footer], ruled_out: Sequence[File] = ()) -> tuple[pa.Schema, list[str]]:
     """The schema that holds every file's values, and which of its columns are partition keys.
 
-    If the footers are only some of `all_files`, the keys still get the types that they have among all.
+    The folders of files that a filter has `ruled_out` still have a say in the keys' types.
     """
     footers = with_rows(footers)
     fields: dict[str, pa.Field] = {}
@@ -41,7 +41,7 @@ def common_schema(footers: Sequence[Footer], all_files: Sequence[File] = ()) -> 
     keys = []
     for key in dict.fromkeys(key for footer in footers for key in footer.file.keys):
         values = {footer.file.keys.get(key) for footer in footers}
-        values |= {file.keys[key] for file in all_files if key in file.keys}
+        values |= {file.keys[key] for file in ruled_out if key in file.keys}
         # One folder that is named like a stored column may be so by chance, far above the dataset.
         if key not in fields or len(values) > 1 or footers[0].file.table:
             keys.append(key)

@@ -23,7 +23,7 @@ from daskclust.io.parquet.logical_types import INT96, TIMESTAMP, TypeKeeper, com
 from daskclust.io.parquet.schemas import common_schema, with_rows
 from daskclust.io.parquet.spans import CODED, Span, plan_spans, read_spans
 from daskclust.io.source import Known, RowFunction, Source
-from daskclust.io.tables.table import File, Table
+from daskclust.io.tables.table import File
 
 if TYPE_CHECKING:
     from daskclust.io.filters.filtering import Where
@@ -54,12 +54,12 @@ class Chunk(NamedTuple):
 
 
 class ParquetSource(Source):
-    def __init__(self, footers: Sequence[Footer], tables: Sequence[Table] = (), all_files: Sequence[File] = ()) -> None:
-        schema, keys = common_schema(footers, all_files)
+    def __init__(self, footers: Sequence[Footer], dataset: Dataset, ruled_out: Sequence[File] = ()) -> None:
+        schema, keys = common_schema(footers, ruled_out)
         self._types = common_types({id(own.logical_types): own.logical_types for own in with_rows(footers)}.values())
         super().__init__(with_marks(schema, native_systems(self._types, schema)), keys=keys)
-        self.footers, self.lakehouse_tables = footers, tables
-        self.dataset = Dataset(list(all_files), list(tables), [])
+        self.footers, self.lakehouse_tables = footers, dataset.tables
+        self.dataset = dataset
         self.where: Where | None = None
         """The filter that the footers' rows have passed."""
         self.type_keeper = TypeKeeper.plan(self._types, schema, footers[0].int96_unit)
@@ -163,10 +163,12 @@ class ParquetSource(Source):
         return self._plans[key]
 
 
-def open_parquet(dataset: Dataset, all_files: Sequence[File] = ()) -> ParquetSource:
-    if not (footers := read_footers(dataset.files)):
+def open_parquet(dataset: Dataset, wanted: Sequence[File] = ()) -> ParquetSource:
+    """Only the `wanted` files are opened, if there are any."""
+    if not (footers := read_footers(wanted or dataset.files)):
         raise InputError(f"the input has no rows: {listed(display(f.path) for f in dataset.files)} holds no bytes")
-    return ParquetSource(footers, dataset.tables, all_files or dataset.files)
+    paths = {file.path for file in wanted}
+    return ParquetSource(footers, dataset, [file for file in dataset.files if file.path not in paths] if wanted else ())
 
 
 def read_footers(files: Sequence[File]) -> list[Footer]:

@@ -10,6 +10,7 @@ import pytest
 from daskclust import InputError
 from daskclust.io.files import find_dataset
 from daskclust.io.filters.filtering import Where
+from daskclust.io.parquet.source import open_parquet
 
 N = 240
 
@@ -98,6 +99,14 @@ def test_excluded_folders_and_row_groups_are_never_read(tmp_path):
     assert rows_meeting(tmp_path, "month = 10 AND id < 1500") == list(range(1500))
     assert rows_meeting(tmp_path, "month = 10 AND (s < '2001' OR id < 0)") == list(range(1001))
     assert set(rows_meeting(tmp_path, "month = 10 AND id = 0", "month")) == {"10"}
+
+
+def test_a_file_with_no_rows_has_no_say_in_a_keys_type(tmp_path):
+    for month, ids in {"1": [0], "none": []}.items():
+        (tmp_path / f"month={month}").mkdir()
+        pq.write_table(pa.table({"id": pa.array(ids, pa.int64())}), tmp_path / f"month={month}/part.parquet")
+    assert open_parquet(find_dataset([tmp_path])).schema.field("month").type == pa.int32()
+    assert rows_meeting(tmp_path, "id = 0", "month") == [1]
 
 
 def test_nan_is_null_and_a_time_is_in_its_columns_zone(tmp_path):
