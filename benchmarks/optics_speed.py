@@ -101,8 +101,8 @@ def _fit(name: str, rows: np.ndarray) -> np.ndarray | None:
 def _tree(rows: np.ndarray) -> None:
     from daskclust.engine.blocks import Block
     from daskclust.engine.partitions import Partitions
-    from daskclust.methods.density.tiling.tiles import default_tile_size, make_tiles
-    from daskclust.methods.density.tree.build import spanning_tree
+    from daskclust.methods.density.tiling.sorting import default_tile_size, make_tiles
+    from daskclust.methods.density.tree.build import build_tree
 
     blocks = Partitions([[Block(half, np.ones(len(half)))] for half in np.array_split(rows, 2)], local=True)
-    spanning_tree(make_tiles(blocks, len(rows), default_tile_size(*rows.shape)), K)
+    build_tree(make_tiles(blocks, len(rows), default_tile_size(*rows.shape)), K)

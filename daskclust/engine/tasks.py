@@ -49,6 +49,15 @@ class Tasks:
         """Run the tasks and leave their results on the workers, as arguments for later tasks."""
         return list(tasks) if self.eager else scheduler.keep(tasks, title, self.local)
 
+    def keep_fields(self, tasks: Sequence[Task], n_fields: int, title: str) -> list[list[Task]]:
+        """The same for tasks that give tuples, field by field, so that each is moved, spilled and freed by itself."""
+        kept = self.keep([self.call(getitem, task, field) for task in tasks for field in range(n_fields)], title)
+        return [kept[field::n_fields] for field in range(n_fields)]
+
+    def split(self, task: Task[Sequence[T]], count: int) -> list[Task[T]]:
+        """A task for each item of a task's result."""
+        return [self.call(getitem, task, place) for place in range(count)]
+
     def shuffle(self, chunks: Partitions[T], split: Callable[[Iterable[T]], Buckets], count: int) -> list[list[Task]]:
         """For each of `count` targets, lists that together hold its pieces. `split` buckets a partition."""
         splits = chunks.collect(split, "Sorting rows") if self.eager else chunks.batched().tasks(split, "Sorting rows")

@@ -93,7 +93,7 @@ class DPOPTICS(DensityParameters, Clusterer):
     def core_distances_(self) -> np.ndarray:
         graph = self._graph()
         return graph.metric.from_chords(
-            graph.by_row(core_distances(graph.tree(spread=False), graph.min_samples), np.nan)
+            graph.by_row(core_distances(graph.whole_tree(spread=False), graph.min_samples), np.nan)
         )
 
     @property
@@ -101,7 +101,7 @@ class DPOPTICS(DensityParameters, Clusterer):
         """Each row's density level, from 0 for the densest."""
         graph = self._graph()
         rule = extraction_rule(DensityParameters(**self.model_.parameters), graph.metric, graph.pipeline.width)
-        return graph.by_row(rule.levels(graph.tree(rule.spreads_copies)).of_point, UNPLACED)
+        return graph.by_row(rule.levels(graph.whole_tree(rule.spreads_copies)).of_point, UNPLACED)
 
     def _graph(self) -> Graph:
         if not isinstance(graph := self._fitted().workspace, Graph):

@@ -4,7 +4,7 @@ from functools import partial
 
 import numpy as np
 
-from daskclust.engine.blocks import Block, distinct_rows, find_hashes, join_blocks, row_hashes
+from daskclust.engine.blocks import Block, HashIndex, distinct_rows, join_blocks, row_hashes
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.engine.sampling import merge_samples, sample_distinct
@@ -57,5 +57,5 @@ def _merge(capacity: int, parts: list[tuple[np.ndarray, np.ndarray]]) -> tuple[n
     return hashes[weights > 0], weights[weights > 0]
 
 
-def _matching(block: Block, sorted_hashes: np.ndarray) -> Block:
-    return distinct_rows(block.take(find_hashes(sorted_hashes, row_hashes(block.rows)) >= 0), len(sorted_hashes))
+def _matching(block: Block, hashes: np.ndarray) -> Block:
+    return distinct_rows(block.take(HashIndex(hashes).find(row_hashes(block.rows)) >= 0), len(hashes))

@@ -4,12 +4,13 @@ A single-precision matrix product rules out most pairs, and the rest are measure
 """
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from daskclust.engine.jit import inlined, kernel
 from daskclust.neighbours.edges import EdgeQueries, Edges, Neighbours, PointComponents, writable
+from daskclust.neighbours.links import LinkedSets, link_block
 
 QUERY_BLOCK, POINT_BLOCK = 512, 2048  # Their product takes 4 MB.
 ROUNDING, SPARE_TERMS = 2.4e-7, 8  # Twice single precision's epsilon, for each term of a product and a few more.
@@ -44,10 +45,29 @@ class BruteSearch(NamedTuple):
             _insert_neighbours(found, queries, points, first_query + rows, first_point + columns)
         return found
 
-    def improve_edges(self, best: Edges, queries: EdgeQueries, components: PointComponents, first_id: int = 0) -> None:
+    def nearest_to(self, queries: Self) -> tuple[np.ndarray, np.ndarray]:
+        distances, indexes = self.find_neighbours(queries.points, np.full(len(queries.points), np.inf), 1)
+        return distances[:, 0], indexes[:, 0]
+
+    def improve_edges(self, best: Edges, queries: EdgeQueries, components: PointComponents) -> None:
         queries, points, components = writable(queries), writable(self.points), writable(components)
         for block in _blocks(queries.points, points):
-            _improve_edges(best, queries, components, first_id, points, block)
+            _improve_edges(best, queries, components, points, block)
+
+    def neighbour_bounds(self, k: int) -> np.ndarray:
+        return np.full(len(self.points), np.inf)
+
+    def count_within(self, queries: np.ndarray, bound: float, counts: np.ndarray, enough: int) -> np.ndarray:
+        found, queries, points = np.zeros(len(queries), np.int64), writable(queries), writable(self.points)
+        counts = writable(counts)
+        for block in _blocks(queries, points):
+            _count_within(found, queries, bound, counts, enough, points, block)
+        return found
+
+    def link_within(self, other: Self, bound: float, sets: LinkedSets) -> None:
+        own, others, sets = writable(self.points), writable(other.points), writable(sets)
+        for first_own, first_other, floors, _ in _blocks(own, others):
+            link_block(own, others, bound, sets, first_own, first_other, floors)
 
 
 def _blocks(queries: np.ndarray, points: np.ndarray) -> Iterator[_Block]:
@@ -99,12 +119,32 @@ def _insert_neighbours(
 
 
 @kernel
-def _improve_edges(
-    best: Edges, queries: EdgeQueries, components: PointComponents, first_id: int, points: np.ndarray, block: _Block
+def _count_within(
+    found: np.ndarray,
+    queries: np.ndarray,
+    bound: float,
+    counts: np.ndarray,
+    enough: int,
+    points: np.ndarray,
+    block: _Block,
 ) -> None:
-    best_source, best_target, best_weight, best_distance = best
-    query_points, query_ids, (query_component, query_core, query_scale), slots = queries
-    component, core, scale = components
+    first_query, first_point, floors, _ = block
+    for row in range(len(floors)):
+        i, row_floors = first_query + row, floors[row]
+        for column in range(len(row_floors) if found[i] < enough else 0):
+            if row_floors[column] <= bound and _distance(queries[i], points[first_point + column]) <= bound:
+                found[i] += counts[first_point + column]
+                if found[i] >= enough:
+                    break
+
+
+@kernel
+def _improve_edges(
+    best: Edges, queries: EdgeQueries, components: PointComponents, points: np.ndarray, block: _Block
+) -> None:
+    best_source, best_target, best_weight, best_distance, best_hash = best
+    query_points, query_ids, (query_component, query_core, query_scale, query_hashes), slots = queries
+    component, core, scale, hashes = components
     first_query, first_point, floors, _ = block
     for row in range(len(floors)):
         i, row_floors = first_query + row, floors[row]
@@ -118,9 +158,8 @@ def _improve_edges(
             if pair_core == np.inf or max(pair_core, row_floors[column] * pair_scale) > limit:
                 continue
             distance = _distance(query_points[i], points[j])
-            weight = max(pair_core, distance * pair_scale)
-            source, target = query_ids[i], first_id + first_point + column
-            old_ids = min(best_source[slot], best_target[slot]), max(best_source[slot], best_target[slot])
-            if (weight, distance, (min(source, target), max(source, target))) < (limit, best_distance[slot], old_ids):
-                best_source[slot], best_target[slot], best_distance[slot] = source, target, distance
-                best_weight[slot] = limit = weight
+            weight, edge_hash = max(pair_core, distance * pair_scale), query_hashes[i] + hashes[j]
+            if (weight, distance, edge_hash) < (limit, best_distance[slot], best_hash[slot]):
+                best_source[slot], best_target[slot], best_hash[slot] = query_ids[i], j, edge_hash
+                best_weight[slot], best_distance[slot] = weight, distance
+                limit = weight

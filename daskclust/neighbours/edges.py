@@ -4,6 +4,8 @@ from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
+from daskclust.engine.jit import kernel
+
 Index = slice | np.ndarray
 T = TypeVar("T")
 
@@ -26,34 +28,62 @@ class Edges(NamedTuple):
     target: np.ndarray
     weight: np.ndarray
     distance: np.ndarray
+    hash: np.ndarray
+    """The sum of its ends' hashes. It settles ties by the points' values, and so alike on any tiling."""
 
     @classmethod
     def unfilled(cls, bounds: np.ndarray) -> "Edges":
         """Placeholders with ends of -1, which give way to any edge that weighs at most their bound."""
-        source, target = np.full((2, len(bounds)), -1, np.int32)
-        return cls(source, target, bounds.astype(float), np.full(len(bounds), np.inf))
+        n = len(bounds)
+        source, target = np.full((2, n), -1, np.int32)
+        return cls(source, target, bounds.astype(float), np.full(n, np.inf), np.zeros(n, np.uint64))
 
     def take(self, index: Index) -> "Edges":
+        index = np.flatnonzero(index) if isinstance(index, np.ndarray) and index.dtype == bool else index
         return Edges(*(field[index] for field in self))
 
-    def argsort(self) -> np.ndarray:
-        """By (weight, distance, lower id, higher id), which leaves no ties and so makes the spanning tree unique."""
-        order = np.argsort(self.weight)
-        is_tie = self.weight[order[1:]] == self.weight[order[:-1]]
-        places = np.flatnonzero(np.append(is_tie, False) | np.append(False, is_tie))
-        tied = np.sort(order[places])  # Only these need the later keys, and their slower sort.
-        source, target, weight, distance = self.take(tied)
-        ids = (np.minimum(source, target).astype(np.int64) << 32) + np.maximum(source, target)
-        order[places] = tied[np.lexsort((ids, distance, weight))]
+    def shifted(self, first_source: int, first_target: int) -> "Edges":
+        """With its ends counted from these numbers, in 64 bits."""
+        return self._replace(source=self.source + np.int64(first_source), target=self.target + np.int64(first_target))
+
+    def argsort(self, is_in_runs: bool = False) -> np.ndarray:
+        """By (weight, distance, hash), which leaves no ties and so makes the spanning tree unique."""
+        order = np.argsort(self.weight, stable=is_in_runs)  # That sort merges sorted runs in linear time.
+        _sort_ties(order, *map(writable, self[2:]))
         return order
+
+    def sorted(self, is_in_runs: bool = False) -> "Edges":
+        return self.take(self.argsort(is_in_runs))
+
+
+@kernel
+def _sort_ties(order: np.ndarray, weight: np.ndarray, distance: np.ndarray, hashes: np.ndarray) -> None:
+    """Shell's sort on each run of equal weights. Most runs are two or three edges, but a lattice has long ones."""
+    start = 0
+    for stop in range(1, len(order) + 1):
+        if stop < len(order) and weight[order[stop]] == weight[order[start]]:
+            continue
+        gap = stop - start
+        while gap > 1:
+            gap = max(gap * 5 // 11, 1) | 1
+            for place in range(start + gap, stop):
+                edge = order[place]
+                while place - gap >= start:
+                    before = order[place - gap]
+                    if (distance[before], hashes[before]) <= (distance[edge], hashes[edge]):
+                        break
+                    order[place], place = before, place - gap
+                order[place] = edge
+        start = stop
 
 
 class PointComponents(NamedTuple):
-    """Each point's component, and its two terms in the weight of an edge."""
+    """Each point's component, its two terms in the weight of an edge, and its hash."""
 
     component: np.ndarray
     core: np.ndarray
     distance_scale: np.ndarray
+    hashes: np.ndarray
 
 
 class EdgeQueries(NamedTuple):
@@ -73,4 +103,5 @@ def writable(arrays: T) -> T:
     """An array, or a named tuple of them. Over the network they turn read-only, which would compile kernels again."""
     if isinstance(arrays, tuple):
         return cast(T, type(arrays)(*map(writable, arrays)))
-    return cast(T, np.require(cast(np.ndarray, arrays), requirements=["C", "W"]))
+    array = cast(np.ndarray, arrays)
+    return cast(T, array if array.flags.carray else np.array(array, order="C"))

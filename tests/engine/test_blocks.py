@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from daskclust.engine.blocks import find_hashes, position_hashes, smallest
+from daskclust.engine.blocks import HashIndex, position_hashes, smallest
 
 
 @pytest.mark.parametrize("distinct", [3, 40, 5000])
@@ -14,7 +14,8 @@ def test_position_hashes_depend_only_on_the_position():
     assert np.array_equal(position_hashes(0, 100)[60:], position_hashes(60, 40))
 
 
+@pytest.mark.parametrize("shift", [0, 40], ids=["spread", "all in one slot"])
 @pytest.mark.parametrize("n_known", [0, 1, 20])
-def test_hashes_are_found_as_a_list_would_find_them(n_known):
-    known, hashes = np.sort(position_hashes(0, n_known)), position_hashes(0, 40)
-    assert find_hashes(known, hashes).tolist() == [known.tolist().index(x) if x in known else -1 for x in hashes]
+def test_hashes_are_found_as_a_list_would_find_them(n_known, shift):
+    known, hashes = position_hashes(0, n_known) << shift, position_hashes(0, 40).repeat(2) << shift
+    assert HashIndex(known).find(hashes).tolist() == [known.tolist().index(x) if x in known else -1 for x in hashes]

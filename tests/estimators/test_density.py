@@ -206,7 +206,7 @@ def test_extracting_again_equals_a_fresh_fit_without_building_a_tree(monkeypatch
     settings = [{"eps": 0.5}, {"eps": None, "n_clusters": 2}, {"n_clusters": "auto", "extraction": "levels"}]
     fresh = [DPOPTICS(min_samples=6, **options).fit_predict(rows) for options in settings]
     model = DPOPTICS().fit(rows)
-    monkeypatch.delattr("daskclust.methods.density.graph.spanning_tree")
+    monkeypatch.delattr("daskclust.methods.density.graph.build_tree")
     for options, expected in zip(settings, fresh, strict=True):
         assert np.array_equal(model.extract(**options).labels_, expected)
     with pytest.raises(InputError, match="Fit again"):

@@ -1,6 +1,8 @@
 """Density-partitioned OPTICS: an exact spanning tree over spatial tiles, and clusters extracted from it."""
 
+import math
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,17 +16,20 @@ from daskclust.features.selection import choose_numeric, keep_coordinates
 from daskclust.io.source import Source
 from daskclust.methods.algorithm import Algorithm, Clusters
 from daskclust.methods.density.diagnostics import density_profile
-from daskclust.methods.density.extraction.borders import attach_borders
+from daskclust.methods.density.extraction.borders import with_borders
+from daskclust.methods.density.extraction.dbscan import core_clusters
 from daskclust.methods.density.extraction.exemplars import Exemplars
-from daskclust.methods.density.extraction.rules import Rule
+from daskclust.methods.density.extraction.rules import Cores, Rule
 from daskclust.methods.density.extraction.select_exemplars import select_exemplars
 from daskclust.methods.density.graph import Graph
 from daskclust.methods.density.metric import Metric
 from daskclust.methods.density.parameters import DensityParameters
 from daskclust.methods.density.predictor import NearestExemplar
 from daskclust.methods.density.tree.build import k_dist_rank
+from daskclust.methods.density.tree.k_distances import k_dists_of
 from daskclust.methods.density.wide.clusters import wide_clusters
 from daskclust.methods.density.wide.sample import Sample
+from daskclust.methods.parameters import as_rows
 from daskclust.model import version_1
 from daskclust.model.diagnostics import Note, notes_if_too_few
 from daskclust.model.model import Model
@@ -125,18 +130,25 @@ def _from_exact_tree(
 ) -> DensityClusters:
     """Cut the graph's tree into cores, give them their borders, and choose the exemplars that predict them."""
     pipeline, metric, tiling = graph.pipeline, graph.metric, graph.tiling
-    tree = graph.tree(rule.spreads_copies)
-    cores = rule.cores(tree, graph.min_samples)
+    if rule.eps and not rule.is_by_levels:
+        min_size = math.ceil(as_rows(rule.min_size or 1, tiling.n_rows))
+        labels, n_clusters = core_clusters(tiling, rule.eps[0], graph.min_samples, min_size)
+        cores = Cores(np.empty(0), np.full(n_clusters, rule.eps[0], float))
+        core_of = partial(k_dists_of, tiling, k=k_dist_rank(graph.min_samples))
+    else:
+        tree = graph.whole_tree(rule.spreads_copies)
+        cores = rule.cores(tree)
+        labels, core_of = tiling.share(cores.labels), partial(np.take, tree.core)
     reach = np.full(len(cores.eps), np.inf) if parameters.assign_noise else cores.eps
-    attach_borders(tiling, cores.labels, reach)
-    chosen = select_exemplars(tiling, cores.labels, tree.core, reach, exact_noise=rule.eps is not None)
+    chosen = select_exemplars(tiling, with_borders(tiling, labels, reach), reach, exact_noise=rule.eps is not None)
+    chosen = chosen._replace(exemplars=replace(chosen.exemplars, core=core_of(chosen.ids)))
 
     means, sizes = chosen.clusters.means, chosen.clusters.weights
     predictor = NearestExemplar(metric, chosen.exemplars, pipeline.decode(means), metric.from_chords(cores.eps))
     state = DensityState(graph.min_samples, chosen.agreement, cores.structured)
     notes, exact = _notes(state, len(sizes), parameters.given_k()), replace(predictor, exceptions=chosen.exceptions)
     found = Clusters(pipeline, predictor, state, sizes, left_out, notes, exact_predictor=exact, workspace=graph)
-    return found.largest_first(means)
+    return replace(found, labels=graph.labels_in_memory(chosen.labels)).largest_first(means)
 
 
 def _notes(state: DensityState, n_clusters: int, given_k: int | None) -> list[Note]:

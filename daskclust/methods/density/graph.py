@@ -6,16 +6,19 @@ import numpy as np
 import pyarrow as pa
 
 from daskclust.engine import scheduler
-from daskclust.engine.blocks import Block, row_hashes, rows_and_weight
+from daskclust.engine.blocks import Block, HashIndex, row_hashes, rows_and_weight
 from daskclust.engine.partitions import Partitions, total
+from daskclust.engine.tasks import Task
 from daskclust.features.column_stats import counted_rows
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.features.row_sample import representative_rows
 from daskclust.io.source import Source
 from daskclust.methods.density.metric import Metric
 from daskclust.methods.density.tiling.limits import check_affordable
-from daskclust.methods.density.tiling.tiles import Tiling, check_counts, check_total, default_tile_size, make_tiles
-from daskclust.methods.density.tree.build import k_dist_rank, spanning_tree
+from daskclust.methods.density.tiling.sorting import check_counts, check_total, default_tile_size, make_tiles
+from daskclust.methods.density.tiling.tiles import Tiling
+from daskclust.methods.density.tree.build import TiledTree, build_tree, k_dist_rank
+from daskclust.methods.density.tree.gather import gather_tree
 from daskclust.methods.density.tree.spanning_tree import Ordering, SpanningTree
 from daskclust.methods.density.wide.sample import Sample, is_wide
 from daskclust.neighbours.topic_graph import MAX_ROWS, MIN_ROWS
@@ -29,7 +32,8 @@ class Graph:
         self.n_rows = counted_rows(source, pipeline.columns)
         self.tile_size = tile_size
         self._n_distinct = self.n_rows  # At most.
-        self._trees: dict[bool, SpanningTree] = {}
+        self._trees: dict[bool, TiledTree] = {}
+        self._whole_trees: dict[bool, SpanningTree] = {}
         self._tiling: Tiling | None = None
         self._client_id: str | None = None
 
@@ -64,16 +68,30 @@ class Graph:
             check_affordable(self._n_distinct, self.pipeline.width, self.source.eager)
             tile_size = self.tile_size or default_tile_size(self.n_rows, self.pipeline.width)
             self._tiling = make_tiles(self.blocks, self.n_rows, tile_size)
-            self._client_id = client_id
+            self._client_id, self._trees = client_id, {}
         return self._tiling
 
-    def tree(self, spread: bool) -> SpanningTree:
+    def tree(self, spread: bool) -> TiledTree:
         """The exact tree, or the one with copies spread out. They are one tree if no row repeats."""
-        spread = spread and self.tiling.n_points < self.tiling.n_rows
+        tiling = self.tiling
+        spread = spread and tiling.n_points < tiling.n_rows
         if spread not in self._trees:
             dimension = self.metric.dimension(self.pipeline.width) if spread else None
-            self._trees[spread] = spanning_tree(self.tiling, k_dist_rank(self.min_samples), dimension)
+            self._trees[spread] = build_tree(tiling, k_dist_rank(self.min_samples), dimension)
         return self._trees[spread]
+
+    def whole_tree(self, spread: bool) -> SpanningTree:
+        """The same, on the driver."""
+        if spread not in self._whole_trees:
+            self._whole_trees[spread] = gather_tree(self.tree(spread))
+        return self._whole_trees[spread]
+
+    def labels_in_memory(self, labels: list[Task[np.ndarray]]) -> np.ndarray | None:
+        """Of the rows that count, if the input is in memory. That is quicker than predicting them."""
+        if not self.source.eager:
+            return None
+        by_block = self.blocks.map(_block_labels, HashIndex(self.tiling.hashes()), self.tiling.gather(labels))
+        return np.concatenate([chunk for part in by_block.collect(list, "Labelling rows") for chunk in part])
 
     def by_row(self, values: np.ndarray, filler: float) -> np.ndarray:
         """Each input row's value, from its point's."""
@@ -82,7 +100,7 @@ class Graph:
     @cached_property
     def ordering(self) -> Ordering:
         """The rows in OPTICS order, and each row's reachability. Copies follow each other at their K-dist."""
-        tree, points = self.tree(spread=False), self._point_of_row
+        tree, points = self.whole_tree(spread=False), self._point_of_row
         order, reachability = tree.prim_order()
         rows = np.argsort(self.by_row(np.argsort(order), len(order)), kind="stable")
         is_copy = np.zeros(len(points), bool)
@@ -93,7 +111,11 @@ class Graph:
     def _point_of_row(self) -> np.ndarray:
         hashed = self.source.read(self.pipeline.columns).map(_table_hashes, self.pipeline)
         hashes = np.concatenate([chunk for part in hashed.collect(list, "Listing rows") for chunk in part])
-        return self.tiling.find_points(hashes)
+        return HashIndex(self.tiling.hashes()).find(hashes)
+
+
+def _block_labels(block: Block, points: HashIndex, labels: np.ndarray) -> np.ndarray:
+    return labels.take(points.find(row_hashes(block.rows)))
 
 
 def _table_hashes(table: pa.Table, pipeline: FeaturePipeline) -> np.ndarray:

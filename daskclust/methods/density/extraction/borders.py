@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.methods.density.tiling.tiles import Queries, Tile, Tiling
+from daskclust.engine.tasks import Task
+from daskclust.methods.density.tiling.tiles import Arrays, Queries, Tile, Tiling
 from daskclust.model.predictor import NOISE
 from daskclust.neighbours.edges import EdgeQueries, Edges, PointComponents
 
@@ -12,52 +13,56 @@ ROUND_UP = 1 + 1e-9  # On a squared eps, so that rounding hides no point at just
 
 
 class _Nearest(NamedTuple):
-    """Points outside the cores, with the squared distance to the nearest core point so far, and its label."""
+    """Points outside the cores. Of the nearest core point so far: its squared distance, its hash and its label."""
 
     members: np.ndarray
     distances: np.ndarray
+    hashes: np.ndarray
     labels: np.ndarray
 
 
-def attach_borders(tiling: Tiling, labels: np.ndarray, eps: np.ndarray) -> None:
-    """Relabel, in place, the points whose nearest core point is within its cluster's eps."""
-    if not len(eps) or labels.min() >= 0:
-        return
-    tasks, own_labels = tiling.tasks, tiling.share(labels)
+def with_borders(tiling: Tiling, cores: list[Task[np.ndarray]], eps: np.ndarray) -> list[Task[np.ndarray]]:
+    """Each tile's labels, once the points whose nearest core point is within its cluster's eps have joined it."""
+    tasks = tiling.tasks
+    if not len(eps):
+        return tasks.keep(cores, "Labelling tiles")
     with np.errstate(over="ignore"):  # An eps too large to square is no bound at all.
         bound = float(eps.max() ** 2 * ROUND_UP)
-    local = tasks.keep(tiling.map(_within_tile, [own_labels], bound), "Attaching borders")
-    answers = tiling.ask_around(tiling.map(_queries, [local]), _nearest_cores, own_labels)
-    settled = [tasks.call(_settle, *own, eps) for own in zip(local, answers, strict=True)]
-    for view, (members, found) in zip(tiling.split(labels), tasks.stream(settled, "Collecting labels"), strict=True):
-        view[members] = found
+    cores, local = tasks.keep_fields(tiling.map(_within_tile, [cores], bound), 2, "Finding cores")
+    answers = tiling.ask_around(tiling.map(_queries, [local]), _nearest_cores, cores)
+    shared_eps = tasks.share(eps)
+    settled = [tasks.call(_settle, *own, shared_eps) for own in zip(cores, local, answers, strict=True)]
+    return tasks.keep(settled, "Attaching borders")
 
 
-def _nearest_cores(tile: Tile, labels: np.ndarray, queries: Queries) -> _Nearest:
+def _nearest_cores(tile: Tile, labels: np.ndarray, queries: Queries) -> Arrays:
     """With a core distance of zero for core points and infinity for the rest, the lightest edge is the nearest."""
-    n, m = tile.size, len(queries.points)
-    targets = PointComponents(np.zeros(n, np.int32), np.where(labels >= 0, 0, np.inf), np.ones(n))
-    askers, best = PointComponents(np.ones(m, np.int32), np.zeros(m), np.ones(m)), Edges.unfilled(queries.bounds)
+    n, m, best = tile.size, len(queries.points), Edges.unfilled(queries.bounds)
     if m:
+        targets = PointComponents(np.zeros(n, np.int32), np.where(labels >= 0, 0, np.inf), np.ones(n), tile.hashes)
+        askers = PointComponents(np.ones(m, np.int32), np.zeros(m), np.ones(m), np.zeros(m, np.uint64))
         asked = EdgeQueries(queries.points, np.arange(m), askers, np.arange(m, dtype=np.int32))
         tile.search.improve_edges(best, asked, targets)
-    return _Nearest(queries.members, best.weight, np.where(best.target >= 0, labels[best.target], NOISE))
+    return best.weight, best.hash, np.where(best.target >= 0, labels[best.target], NOISE)
 
 
-def _within_tile(tile: Tile, labels: np.ndarray, bound: float) -> _Nearest:
+def _within_tile(tile: Tile, labels: np.ndarray, bound: float) -> tuple[np.ndarray, _Nearest]:
     members = np.flatnonzero(labels < 0)
-    return _nearest_cores(tile, labels, Queries(members, tile.points(members), np.full(len(members), bound)))
+    return labels, _Nearest(members, *_nearest_cores(tile, labels, tile.queries(members, bound)))
 
 
 def _queries(tile: Tile, local: _Nearest) -> Queries:
     return tile.outward_queries(local.members, local.distances)
 
 
-def _settle(nearest: _Nearest, answers: list[_Nearest], eps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    distances, labels = nearest.distances.copy(), nearest.labels.copy()
-    for members, more_distances, more_labels in answers:
-        asked = nearest.members.searchsorted(members)
-        is_better = (more_labels >= 0) & ((more_distances < distances[asked]) | (labels[asked] < 0))
-        distances[asked[is_better]], labels[asked[is_better]] = more_distances[is_better], more_labels[is_better]
-    is_within = (labels >= 0) & (np.sqrt(distances) <= eps[labels])
-    return nearest.members[is_within], labels[is_within]
+def _settle(cores: np.ndarray, local: _Nearest, answers: list[Arrays], eps: np.ndarray) -> np.ndarray:
+    members, distances, hashes, found = (field.copy() for field in local)
+    for other in map(_Nearest._make, answers):
+        asked = members.searchsorted(other.members)
+        wins_tie = (other.distances == distances[asked]) & (other.hashes < hashes[asked])
+        is_better = (other.labels >= 0) & ((other.distances < distances[asked]) | wins_tie | (found[asked] < 0))
+        for own, theirs in zip((distances, hashes, found), other[1:], strict=True):
+            own[asked[is_better]] = theirs[is_better]
+    is_within, labels = (found >= 0) & (np.sqrt(distances) <= eps[found]), cores.copy()
+    labels[members[is_within]] = found[is_within]
+    return labels

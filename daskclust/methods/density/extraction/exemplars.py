@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.engine.blocks import find_hashes, row_hashes
+from daskclust.engine.blocks import HashIndex, row_hashes
 from daskclust.model.predictor import NOISE
 from daskclust.neighbours.search import NeighbourSearch, build_search
 
@@ -36,38 +36,46 @@ class Exemplars:
     def _index(self) -> tuple[NeighbourSearch, np.ndarray]:
         return build_search(self.points)
 
-    def neighbours(self, rows: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    def spacing(self, rank: int) -> np.ndarray:
+        """Each one's distance to the nearest exemplar of this rank, itself being the first."""
         search, order = self._index
-        # Neighbouring queries take the same branches, which the processor then predicts.
-        by_cell = np.argsort(_coarse_cells(rows, *search.box), kind="stable")
-        distances, nearest = np.empty(len(rows)), np.empty(len(rows), int)
-        squared, indexes = search.find_neighbours(rows.take(by_cell, axis=0), np.full(len(rows), np.inf), k)
-        distances[by_cell], nearest[by_cell] = np.sqrt(squared[:, -1]), order[indexes[:, -1]]
-        return distances, nearest
+        squared, _ = search.find_neighbours(search.points, np.full(len(order), np.inf), min(rank, len(order)))
+        return _unsorted(np.sqrt(squared[:, -1]), order)
+
+    def nearest(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The distance from each row to the nearest exemplar, and that one's place."""
+        queries, order = build_search(rows)
+        distances, nearest = self.nearest_to(queries)
+        return _unsorted(distances, order), _unsorted(nearest, order)
+
+    def nearest_to(self, queries: NeighbourSearch) -> tuple[np.ndarray, np.ndarray]:
+        """The same for the points of a search."""
+        search, order = self._index
+        squared, indexes = search.nearest_to(queries)
+        return np.sqrt(squared), order.take(indexes)
+
+    def labels_at(self, distances: np.ndarray, nearest: np.ndarray) -> np.ndarray:
+        return np.where(distances <= self.reach.take(nearest), self.labels.take(nearest), NOISE)
 
     def classify(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The rows' labels, and their reachability from the nearest exemplar: an estimate of their K-dist."""
-        distances, nearest = self.neighbours(rows, 1)
-        labels = np.where(distances <= self.reach[nearest], self.labels[nearest], NOISE)
-        return labels, np.maximum(distances, self.core[nearest])
+        distances, nearest = self.nearest(rows)
+        return self.labels_at(distances, nearest), np.maximum(distances, self.core.take(nearest))
 
 
-def _coarse_cells(rows: np.ndarray, low: np.ndarray, high: np.ndarray) -> np.ndarray:
-    """A 16-bit key from the first two columns, since NumPy sorts those in linear time."""
-    keys = np.zeros(len(rows), np.uint16)
-    for column, least, most in zip(rows.T[:2], low, high, strict=False):
-        shares = (column.clip(least, most) - least) / (most - least or 1)
-        keys = keys << 8 | (255 * shares).astype(np.uint16)
-    return keys
+def _unsorted(values: np.ndarray, order: np.ndarray) -> np.ndarray:
+    unsorted = np.empty_like(values)
+    unsorted[order] = values
+    return unsorted
 
 
 class Exceptions(NamedTuple):
-    """The fitted points that the exemplars mislabel, by sorted hash."""
+    """The fitted points that the exemplars mislabel, by their hashes."""
 
     hashes: np.ndarray
     labels: np.ndarray
 
     def correct(self, rows: np.ndarray, labels: np.ndarray) -> None:
         if len(self.hashes):
-            places = find_hashes(self.hashes, row_hashes(rows))
+            places = HashIndex(self.hashes).find(row_hashes(rows))
             labels[places >= 0] = self.labels[places[places >= 0]]

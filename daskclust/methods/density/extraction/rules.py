@@ -51,13 +51,11 @@ class Rule:
     def levels(self, tree: SpanningTree) -> Levels:
         return find_levels(tree, self.eps if self.is_by_levels else None)
 
-    def cores(self, tree: SpanningTree, min_samples: int) -> Cores:
+    def cores(self, tree: SpanningTree) -> Cores:
         min_size = math.ceil(as_rows(self.min_size, tree.n_rows)) if self.min_size else None
         if self.is_by_levels:
             return by_levels(tree, self.levels(tree), min_size, self.dimension if self.spreads_copies else None)
-        if self.eps is None:
-            return by_stability(tree, min_size, self.n_clusters, self.dimension)
-        return by_eps(tree, self.eps[0] if tree.n_rows >= min_samples else -1, min_samples, min_size)
+        return by_stability(tree, min_size, self.n_clusters, self.dimension)
 
 
 def core_distances(tree: SpanningTree, min_samples: int) -> np.ndarray:
@@ -105,13 +103,6 @@ def by_stability(tree: SpanningTree, min_size: int | None, n_clusters: int | Non
         eps = np.append(eps, eps[pieces[remote[firsts]]])
         pieces[remote] = len(limits) + numbers
     return Cores(np.where(core, pieces, np.int32(NOISE)), eps, structured)
-
-
-def by_eps(tree: SpanningTree, eps: float, min_samples: int, min_size: int | None) -> Cores:
-    """DBSCAN's core clusters."""
-    pieces = tree.cut(slice(np.searchsorted(tree.edges.weight, eps, side="right"), None))
-    labels = _large_enough(tree, pieces, core_distances(tree, min_samples) <= eps, min_size or 1)
-    return Cores(labels, np.full(labels.max() + 1, eps, float))
 
 
 def by_levels(tree: SpanningTree, levels: Levels, min_size: int | None, dimension: int | None) -> Cores:

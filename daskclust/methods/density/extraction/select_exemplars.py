@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.engine.blocks import row_hashes
+from daskclust.engine.tasks import Task
 from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.methods.density.extraction.exemplars import Exceptions, Exemplars
 from daskclust.methods.density.tiling.tiles import Tile, Tiling
@@ -23,60 +23,66 @@ MAX_REACH_GROWTH = 2  # Times the factor by which sampling widens the gaps betwe
 
 class Selection(NamedTuple):
     exemplars: Exemplars
+    """Their K-dists are left at zero."""
+    ids: np.ndarray
+    """Of the exemplars' points."""
+    labels: list[Task[np.ndarray]]
+    """Of each tile's points, as the exemplars and the exceptions give them."""
     exceptions: Exceptions
     agreement: float
     clusters: Cells
 
 
-class _Check(NamedTuple):
-    """A tile's points that the exemplars get wrong, and the totals of its clusters."""
-
+class _Picked(NamedTuple):
     ids: np.ndarray
     points: np.ndarray
+    hashes: np.ndarray
     counts: np.ndarray
-    clusters: Cells
+    labels: np.ndarray
+
+    def take(self, index: np.ndarray) -> "_Picked":
+        return _Picked(*(field.take(index, axis=0) for field in self))
+
+    def as_exemplars(self, eps: np.ndarray) -> Exemplars:
+        return Exemplars(self.points, self.labels, np.zeros(len(self.ids)), np.append(eps, 0)[self.labels])
 
 
-def select_exemplars(
-    tiling: Tiling, labels: np.ndarray, core: np.ndarray, eps: np.ndarray, exact_noise: bool
-) -> Selection:
+def select_exemplars(tiling: Tiling, labels: list[Task[np.ndarray]], eps: np.ndarray, exact_noise: bool) -> Selection:
     """Unless `exact_noise`, noise among a sampled cluster's exemplars joins that cluster.
 
     Where density is near a cluster's threshold, chance decides each row's K-dist and so whether it is noise.
     No bounded model could repeat that, and nothing is lost by smoothing it away.
     """
-    tasks, width = tiling.tasks, tiling.boxes.shape[2]
+    tasks, width, first_ids = tiling.tasks, tiling.boxes.shape[2], tiling.starts[:-1]
     limit = int(np.clip(MAX_VALUES // width, MIN_LIMIT, MAX_POINTS))
-    own_labels, first_ids = tiling.share(labels), tiling.starts[:-1]
     share = min(FIRST_SAMPLE, limit // 2) / tiling.n_points
-
-    def exemplars_of(parts: list[tuple[np.ndarray, np.ndarray]]) -> Exemplars:
-        ids, points = map(np.concatenate, zip(*parts, strict=True))
-        return Exemplars(points, labels[ids], core[ids], np.append(eps, 0)[labels[ids]])
-
-    exemplars = exemplars_of(tasks.get(tiling.map(_sample, [first_ids], share), "Choosing exemplars"))
+    picked = _by_hash(tasks.get(tiling.map(_sample, [labels, first_ids], share), "Choosing exemplars"))
+    if share < 1 and not exact_noise and (picked.labels >= 0).any():
+        picked = picked.take(np.flatnonzero(picked.labels >= 0))
+    exemplars, ids = picked.as_exemplars(eps), picked.ids
     if share < 1:
-        exemplars = _reaching_neighbours(exemplars, MAX_REACH_GROWTH * share ** (-1 / width), exact_noise)
+        exemplars = _reaching_neighbours(exemplars, MAX_REACH_GROWTH * share ** (-1 / width))
+
     for round_ in range(ROUNDS):
-        model = tasks.share(exemplars if share < 1 else None)
-        checks = tasks.keep(tiling.map(_check, [own_labels, first_ids], model, exact_noise), "Checking exemplars")
-        outlines = tasks.get([tasks.call(_outline, own) for own in checks], "Counting mistakes")
-        *found, clusters = zip(*outlines, strict=True)
-        hashes, ids, counts = map(np.concatenate, found)
-        agreement, room = 1 - counts.sum() / tiling.n_rows, limit - len(exemplars.points)
-        has_every_cluster = len(np.unique(exemplars.labels[exemplars.labels >= 0])) == len(eps)
+        checks = tiling.map(_check, [labels, first_ids], tasks.share(exemplars if share < 1 else None), exact_noise)
+        final, wrong, outlines = tasks.keep_fields(checks, 3, "Checking exemplars")
+        mistakes, clusters = zip(*tasks.get(outlines, "Counting mistakes"), strict=True)
+        n_points, n_rows = np.sum(mistakes, axis=0)
+        agreement, room = 1 - n_rows / tiling.n_rows, limit - len(ids)
+        has_every_cluster = np.bincount(exemplars.labels + 1, minlength=len(eps) + 1)[1:].all()
         if (agreement >= TARGET_AGREEMENT and has_every_cluster) or round_ == ROUNDS - 1 or room < MIN_ROOM * limit:
             break
-        wanted = tasks.share(ids[np.argsort(hashes / counts)[: room // 2]])  # A row with many copies goes first.
-        more = exemplars_of(tasks.get([tasks.call(_pick, own, wanted) for own in checks], "Adding exemplars"))
+        drawn = [tasks.call(_draw, own, room // 2 / n_points, n_rows / n_points) for own in wrong]
+        picked = _by_hash(tasks.get(drawn, "Adding exemplars"))
+        picked = picked.take(np.argsort(picked.hashes / picked.counts, kind="stable")[: room // 2])
         # A new exemplar takes over part of its neighbour's ground, and so must reach as far.
-        _, nearest = exemplars.neighbours(more.points, 1)
+        more, (_, nearest) = picked.as_exemplars(eps), exemplars.nearest(picked.points)
         more = replace(more, reach=np.maximum(more.reach, exemplars.reach[nearest]))
-        exemplars = Exemplars.joined([exemplars, more])
-    order = np.argsort(hashes)
-    return Selection(
-        exemplars, Exceptions(hashes[order], labels[ids[order]]), float(agreement), cluster_totals(clusters)
-    )
+        exemplars, ids = Exemplars.joined([exemplars, more]), np.append(ids, picked.ids)
+
+    parts = tasks.get([tasks.call(_as_exceptions, own) for own in wrong], "Listing exceptions")
+    exceptions = Exceptions(*map(np.concatenate, zip(*parts, strict=True)))
+    return Selection(exemplars, ids, final, exceptions, float(agreement), cluster_totals(clusters))
 
 
 def cluster_cells(labels: np.ndarray, points: np.ndarray, counts: np.ndarray) -> Cells:
@@ -90,33 +96,42 @@ def cluster_totals(parts: Sequence[Cells]) -> Cells:
     return totals.rounded_reproducibly()._replace(weights=totals.weights)  # Sums of whole numbers are exact already.
 
 
-def _reaching_neighbours(sample: Exemplars, most: float, exact_noise: bool) -> Exemplars:
+def _by_hash(parts: Sequence[_Picked]) -> _Picked:
+    """In an order that no tiling changes, since it settles which of two equally near exemplars counts."""
+    picked = _Picked(*map(np.concatenate, zip(*parts, strict=True)))
+    return picked.take(np.argsort(picked.hashes))
+
+
+def _reaching_neighbours(sample: Exemplars, most: float) -> Exemplars:
     """A sample is sparser than the rows, so each exemplar must reach about as far as its neighbours."""
-    if not exact_noise and (sample.labels >= 0).any():
-        sample = Exemplars(*(field[sample.labels >= 0] for field in sample.arrays()))
-    distances, _ = sample.neighbours(sample.points, min(SPACING_RANK, len(sample.points)))
-    spacing = distances * (1 + 1 / sample.points.shape[1])
+    spacing = sample.spacing(SPACING_RANK) * (1 + 1 / sample.points.shape[1])
     return replace(sample, reach=np.maximum(sample.reach, np.minimum(spacing, most * sample.reach)))
 
 
-def _sample(tile: Tile, first_id: int, share: float) -> tuple[np.ndarray, np.ndarray]:
-    points = tile.points()
-    chosen = np.flatnonzero(row_hashes(points) / 2.0**64 <= share)
-    return chosen + first_id, points[chosen]
+def _pick(tile: Tile, labels: np.ndarray, first_id: int, members: np.ndarray) -> _Picked:
+    return _Picked(
+        members + first_id, tile.points(members), tile.hashes[members], tile.counts[members], labels[members]
+    )
 
 
-def _check(tile: Tile, labels: np.ndarray, first_id: int, exemplars: Exemplars | None, exact_noise: bool) -> _Check:
-    points = tile.points()
-    predicted = exemplars.classify(points)[0] if exemplars else labels
+def _sample(tile: Tile, labels: np.ndarray, first_id: int, share: float) -> _Picked:
+    return _pick(tile, labels, first_id, np.flatnonzero(tile.hashes <= share * 2.0**64))
+
+
+def _check(
+    tile: Tile, labels: np.ndarray, first_id: int, exemplars: Exemplars | None, exact_noise: bool
+) -> tuple[np.ndarray, _Picked, tuple[tuple[int, int], Cells]]:
+    """The final labels; the points that the exemplars get wrong; their number and their rows, and the clusters."""
+    predicted = exemplars.labels_at(*exemplars.nearest_to(tile.search)) if exemplars else labels
     labels = labels if exact_noise else np.where(labels < 0, predicted, labels)
-    wrong = np.flatnonzero(predicted != labels)
-    return _Check(wrong + first_id, points[wrong], tile.counts[wrong], cluster_cells(labels, points, tile.counts))
+    wrong = _pick(tile, labels, first_id, np.flatnonzero(predicted != labels))
+    return labels, wrong, ((len(wrong.ids), wrong.counts.sum()), cluster_cells(labels, tile.search.points, tile.counts))
 
 
-def _outline(check: _Check) -> tuple[np.ndarray, np.ndarray, np.ndarray, Cells]:
-    return row_hashes(check.points), check.ids, check.counts, check.clusters
+def _draw(wrong: _Picked, share: float, mean_count: float) -> _Picked:
+    """A share of the points, and more of those with many copies."""
+    return wrong.take(np.flatnonzero(wrong.hashes <= share * 2.0**64 * np.maximum(wrong.counts / mean_count, 1)))
 
 
-def _pick(check: _Check, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    is_wanted = np.isin(check.ids, wanted)
-    return check.ids[is_wanted], check.points[is_wanted]
+def _as_exceptions(wrong: _Picked) -> Exceptions:
+    return Exceptions(wrong.hashes, wrong.labels)

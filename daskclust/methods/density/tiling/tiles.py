@@ -1,26 +1,20 @@
-"""Sorting rows into spatial tiles. Tiles, and the order of the points in them, depend on the values alone."""
+"""Spatial tiles, and how they ask each other about the points near their walls."""
 
-from collections.abc import Callable, Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.engine.blocks import Block, find_hashes, join_blocks, row_hashes
-from daskclust.engine.partitions import Partitions, R, T
-from daskclust.engine.sampling import sample_distinct
+from daskclust.engine.jit import kernel
+from daskclust.engine.partitions import R, T
 from daskclust.engine.tasks import Task, Tasks
-from daskclust.errors import InputError
-from daskclust.neighbours.edges import Index
-from daskclust.neighbours.search import NeighbourSearch, build_search
+from daskclust.neighbours.edges import Index, writable
+from daskclust.neighbours.search import NeighbourSearch
 
-MAX_ROWS = 2**53  # Weights are summed as floats, which count exactly up to here.
 ROUND_DOWN = 1 - 1e-9  # On a floor under distances, so that rounding hides no neighbour.
-SAMPLE_PER_TILE, MAX_SAMPLE = 1024, 2**18  # The rows that place the cuts between tiles.
-PROBE_ROWS, MIN_DISTINCT_SHARE = 256, 0.95  # A quick look at whether a piece has many copies.
-NARROW_WIDTH, NARROW_TILES, TILES = 3, 8, 4  # Tiles wanted up to that width, and above. Set on the benchmark sets.
-BRUTE_WIDTH, MIN_TILE_ROWS, MIN_BRUTE_ROWS = 16, 2**15, 2**12  # Above that width, fewer rows are worth a task.
-MAX_TILE_ROWS, MAX_TILE_VALUES = 2**20, 2**22  # 32 MB of coordinates.
+SENDERS_PER_TASK = 8  # How many tiles' queries one task holds and answers. A tile in a plane has about six neighbours.
+
+Arrays = tuple[np.ndarray, ...]
 
 
 class Queries(NamedTuple):
@@ -33,12 +27,19 @@ class Queries(NamedTuple):
     def reach(self) -> float:
         return self.bounds.max(initial=-1)
 
+    def reaching(self, box: np.ndarray) -> "Queries":
+        """Those whose bounds reach the box, erring towards more."""
+        gaps = self.points - self.points.clip(*box)
+        near = np.flatnonzero(np.einsum("ij,ij->i", gaps, gaps) * ROUND_DOWN <= self.bounds)
+        return Queries(*(field.take(near, axis=0) for field in self))
+
 
 class Tile(NamedTuple):
     """Distinct points, ready to search, and how many rows each stands for."""
 
     search: NeighbourSearch
     counts: np.ndarray
+    hashes: np.ndarray
     walls: np.ndarray
     """The lowest and highest coordinates of the tile's region. No other tile has a point inside them."""
 
@@ -49,18 +50,17 @@ class Tile(NamedTuple):
     def points(self, index: Index = slice(None)) -> np.ndarray:
         return np.array(self.search.points[index], order="C")
 
+    def queries(self, members: np.ndarray, bounds: np.ndarray | float) -> Queries:
+        return Queries(members, self.points(members), np.full(len(members), bounds))
+
     def outward_queries(self, members: np.ndarray, bounds: np.ndarray) -> Queries:
         """For those of the `members` whose squared bounds reach a wall."""
         is_open = self.to_walls()[members] <= bounds
-        return Queries(members[is_open], self.points(members[is_open]), bounds[is_open])
+        return self.queries(members[is_open], bounds[is_open])
 
     def to_walls(self) -> np.ndarray:
         """A floor under each point's squared distance to any point of another tile."""
-        gaps = np.full(self.size, np.inf)
-        for column, low, high in zip(self.search.points.T, *self.walls, strict=True):
-            if low > -np.inf or high < np.inf:
-                np.minimum(gaps, np.minimum(column - low, high - column), out=gaps)
-        return gaps * gaps
+        return _to_walls(writable(self.search.points.T), writable(self.walls))
 
 
 class Tiling(NamedTuple):
@@ -77,153 +77,94 @@ class Tiling(NamedTuple):
         return int(self.starts[-1])
 
     def gaps(self) -> np.ndarray:
-        """Squared distances between the tiles' boxes, erring low."""
+        """Squared distances between the tiles' boxes, erring low. A tile is endlessly far from itself."""
         low, high = self.boxes[:, 0], self.boxes[:, 1]
         gaps = [(np.maximum(np.maximum(low - top, bottom - high), 0) ** 2).sum(axis=1) for bottom, top in self.boxes]
-        return np.array(gaps) * ROUND_DOWN
+        return np.where(np.eye(len(gaps), dtype=bool), np.inf, np.array(gaps) * ROUND_DOWN)
+
+    def within(self, reaches: np.ndarray | float) -> np.ndarray:
+        """For each tile, which others lie within its squared reach."""
+        return (self.gaps() <= np.reshape(reaches, (-1, 1))) & ~np.eye(len(self.tiles), dtype=bool)
 
     def map(self, function: Callable[..., R], by_tile: Sequence[Iterable[object]], *args: object) -> list[Task[R]]:
         """A task for each tile, of ``function(tile, *its entry in each list of by_tile, *args)``."""
         return [self.tasks.call(function, *own, *args) for own in zip(self.tiles, *by_tile, strict=True)]
 
     def ask_around(
-        self, queries: list[Task[Queries]], answer: Callable[[Tile, T, Queries], R], extras: list[Task[T]]
-    ) -> list[Task[list[R]]]:
-        """For each tile's queries, ``answer(other, its extra, queries)`` of each other tile within their reach."""
+        self, queries: list[Task[Queries]], answer: Callable[[Tile, T, Queries], Arrays], extras: Sequence[Task[T]]
+    ) -> list[Task[list[Arrays]]]:
+        """Put each tile's queries to the other tiles within their reach, as ``answer(other, its extra, queries)``.
+
+        An answer's arrays have an entry for each query. It comes back with the members that asked as its first array.
+        """
         tasks = self.tasks
+        if len(self.tiles) == 1:
+            return [[]]
         queries = tasks.keep(queries, "Finding borders")
         reaches = tasks.get([tasks.call(Queries.reach, own) for own in queries], "Finding neighbouring tiles")
-        near = (self.gaps() <= np.array(reaches)[:, None]) & ~np.eye(len(self.tiles), dtype=bool)
-        answers = [
-            [tasks.call(_ask, self.tiles[other], extras[other], own, answer) for other in np.flatnonzero(row)]
-            for own, row in zip(queries, near, strict=True)
-        ]
-        return [tasks.call(_gather, *own) for own in answers]
+        received: list[list[Task]] = [[] for _ in queries]
+        for other, senders in batches(self.within(np.array(reaches))):
+            asked = (queries[sender] for sender in senders)
+            answers = tasks.call(_answer_all, self.tiles[other], extras[other], answer, senders, *asked)
+            for sender in senders:
+                received[sender].append(answers)
+        return [tasks.call(_answers_for, sender, *own) for sender, own in enumerate(received)]
 
-    def find_points(self, hashes: np.ndarray) -> np.ndarray:
-        """The id of the point with each hash, or -1."""
-        known = np.concatenate(self.tasks.get(self.map(_hashes, []), "Listing points"))
-        order = np.argsort(known)
-        return np.append(order, -1)[find_hashes(known[order], hashes)]
+    def look_up(self, ids: np.ndarray, find: Callable[[list[np.ndarray]], list[Task[np.ndarray]]]) -> np.ndarray:
+        """A value for each id. `find` makes each tile's task, from the rising numbers of the points wanted there."""
+        order = np.argsort(ids)
+        parts = np.split(ids[order], np.searchsorted(ids[order], self.starts[1:-1]))
+        found = self.gather(find([own - start for own, start in zip(parts, self.starts, strict=False)]))
+        values = np.empty_like(found)
+        values[order] = found
+        return values
 
-    def split(self, values: np.ndarray) -> list[np.ndarray]:
-        return np.split(values, self.starts[1:-1])
+    def gather(self, values: list[Task[np.ndarray]]) -> np.ndarray:
+        """The tiles' values end to end, on the driver."""
+        return np.concatenate(self.tasks.get(values, "Listing points"))
+
+    def hashes(self) -> np.ndarray:
+        return self.gather(self.map(_hashes, []))
 
     def share(self, labels: np.ndarray) -> list[Task[np.ndarray]]:
-        """Each tile's labels, in as few bytes as hold them, as an argument for its tasks."""
-        kind = np.min_scalar_type(-int(labels.max()) - 2)
-        return [self.tasks.share(own.astype(kind)) for own in self.split(labels)]
+        """Each tile's part of labels that are on the driver."""
+        return [self.tasks.share(own) for own in np.split(labels, self.starts[1:-1])]
 
 
-class _Cut(NamedTuple):
-    column: int
-    value: float
-    below: "_Cut | None"
-    above: "_Cut | None"
+def batches(asks: np.ndarray) -> list[tuple[int, list[int]]]:
+    """From which tile (row) asks which (column), each tile that is asked with a few of those that ask it."""
+    by_tile = enumerate(np.flatnonzero(column).tolist() for column in asks.T)
+    return [
+        (tile, senders[start : start + SENDERS_PER_TASK])
+        for tile, senders in by_tile
+        for start in range(0, len(senders), SENDERS_PER_TASK)
+    ]
 
 
-def default_tile_size(n_rows: int, width: int) -> int:
-    """Several tiles to keep workers busy, but none too large for one task. It must not depend on the cluster."""
-    n_tiles = NARROW_TILES if width <= NARROW_WIDTH else TILES
-    fewest_rows = MIN_TILE_ROWS if width <= BRUTE_WIDTH else MIN_BRUTE_ROWS
-    most_rows = np.clip(MAX_TILE_VALUES // width, MIN_TILE_ROWS, MAX_TILE_ROWS)
-    return int(np.clip(n_rows / n_tiles, fewest_rows, most_rows))
+def _answer_all(
+    tile: Tile, extra: T, answer: Callable[[Tile, T, Queries], Arrays], senders: list[int], *queries: Queries
+) -> dict[int, Arrays]:
+    near = [own.reaching(tile.search.box) for own in queries]
+    joined = Queries(*map(np.concatenate, zip(*near, strict=True)))
+    ends = np.cumsum([len(own.members) for own in near])[:-1]
+    fields = (np.split(field, ends) for field in (joined.members, *answer(tile, extra, joined)))
+    return dict(zip(senders, zip(*fields, strict=True), strict=True))
 
 
-def make_tiles(blocks: Partitions[Block], n_rows: int, tile_size: int) -> Tiling:
-    n_tiles = -(-n_rows // tile_size)
-    tasks = Tasks(blocks.local, eager=blocks.local and n_tiles == len(blocks) == 1)
-    sample = sample_distinct(blocks, min(SAMPLE_PER_TILE * n_tiles, MAX_SAMPLE), n_rows).rows
-    if not len(sample):
-        raise InputError("no row can be placed: each is too large to square or, under the cosine metric, all zeros")
-    regions: list[np.ndarray] = []
-    cuts = _plan_cuts(sample, n_tiles, np.repeat([[-np.inf], [np.inf]], sample.shape[1], axis=1), regions)
-    pieces = tasks.shuffle(blocks, partial(_sort_into_tiles, cuts, len(regions)), len(regions))
-    tiles = [tasks.call(_make_tile, walls, *own) for walls, own in zip(regions, pieces, strict=True)]
-    tiles = tasks.keep(tiles, "Building tiles")
-    outlines = tasks.get([tasks.call(_outline, tile) for tile in tiles], "Measuring tiles")
-    sizes, boxes, counts = zip(*outlines, strict=True)
-    check_total(sum(counts))
-    return Tiling(tasks, tiles, np.cumsum([0, *sizes]), np.array(boxes), sum(counts))
-
-
-def check_counts(block: Block) -> Block:
-    if (block.weights != block.weights.round()).any():
-        raise InputError("density counts rows, so row weights must be whole numbers")
-    check_total(block.weights.max(initial=0))  # Before any sum of them can overflow.
-    return block
-
-
-def check_total(weight: float) -> None:
-    if weight > MAX_ROWS:
-        raise InputError(f"density counts rows, so row weights must add up to at most {MAX_ROWS:.0e}. Scale them down")
-
-
-def _plan_cuts(sample: np.ndarray, n_tiles: int, walls: np.ndarray, regions: list[np.ndarray]) -> _Cut | None:
-    """Cut the widest column so as to share out the sample evenly, and list each tile's region."""
-    if n_tiles == 1 or len(sample) == 1:
-        regions.append(walls)
-        return None
-    column = int(np.ptp(sample, axis=0).argmax())
-    values = np.sort(sample[:, column])
-    value = min(values[len(values) * (n_tiles // 2) // n_tiles], values[values < values[-1]][-1])
-    is_below, below, above = sample[:, column] <= value, walls.copy(), walls.copy()
-    below[1, column] = above[0, column] = value
-    share = int(np.clip(round(n_tiles * is_below.mean()), 1, n_tiles - 1))
-    left = _plan_cuts(sample[is_below], share, below, regions)
-    return _Cut(column, value, left, _plan_cuts(sample[~is_below], n_tiles - share, above, regions))
-
-
-def _sort_into_tiles(cuts: _Cut | None, n_tiles: int, blocks: Iterable[Block]) -> list[list[Block]]:
-    pieces: list[list[Block]] = [[] for _ in range(n_tiles)]
-    for block in map(check_counts, blocks):
-        for own, members in zip(pieces, _descend(cuts, block.rows, np.arange(len(block.rows))), strict=True):
-            piece = block.take(members)
-            own.append(_distinct(piece) if _has_many_copies(piece.rows) else piece)
-    return pieces
-
-
-def _descend(cut: _Cut | None, rows: np.ndarray, members: np.ndarray) -> list[np.ndarray]:
-    if cut is None:
-        return [members]
-    is_below = rows[members, cut.column] <= cut.value
-    below, above = members.compress(is_below), members.compress(~is_below)
-    return _descend(cut.below, rows, below) + _descend(cut.above, rows, above)
-
-
-def _has_many_copies(rows: np.ndarray) -> bool:
-    """Copies of one row all go to one tile, and would swamp it unless they were counted first."""
-    probe = row_hashes(rows[:: max(len(rows) // PROBE_ROWS, 1)])
-    return len(np.unique(probe)) < MIN_DISTINCT_SHARE * len(probe)
-
-
-def _distinct(block: Block) -> Block:
-    hashes = row_hashes(block.rows)
-    order = np.argsort(hashes)
-    firsts = np.flatnonzero(np.diff(hashes[order], prepend=~hashes[order[:1]]))
-    return Block(block.rows.take(order[firsts], axis=0), np.add.reduceat(block.weights[order], firsts))
-
-
-def _make_tile(walls: np.ndarray, *pieces: list[Block]) -> Tile:
-    points, counts = _distinct(join_blocks(block for own in pieces for block in own))
-    check_total(counts.sum())
-    search, order = build_search(points)
-    return Tile(search, counts[order].astype(np.int64), walls)
-
-
-def _ask(tile: Tile, extra: T, queries: Queries, answer: Callable[[Tile, T, Queries], R]) -> R:
-    """Put to a tile those queries whose bounds reach its box, erring towards more."""
-    gaps = ((queries.points - queries.points.clip(*tile.search.box)) ** 2).sum(axis=1) * ROUND_DOWN
-    return answer(tile, extra, Queries(*(field[gaps <= queries.bounds] for field in queries)))
-
-
-def _gather(*answers: R) -> list[R]:
-    return list(answers)
+def _answers_for(sender: int, *answers: Mapping[int, Arrays]) -> list[Arrays]:
+    return [tuple(field.copy() for field in own[sender]) for own in answers]  # A view would hold on to all of them.
 
 
 def _hashes(tile: Tile) -> np.ndarray:
-    return row_hashes(tile.points())
+    return tile.hashes
 
 
-def _outline(tile: Tile) -> tuple[int, np.ndarray, int]:
-    return tile.size, tile.search.box, int(tile.counts.sum())
+@kernel
+def _to_walls(columns: np.ndarray, walls: np.ndarray) -> np.ndarray:
+    gaps = np.full(columns.shape[1], np.inf)
+    for j in range(len(columns)):
+        column, low, high = columns[j], walls[0, j], walls[1, j]
+        for i in range(len(gaps)):
+            gap = min(column[i] - low, high - column[i])
+            gaps[i] = min(gaps[i], gap * gap)
+    return gaps

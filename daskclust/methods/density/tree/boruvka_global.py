@@ -1,23 +1,21 @@
-"""Borůvka rounds across tiles, which join the tiles' fragments into one tree. The driver sees only edges."""
+"""Borůvka rounds across tiles, which join the tiles' fragments into one tree.
+
+One task merges each round's edges. The driver learns only which tiles must ask which.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from daskclust.engine.tasks import Task
-from daskclust.methods.density.tiling.tiles import Tile, Tiling
-from daskclust.methods.density.tree.boruvka_local import LocalTree, exit_floors
+from daskclust.methods.density.tiling.tiles import Tile, Tiling, batches
+from daskclust.methods.density.tree.boruvka_local import Fragments, exit_floors
 from daskclust.methods.density.tree.union_find import connected_components
 from daskclust.neighbours.edges import EdgeQueries, Edges, PointComponents, join_edges
 
-SENDERS_PER_TASK = 8  # How many tiles' queries one task holds and answers.
-
-_Request = tuple[EdgeQueries, np.ndarray]
-"""Queries, and for each slot the weight of the lightest edge that its component is known to have."""
-
 
 class _Links(NamedTuple):
-    """Edges, with what is at their two ends: fragments at first, and then components."""
+    """Edges between points' ids, with what is at their two ends: fragments at first, and then components."""
 
     edges: Edges
     ends: np.ndarray
@@ -26,86 +24,132 @@ class _Links(NamedTuple):
         return _Links(self.edges.take(index), self.ends[index])
 
 
-def join_fragments(tiling: Tiling, trees: list[Task[LocalTree]]) -> Edges:
-    """The edges of the spanning tree that are not certain within a tile."""
-    tasks, tiles = tiling.tasks, tiling.tiles
-    outlines = [tasks.call(_outline, *pair) for pair in zip(trees, tiling.starts[:-1].tolist(), strict=True)]
-    links, least_scales = zip(*tasks.get(outlines, "Collecting fragments"), strict=True)
-    firsts = np.cumsum([0, *(len(own.ends) + 1 for own in links)]).tolist()
-    known = _join([own._replace(ends=own.ends + first) for own, first in zip(links, firsts, strict=False)])
-    del outlines, links
-    gaps = tiling.gaps() * np.array(least_scales)[:, None]
-    np.fill_diagonal(gaps, np.inf)
+class _Share(NamedTuple):
+    """For each fragment of one tile, its component and that component's bound."""
+
+    component: np.ndarray
+    bounds: np.ndarray
+
+
+class _Request(NamedTuple):
+    queries: EdgeQueries
+    bounds: np.ndarray
+    """Of each slot."""
+    first_id: int
+
+
+class _Round(NamedTuple):
+    accepted: list[Edges]
+    known: _Links
+    """Edges between components that may yet be accepted."""
+    component: np.ndarray
+    """Of each fragment."""
+    bounds: np.ndarray
+    """The weight of the lightest edge that each component is known to have, or -1 if it sits the round out."""
+    firsts: np.ndarray
+    """The number of each tile's first fragment."""
+    gaps: np.ndarray
+    """A floor under the weight of an edge between each two tiles."""
+
+    def share(self, tile: int) -> _Share:
+        component = self.component[self.firsts[tile] : self.firsts[tile + 1]].copy()
+        return _Share(component, self.bounds[component])
+
+
+def join_fragments(tiling: Tiling, fragments: list[Task[Fragments]], uncertain: list[Task[Edges]]) -> Task[Edges]:
+    """The edges of the spanning tree that are not certain within a tile, between points' ids."""
+    tasks, tiles, starts = tiling.tasks, tiling.tiles, tiling.starts
+    outlines = [tasks.call(_outline, *own) for own in zip(fragments, uncertain, starts, strict=False)]
+    [round_] = tasks.keep([tasks.call(_first_round, tiling.gaps(), *outlines)], "Collecting fragments")
+    while True:
+        [(count, asks)] = tasks.get([tasks.call(_plan, round_)], "Joining fragments")
+        if count == 1:
+            return tasks.keep([tasks.call(_accepted, round_)], "Finishing the tree")[0]
+        involved = np.flatnonzero(asks.any(axis=0) | asks.any(axis=1)).tolist()
+        own = {t: (tiles[t], fragments[t], tasks.call(_Round.share, round_, t), starts[t]) for t in involved}
+        requests = {tile: tasks.call(_ask, *own[tile]) for tile in involved if asks[tile].any()}
+        answers = [tasks.call(_answer, *own[tile], *(requests[t] for t in senders)) for tile, senders in batches(asks)]
+        [round_] = tasks.keep([tasks.call(_next_round, round_, *answers)], f"Joining {count:,} fragments")
+
+
+def _outline(fragments: Fragments, uncertain: Edges, first_id: int) -> tuple[_Links, float]:
+    ends = np.column_stack([fragments.of_point[uncertain.source], fragments.of_point[uncertain.target]])
+    return _Links(uncertain.shifted(first_id, first_id), ends), fragments.density.distance_scale.min()
+
+
+def _first_round(gaps: np.ndarray, *outlines: tuple[_Links, float]) -> _Round:
+    links, least_scales = zip(*outlines, strict=True)
+    firsts = np.cumsum([0, *(len(own.ends) + 1 for own in links)])
+    known = _join([own._replace(ends=own.ends + np.int32(first)) for own, first in zip(links, firsts, strict=False)])
     component, accepted = np.arange(firsts[-1], dtype=np.int32), [known.edges.take(np.arange(0))]
-    while (count := int(component.max()) + 1) > 1:
-        bounds = np.full(count, np.inf)
-        np.minimum.at(bounds, known.ends, known.edges.weight[:, None])
-        bounds[np.bincount(component).argmax()] = -1  # The largest component sits the round out.
-        by_tile = np.split(component, firsts[1:-1])
-        wanted = _pairs_to_search(gaps, by_tile, bounds)
-        sent = {tile: tasks.share(by_tile[tile]) for tile in np.flatnonzero(wanted.any(axis=0) | wanted.any(axis=1))}
-        queries = {
-            a: tasks.call(_ask, tiles[a], trees[a], tiling.starts[a], sent[a], bounds[by_tile[a]])
-            for a in np.flatnonzero(wanted.any(axis=1))
-        }
-        answers = [
-            tasks.call(_answer, tiles[b], trees[b], tiling.starts[b], sent[b], *(queries[a] for a in senders))
-            for b in np.flatnonzero(wanted.any(axis=0))
-            for senders in np.array_split(np.flatnonzero(wanted[:, b]), -(-wanted[:, b].sum() // SENDERS_PER_TASK))
-        ]
-        known = _join([known, *tasks.get(answers, f"Joining {count:,} fragments")])
-        known = known.take(known.edges.argsort())
-
-        # A component with no bound asked just one tile. What it found there is only a bound for next time.
-        lightest = np.full(count, len(known.ends))
-        np.minimum.at(lightest, known.ends, np.arange(len(known.ends))[:, None])
-        chosen = known.take(np.unique(lightest[(bounds >= 0) & (bounds < np.inf)]))
-        merged, _ = connected_components(count, *chosen.ends.T.copy())
-        accepted.append(chosen.edges)
-        component, known = merged[component], known._replace(ends=merged[known.ends])
-        known = known.take(known.ends[:, 0] != known.ends[:, 1])
-    return join_edges(accepted)
+    return _Round(accepted, known, component, _bounds(known, component), firsts, gaps * np.array(least_scales)[:, None])
 
 
-def _pairs_to_search(gaps: np.ndarray, by_tile: list[np.ndarray], bounds: np.ndarray) -> np.ndarray:
-    """Whether each tile must ask each other: it is within a bound, and not wholly of the same component."""
+def _next_round(last: _Round, *answers: _Links) -> _Round:
+    known, count = _join([last.known, *answers]), len(last.bounds)
+    known = known.take(known.edges.argsort())
+    lightest = np.full(count, len(known.ends))
+    for ends in known.ends.T:
+        np.minimum.at(lightest, ends, np.arange(len(ends)))
+    # A component with no bound asked just one tile. What it found there is only a bound for next time.
+    chosen = known.take(lightest[(last.bounds >= 0) & (last.bounds < np.inf)])
+    merged, joined = connected_components(count, *chosen.ends.T.copy())
+    component, known = merged[last.component], known._replace(ends=merged[known.ends])
+    known = known.take(np.flatnonzero(known.ends[:, 0] != known.ends[:, 1]))
+    accepted = [*last.accepted, chosen.edges.take(joined)]
+    return last._replace(accepted=accepted, known=known, component=component, bounds=_bounds(known, component))
+
+
+def _bounds(known: _Links, component: np.ndarray) -> np.ndarray:
+    bounds = np.full(component.max() + 1, np.inf)
+    for ends in known.ends.T:
+        np.minimum.at(bounds, ends, known.edges.weight)
+    bounds[np.bincount(component).argmax()] = -1  # Any one may sit the round out, and the largest has most to do.
+    return bounds
+
+
+def _plan(round_: _Round) -> tuple[int, np.ndarray]:
+    """The number of components, and whether each tile must ask each other: if it is within a bound, and not wholly
+    of the same component.
+    """
+    by_tile = np.split(round_.component, round_.firsts[1:-1])
     sole = np.array([own[0] if (own == own[0]).all() else -1 - tile for tile, own in enumerate(by_tile)])
-    gaps = np.where(sole[:, None] == sole, np.inf, gaps)
-    reach = np.array([bounds[own].max() for own in by_tile])
-    wanted = gaps <= np.where(reach < np.inf, reach, -1)[:, None]
+    gaps = np.where(sole[:, None] == sole, np.inf, round_.gaps)
+    reach = np.array([round_.bounds[own].max() for own in by_tile])
+    asks = gaps <= np.where(reach < np.inf, reach, -1)[:, None]
     for unbounded in np.unique(sole[reach == np.inf]):
         rows = np.flatnonzero(sole == unbounded)
         row, column = np.unravel_index(gaps[rows].argmin(), gaps[rows].shape)
-        wanted[rows[row], column] = True
-    return wanted
+        asks[rows[row], column] = True
+    return len(round_.bounds), asks
+
+
+def _accepted(round_: _Round) -> Edges:
+    return join_edges(round_.accepted).sorted()
 
 
 def _join(parts: list[_Links]) -> _Links:
     return _Links(join_edges([part.edges for part in parts]), np.concatenate([part.ends for part in parts]))
 
 
-def _outline(tree: LocalTree, first_id: int) -> tuple[_Links, float]:
-    source, target, weight, distance = tree.uncertain
-    ends = np.column_stack([tree.fragment[source], tree.fragment[target]])
-    edges = Edges(source + first_id, target + first_id, weight, distance)
-    return _Links(edges, ends), tree.density.distance_scale.min()
+def _ask(tile: Tile, fragments: Fragments, share: _Share, first_id: int) -> _Request:
+    (core, scale, *_), of_point = fragments
+    asking = np.flatnonzero(exit_floors(tile, fragments.density) <= share.bounds.take(of_point))
+    _, first, slot = np.unique(share.component, return_index=True, return_inverse=True)
+    askers = PointComponents(share.component[of_point[asking]], core[asking], scale[asking], tile.hashes[asking])
+    queries = EdgeQueries(tile.points(asking), asking, askers, slot.astype(np.int32)[of_point[asking]])
+    return _Request(queries, share.bounds[first], first_id)
 
 
-def _ask(tile: Tile, tree: LocalTree, first_id: int, component: np.ndarray, bounds: np.ndarray) -> _Request:
-    asking = np.flatnonzero(exit_floors(tile, tree.density) <= bounds[tree.fragment])
-    _, first, slot = np.unique(component, return_index=True, return_inverse=True)
-    fragments = tree.fragment[asking]
-    askers = PointComponents(component[fragments], tree.density.core[asking], tree.density.distance_scale[asking])
-    return EdgeQueries(tile.points(asking), asking + first_id, askers, slot.astype(np.int32)[fragments]), bounds[first]
-
-
-def _answer(tile: Tile, tree: LocalTree, first_id: int, component: np.ndarray, *requests: _Request) -> _Links:
-    components = PointComponents(component[tree.fragment], tree.density.core, tree.density.distance_scale)
+def _answer(tile: Tile, fragments: Fragments, share: _Share, first_id: int, *requests: _Request) -> _Links:
+    (core, scale, *_), of_point = fragments
+    components = PointComponents(share.component.take(of_point), core, scale, tile.hashes)
     links = []
-    for queries, bounds in requests:
+    for queries, bounds, their_first_id in requests:
         best = Edges.unfilled(bounds)
-        tile.search.improve_edges(best, queries, components, int(first_id))
+        tile.search.improve_edges(best, queries, components)
         edges = best.take(best.target >= 0)
         askers = queries.components.component[np.searchsorted(queries.ids, edges.source)]
-        links.append(_Links(edges, np.column_stack([askers, components.component[edges.target - first_id]])))
+        ends = np.column_stack([askers, components.component[edges.target]])
+        links.append(_Links(edges.shifted(their_first_id, first_id), ends))
     return _join(links)

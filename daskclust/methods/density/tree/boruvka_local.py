@@ -6,26 +6,27 @@ import numpy as np
 
 from daskclust.engine.jit import kernel
 from daskclust.methods.density.tiling.tiles import Tile
-from daskclust.methods.density.tree.k_distances import Density
+from daskclust.methods.density.tree.k_distances import Density, Listed, Spread, find_density
 from daskclust.methods.density.tree.union_find import connected_components, mark_certain
 from daskclust.neighbours.edges import EdgeQueries, Edges, Neighbours, PointComponents, join_edges, writable
 
 
-class LocalTree(NamedTuple):
+class Fragments(NamedTuple):
+    """The parts of a tile that its certain edges join."""
+
     density: Density
-    certain: Edges
-    """Edges that no edge to another tile can displace, by rising weight. They join points into fragments."""
-    uncertain: Edges
-    fragment: np.ndarray
+    of_point: np.ndarray
 
 
-def local_tree(tile: Tile, neighbours: Neighbours, density: Density) -> LocalTree:
-    edges = _boruvka(tile, writable(neighbours), writable(density))
-    edges = edges.take(edges.argsort())
+def local_tree(tile: Tile, rim: Listed, k: int, spread: Spread | None) -> tuple[Fragments, Edges, Edges]:
+    """Also the certain edges, which no edge to another tile can displace, and the others. Both are in order."""
+    tile = tile._replace(search=writable(tile.search), hashes=writable(tile.hashes))
+    neighbours, density = find_density(tile, rim, k, spread)
+    edges = _boruvka(tile, neighbours, density).sorted()
     is_certain = np.empty(len(edges.weight), bool)
     mark_certain(edges, np.arange(tile.size, dtype=np.int32), exit_floors(tile, density), is_certain)
-    fragment, _ = connected_components(tile.size, edges.source, edges.target, is_certain)
-    return LocalTree(density, edges.take(is_certain), edges.take(~is_certain), fragment)
+    of_point, _ = connected_components(tile.size, edges.source, edges.target, is_certain)
+    return Fragments(density, of_point), edges.take(is_certain), edges.take(~is_certain)
 
 
 def exit_floors(tile: Tile, density: Density) -> np.ndarray:
@@ -40,7 +41,7 @@ def _boruvka(tile: Tile, neighbours: Neighbours, density: Density) -> Edges:
     component, count, is_border = np.arange(tile.size, dtype=np.int32), tile.size, np.ones(tile.size, bool)
     found = [Edges.unfilled(np.empty(0))]
     while count > 1:
-        components = PointComponents(component, density.core, density.distance_scale)
+        components = PointComponents(component, density.core, density.distance_scale, tile.hashes)
         best = Edges.unfilled(np.full(count, np.inf))
         _improve_from_lists(best, neighbours, components, is_border)
         limit = best.weight[component]
@@ -67,9 +68,9 @@ def _improve_from_lists(
     best: Edges, neighbours: Neighbours, components: PointComponents, is_border: np.ndarray
 ) -> None:
     """Try the edges to listed neighbours. A point stays on the border while it lists one of another component."""
-    best_source, best_target, best_weight, best_distance = best
+    best_source, best_target, best_weight, best_distance, best_hash = best
     distances, indexes = neighbours
-    component, core, scale = components
+    component, core, scale, hashes = components
     for i in range(len(is_border)):
         if not is_border[i]:
             continue
@@ -79,6 +80,7 @@ def _improve_from_lists(
             if j < 0 or component[j] == own:
                 continue
             weight, is_border[i] = max(max(core[i], core[j]), distance * max(scale[i], scale[j])), True
-            old_ids = min(best_source[own], best_target[own]), max(best_source[own], best_target[own])
-            if (weight, distance, (min(i, j), max(i, j))) < (best_weight[own], best_distance[own], old_ids):
-                best_source[own], best_target[own], best_weight[own], best_distance[own] = i, j, weight, distance
+            edge_hash = hashes[i] + hashes[j]
+            if (weight, distance, edge_hash) < (best_weight[own], best_distance[own], best_hash[own]):
+                best_source[own], best_target[own] = i, j
+                best_weight[own], best_distance[own], best_hash[own] = weight, distance, edge_hash

@@ -9,6 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daskclust.engine.blocks import smallest
+
 PEAK_OVER_NEIGHBOURS = 2  # Rounded to whole deviations, a Gaussian's peak has 1.6 times the rows of the next value.
 MIN_WITNESSES = 7  # So that even in a small set, three piles are a minority.
 MAX_WIDENING = 10  # Chance seldom puts the fifth neighbour ten times as far as the first. A gap between clusters does.
@@ -22,7 +24,7 @@ class Neighbourhoods(NamedTuple):
 
     def k_dists(self, k: int) -> np.ndarray:
         """The exact distance to the k-th nearest other row."""
-        if self.counts.max() == 1:
+        if self.counts.max(initial=1) == 1:
             return self.distances[:, -1].copy()
         places = (self.counts.cumsum(axis=1) <= k).sum(axis=1).clip(max=self.counts.shape[1] - 1)
         return self.distances[np.arange(len(places)), places]
@@ -39,6 +41,10 @@ class Neighbourhoods(NamedTuple):
         is_inside[:, 0] = True
         return radius, is_inside
 
+    def median_counts(self, k: int) -> np.ndarray:
+        """Within each point's ball."""
+        return np.nanmedian(np.where(self.balls(k)[1], self.counts, np.nan), axis=1)
+
 
 def count_witnesses(n_points: int) -> int:
     """How many of the most repeated points set the cap.
@@ -48,17 +54,16 @@ def count_witnesses(n_points: int) -> int:
     return max(MIN_WITNESSES, int(n_points**0.5))
 
 
-def find_witnesses(around: Neighbourhoods, k: int, n_witnesses: int) -> np.ndarray:
-    """For a tile's most repeated points, their own count and the median count around them."""
-    _, is_inside = around.balls(k)
-    medians = np.ma.median(np.ma.array(around.counts, mask=~is_inside), axis=1)
-    return _most_repeated(np.column_stack([around.counts[:, 0], np.asarray(medians)]), n_witnesses)
+def most_repeated(counts: np.ndarray, hashes: np.ndarray, n_witnesses: int) -> np.ndarray:
+    """The places of the witnesses. Among equal counts their hashes choose."""
+    least = np.sort(counts)[-n_witnesses:][0]
+    above, tied = np.flatnonzero(counts > least), np.flatnonzero(counts == least)
+    return np.append(above, tied[smallest(hashes[tied], n_witnesses - len(above))])
 
 
-def find_cap(witnesses: list[np.ndarray], n_witnesses: int) -> int:
-    """The most copies of one row that count towards density, from each tile's witnesses."""
-    medians = _most_repeated(np.vstack(witnesses), n_witnesses)[:, 1]
-    return int(PEAK_OVER_NEIGHBOURS * np.median(medians))
+def find_cap(counts: np.ndarray, hashes: np.ndarray, medians: np.ndarray, n_witnesses: int) -> int:
+    """The most copies of one row that count towards density, from all tiles' witnesses."""
+    return int(PEAK_OVER_NEIGHBOURS * np.median(medians[most_repeated(counts, hashes, n_witnesses)]))
 
 
 def spread_copies(around: Neighbourhoods, k: int, cap: int, dimension: int) -> tuple[np.ndarray, np.ndarray]:
@@ -66,8 +71,3 @@ def spread_copies(around: Neighbourhoods, k: int, cap: int, dimension: int) -> t
     radius, is_inside = around.balls(k)
     distance_scale = np.minimum(around.counts, cap).mean(axis=1, where=is_inside) ** (-2 / dimension)
     return radius * distance_scale, distance_scale
-
-
-def _most_repeated(witnesses: np.ndarray, n_witnesses: int) -> np.ndarray:
-    counts, medians = witnesses.T
-    return witnesses[np.lexsort((medians, -counts))[:n_witnesses]]

@@ -8,7 +8,7 @@ import numpy as np
 
 from daskclust.engine.jit import kernel
 from daskclust.methods.density.tree.union_find import connected_components
-from daskclust.neighbours.edges import Edges, Index
+from daskclust.neighbours.edges import Index
 
 STEP = 1 << 18  # Points at a time, so that a temporary takes 2 MB.
 LENGTHS_COMPARED = 200  # Enough to see a lattice, and so few that other lengths seldom tie by chance.
@@ -20,10 +20,22 @@ class Ordering(NamedTuple):
     reachability: np.ndarray
 
 
+class Branches(NamedTuple):
+    """Edges in as few bytes as will do."""
+
+    source: np.ndarray
+    target: np.ndarray
+    weight: np.ndarray
+    distance: np.ndarray
+
+    def take(self, index: Index) -> "Branches":
+        return Branches(*(field[index] for field in self))
+
+
 class SpanningTree(NamedTuple):
     """All that extraction needs of the distinct points. Distances are no longer squared."""
 
-    edges: Edges
+    edges: Branches
     """By rising weight, and then distance."""
     core: np.ndarray
     copies: np.ndarray

@@ -43,7 +43,7 @@ def _label_components(
 @kernel
 def mark_certain(edges: Edges, parent: np.ndarray, exit_floor: np.ndarray, certain: np.ndarray) -> None:
     """Mark the edges, given by rising weight, that are lighter than any edge from one side to another tile."""
-    source, target, weight, _ = edges
+    source, target, weight, _, _ = edges
     for edge in range(len(source)):
         a, b = _find(parent, source[edge]), _find(parent, target[edge])
         certain[edge] = max(exit_floor[a], exit_floor[b]) > weight[edge]
@@ -52,7 +52,12 @@ def mark_certain(edges: Edges, parent: np.ndarray, exit_floor: np.ndarray, certa
 
 @kernel
 def condense_tree(
-    edges: Edges, min_size: int, parent: np.ndarray, size: np.ndarray, newest: np.ndarray, out: tuple[np.ndarray, ...]
+    edges: tuple[np.ndarray, ...],
+    min_size: int,
+    parent: np.ndarray,
+    size: np.ndarray,
+    newest: np.ndarray,
+    out: tuple[np.ndarray, ...],
 ) -> int:
     """Sweep the sorted edges, making a node whenever a component reaches `min_size` or two such meet.
 

@@ -66,14 +66,14 @@ def _min_size(sample: Sample, min_rows: float) -> int:
 
 def _with_linked_joined(sample: Sample, exemplars: Exemplars) -> Exemplars:
     """Smoothing also makes peaks within one topic. The graph, which was there before, tells those from valleys."""
-    clusters, labels = np.unique_inverse(exemplars.labels[exemplars.neighbours(sample.rows, 1)[1]])
+    clusters, labels = np.unique_inverse(exemplars.labels[exemplars.nearest(sample.rows)[1]])
     exemplars = exemplars.of_clusters(clusters)
     return replace(exemplars, labels=join_linked(sample.graph.links, labels, MIN_LINKAGE)[exemplars.labels])
 
 
 def _without_background(sample: Sample, exemplars: Exemplars) -> Exemplars:
     """Rows that are like no others all project to the middle, where they seem dense."""
-    labels = exemplars.labels[exemplars.neighbours(sample.rows, 1)[1]]
+    labels = exemplars.labels[exemplars.nearest(sample.rows)[1]]
     clusters = pool(labels, sample.rows, np.ones(len(labels)))
     whole, sizes, scatter = clusters.whole(), clusters.weights, clusters.scatter.sum(axis=1)
     to_all = whole.weights * (whole.variance + ((clusters.means - whole.means) ** 2).sum(axis=1))
@@ -91,7 +91,7 @@ def _with_piles(sample: Sample, exemplars: Exemplars, min_size: int, are_cluster
     piles = sample.repeated.rows[sample.repeated.weights >= pile_size]
     piles = piles[exemplars.classify(piles)[0] < 0]
     own_labels = exemplars.labels.max() + 1 + np.arange(len(piles), dtype=np.int32)
-    labels = own_labels if are_clusters else exemplars.labels[exemplars.neighbours(piles, 1)[1]]
+    labels = own_labels if are_clusters else exemplars.labels[exemplars.nearest(piles)[1]]
     return Exemplars.joined([exemplars, Exemplars(piles, labels, np.zeros(len(piles)), np.zeros(len(piles)))])
 
 

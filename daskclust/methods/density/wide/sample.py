@@ -4,12 +4,13 @@ from functools import cached_property
 
 import numpy as np
 
-from daskclust.engine.blocks import Block, row_hashes
+from daskclust.engine.blocks import Block, HashIndex, row_hashes
 from daskclust.engine.partitions import Partitions
 from daskclust.geometry.projection import leading_components
 from daskclust.methods.density.extraction.rules import STABILITY_MIN_SAMPLES, Cores, by_stability
-from daskclust.methods.density.tiling.tiles import make_tiles
-from daskclust.methods.density.tree.build import k_dist_rank, spanning_tree
+from daskclust.methods.density.tiling.sorting import make_tiles
+from daskclust.methods.density.tree.build import build_tree, k_dist_rank
+from daskclust.methods.density.tree.gather import gather_tree
 from daskclust.methods.density.tree.spanning_tree import SpanningTree
 from daskclust.neighbours.search import MAX_TREE_WIDTH, find_nearest
 from daskclust.neighbours.topic_graph import MAX_ROWS, MIN_ROWS, MIN_WIDTH, N_AXES, beats_chance, topic_graph
@@ -65,8 +66,8 @@ class Sample:
         n = len(self.points)
         tiling = make_tiles(Partitions([[Block(self.points, self.counts)]], local=True), n, self.tile_size or n)
         dimension = TREE_AXES if tiling.n_points < tiling.n_rows else None
-        tree = spanning_tree(tiling, k_dist_rank(self.min_samples), dimension)
-        return tree, tiling.find_points(row_hashes(self.points))
+        tree = gather_tree(build_tree(tiling, k_dist_rank(self.min_samples), dimension))
+        return tree, HashIndex(tiling.hashes()).find(row_hashes(self.points))
 
 
 def _is_stray(rows: np.ndarray) -> np.ndarray:

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
-from daskclust.methods.density.tiling.tiles import make_tiles
-from daskclust.methods.density.tree.build import spanning_tree
+from daskclust.engine.blocks import row_hashes
+from daskclust.methods.density.tiling.sorting import make_tiles
+from daskclust.methods.density.tree.build import build_tree
 from daskclust.methods.density.tree.copies import MAX_WIDENING, PEAK_OVER_NEIGHBOURS, count_witnesses
+from daskclust.methods.density.tree.gather import gather_tree
 from daskclust.methods.density.tree.union_find import connected_components
 from tests.support import blobs, blocks_of
 
@@ -36,7 +38,7 @@ def prim(weights):
 def build(rows, tile_size, k, dimension=None):
     tiling = make_tiles(blocks_of(rows, parts=3), len(rows), tile_size)
     points = np.vstack([tile.points() for tile in tiling.tiles])
-    return points, spanning_tree(tiling, k, dimension), np.linalg.norm(points[:, None] - points, axis=2)
+    return points, gather_tree(build_tree(tiling, k, dimension)), np.linalg.norm(points[:, None] - points, axis=2)
 
 
 @pytest.mark.parametrize(("tile_size", "seed", "k"), [(1000, 0, 5), (90, 1, 1), (25, 0, 5), (8, 1, 12)])
@@ -61,13 +63,13 @@ def test_k_dists_and_weights_equal_brute_force_for_any_tiling(name, tile_size, s
 def test_the_tree_with_copies_spread_out_equals_brute_force(tile_size, width):
     rng = np.random.default_rng(0)
     rows = blobs((100, 60), width)[0].repeat(rng.zipf(1.7, 160).clip(max=90), axis=0)
-    _, tree, distances = build(rows, tile_size, 5, dimension=2)
+    points, tree, distances = build(rows, tile_size, 5, dimension=2)
     others = np.sort(distances, axis=1)
     k_dists = np.sort(distances.repeat(tree.copies, axis=1), axis=1)[:, 5]
     radius = np.minimum(others[:, 5], MAX_WIDENING * np.maximum(k_dists, others[:, 1]))
     balls = distances < radius[:, None]
     medians = np.array([np.median(tree.copies[ball]) for ball in balls])
-    witnesses = np.lexsort((medians, -tree.copies.astype(int)))[: count_witnesses(160)]
+    witnesses = np.lexsort((row_hashes(points), -tree.copies.astype(int)))[: count_witnesses(160)]
     counts = np.minimum(tree.copies, int(PEAK_OVER_NEIGHBOURS * np.median(medians[witnesses])))
     shrink = np.array([counts[ball].mean() for ball in balls]) ** -0.5
     core = radius * shrink
@@ -78,9 +80,11 @@ def test_the_tree_with_copies_spread_out_equals_brute_force(tile_size, width):
     assert np.allclose(tree.edges.weight, prim(weights))
 
 
-def test_without_exact_ties_the_edges_themselves_do_not_depend_on_the_tiling():
+@pytest.mark.parametrize("dimension", [None, 2])
+@pytest.mark.parametrize("name", ["outliers", "lattice", "duplicates", "wide ties"])
+def test_the_edges_themselves_do_not_depend_on_the_tiling(name, dimension):
     def edges(tile_size):
-        points, tree, _ = build(dataset("outliers"), tile_size, 5)
-        return [sorted(pair) for pair in points[np.column_stack([tree.edges.source, tree.edges.target]), 0].tolist()]
+        points, tree, _ = build(dataset(name), tile_size, 5, dimension)
+        return sorted(map(sorted, points[np.column_stack([tree.edges.source, tree.edges.target])].tolist()))
 
-    assert edges(1000) == edges(20)
+    assert edges(1000) == edges(20) == edges(77)
