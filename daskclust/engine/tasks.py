@@ -21,14 +21,14 @@ Buckets = list[list[Any]]  # A list of pieces for each target.
 
 @dataclass(frozen=True)
 class Tasks:
-    """Makes and runs tasks. If `eager`, a task is just a call, so small input pays for no graph."""
+    """Makes and runs tasks. If `eager`, a task is just a call on the driver, so small input pays for no graph."""
 
     local: bool
     eager: bool = False
 
     def call(self, function: Callable[..., object], *args: object) -> Task:
         if self.eager:
-            return function(*args)
+            return function(*self.get(args, "Collecting results"))
         return delayed(partial(call_unboxed, function), name=function.__name__)(*map(as_argument, args))
 
     def share(self, value: object) -> Task:
@@ -37,7 +37,9 @@ class Tasks:
 
     def get(self, tasks: Sequence[Task], title: str) -> list[Any]:
         """Bring the results to the driver."""
-        return list(tasks) if self.eager else scheduler.gather(tasks, title, self.local)
+        lazy = [task for task in tasks if isinstance(task, Delayed)]
+        results = iter(scheduler.gather(lazy, title, self.local) if lazy else ())
+        return [next(results) if isinstance(task, Delayed) else task for task in tasks]
 
     def stream(self, tasks: Sequence[Task], title: str) -> Iterator[Any]:
         """The same one at a time, for results too large to hold twice."""

@@ -14,7 +14,7 @@ from daskclust.methods.density.graph import Graph
 from daskclust.methods.density.parameters import OPTICS, DensityParameters
 from daskclust.model.predictor import UNPLACED
 
-EXTRACTION_PARAMETERS = {"n_clusters", "extraction", "eps", "min_cluster_size", "assign_noise"}
+EXTRACTION_PARAMETERS = {"n_clusters", "extraction", "eps", "min_cluster_size", "assign_noise", "coarse", "fine"}
 
 
 class DPOPTICS(DensityParameters, Clusterer):
@@ -37,6 +37,8 @@ class DPOPTICS(DensityParameters, Clusterer):
         "levels" is the method as published.
     eps : float or list of float, optional
         One value gives DBSCAN's clusters. A list gives each density level its own.
+    coarse, fine : int or "auto", optional
+        Also keep a level of so many clusters, from fewer or more cuts of the same hierarchy.
     assign_noise : bool, default=False
         Give each noise row the cluster of its nearest core row.
     metric : {"euclidean", "cosine", "haversine"}, default="euclidean"
@@ -69,7 +71,7 @@ class DPOPTICS(DensityParameters, Clusterer):
     def extract(self, **parameters: Any) -> Self:
         """Find the clusters again from the fitted tree, with other values of the parameters that act on it.
 
-        Those are `n_clusters`, `extraction`, `eps`, `min_cluster_size` and `assign_noise`.
+        Those are `n_clusters`, `extraction`, `eps`, `min_cluster_size`, `assign_noise`, `coarse` and `fine`.
         `min_samples_` stays as fitted, even where a fresh fit would take another default.
         """
         graph = self._graph()

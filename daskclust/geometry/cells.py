@@ -46,7 +46,7 @@ class Cells(NamedTuple):
 
     def regroup(self, keys: np.ndarray) -> "Cells":
         """Pool the cells that are given the same key."""
-        distinct, slots = _slots(keys)
+        distinct, slots = distinct_slots(keys)
         joined = _pool(distinct, slots, self.weights, np.ascontiguousarray(self.means))
         between = joined.scatter if self.is_by_column else joined.scatter.sum(axis=1, keepdims=True)
         return joined._replace(scatter=between + group_sums(slots, len(distinct), np.ones(self.count), self.scatter))
@@ -75,7 +75,7 @@ class Cells(NamedTuple):
 
 def pool(keys: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> Cells:
     """One cell for each distinct key, in the keys' order."""
-    return _pool(*_slots(keys), weights, rows)
+    return _pool(*distinct_slots(keys), weights, rows)
 
 
 def pooled(points: Block, keys: np.ndarray) -> tuple[Block, np.ndarray]:
@@ -114,7 +114,7 @@ def neighbourhoods(points: np.ndarray, size: int) -> list[np.ndarray]:
     return groups
 
 
-def _slots(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def distinct_slots(keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The distinct keys, and each key's place among them. Small keys are counted, which is faster than a sort."""
     keys = keys.astype(np.int64, copy=False)
     if len(keys) and not 0 <= keys.min() <= keys.max() < 4 * len(keys) + 65536:

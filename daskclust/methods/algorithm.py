@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -14,10 +14,18 @@ from daskclust.io.source import Source
 from daskclust.methods.parameters import Parameters
 from daskclust.model.cost_table import CostTable
 from daskclust.model.diagnostics import KChoice, Note
+from daskclust.model.levels import Part
 from daskclust.model.model import Model, P, S
 from daskclust.model.predictor import NOISE
 
 A = TypeVar("A", bound=Parameters)
+
+
+class Nesting(NamedTuple):
+    """For each main cluster, its group in the coarse level and its part of the fine one."""
+
+    groups: np.ndarray
+    parts: list[Part]
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,8 @@ class Clusters(Generic[P, S]):
     """What the method's estimator may use again in this process. It is not saved."""
     labels: np.ndarray | None = None
     """Of the rows that counted, if they are in memory and the fit kept them. It spares labelling them again."""
+    nesting: Nesting | None = None
+    """From a method that has a hierarchy of its own, once its clusters are in order."""
 
     def largest_first(self, positions: np.ndarray) -> Self:
         """Equal sizes go by the clusters' `positions` in space, never by the input's order."""

@@ -20,12 +20,12 @@ from daskclust.geometry.segments import choose_segments
 from daskclust.geometry.validity import mean_bwp
 from daskclust.geometry.ward import cut_merges, ward_merges
 from daskclust.io.source import Source
-from daskclust.methods.algorithm import Algorithm
+from daskclust.methods.algorithm import Algorithm, Clusters, Nesting
 from daskclust.methods.cluster_samples import sample_clusters
-from daskclust.methods.parameters import CentreParameters
+from daskclust.methods.parameters import NestingParameters
 from daskclust.model.diagnostics import Note
 from daskclust.model.labeller import Labeller
-from daskclust.model.levels import COARSE, FINE, WHOLE, Level, Part
+from daskclust.model.levels import COARSE, FINE, WHOLE, Level, Part, most_auto_coarse
 from daskclust.model.model import Model
 
 log = logging.getLogger(__name__)
@@ -35,16 +35,37 @@ Count = int | Literal["auto"]
 DIVIDING = "Dividing clusters"
 # Each fine cluster that is grown takes a search. Past so many in all, or to a main one, they are shared out at once.
 MAX_GROWN, MAX_GROWN_PARTS = 1024, 32
-MAX_AUTO_PARTS, MAX_AUTO_COARSE = 8, 16  # More than these are no longer read at a glance.
+MAX_AUTO_PARTS = 8  # More than these are no longer read at a glance.
 MIN_PART_ROWS = 10  # Automatic parts average at least this many distinct rows.
 
 
 def with_levels(
-    algorithm: Algorithm, model: Model, source: Source, wanted: CentreParameters
+    algorithm: Algorithm, model: Model, found: Clusters, source: Source, wanted: NestingParameters
 ) -> tuple[Model, list[Note]]:
     """A number that does not suit the main clusters is taken as near as it can be, with a note."""
     if wanted.coarse is None and wanted.fine is None:
         return model, []
+    sizes, k = model.clusters.sizes, len(model.clusters.ids)
+    groups, parts = found.nesting or _nest_by_centres(algorithm, model, source, wanted)
+    if wanted.coarse:
+        members = _largest_first(groups, sizes)
+        model = model.with_level(COARSE, replace(Level.of(np.bincount(members, sizes)), members=members))
+    if wanted.fine:
+        part_sizes = _count_parts(replace(model, predictor=found.exact_predictor or model.predictor), parts, source)
+        model = model.with_level(FINE, replace(Level.of(part_sizes), parts=parts))
+    counts = {name: len(model.levels[name].ids) for name in (COARSE, FINE) if name in model.levels}
+    needed = "a segment of the tree" if found.nesting else "a distinct row"
+    return model, [
+        Note(
+            f"The {name} level has {count}, not {getattr(wanted, name)}, clusters: "
+            f"it must nest with the {k} main ones, and each needs {needed}."
+        )
+        for name, count in counts.items()
+        if getattr(wanted, name) not in ("auto", count)
+    ]
+
+
+def _nest_by_centres(algorithm: Algorithm, model: Model, source: Source, wanted: NestingParameters) -> Nesting:
     k = len(model.clusters.ids)
     n_centres = k * MAX_AUTO_PARTS if wanted.fine == "auto" else wanted.fine or k
     wholes, parts, n_divided, n_made = [], [WHOLE] * k, 0, 0
@@ -60,19 +81,7 @@ def with_levels(
                 if labels.any():
                     parts[position] = Part(algorithm.part_of(model, sample, labels), int(labels.max()) + 1)
                 n_made += parts[position].n_clusters
-    if wanted.coarse:
-        model = model.with_level(COARSE, _coarse_level(concatenate(wholes), model.clusters.sizes, wanted.coarse))
-    if wanted.fine:
-        model = model.with_level(FINE, replace(Level.of(_count_parts(model, parts, source)), parts=parts))
-    counts = {name: len(model.levels[name].ids) for name in (COARSE, FINE) if name in model.levels}
-    return model, [
-        Note(
-            f"The {name} level has {count}, not {getattr(wanted, name)}, clusters: "
-            f"it must nest with the {k} main ones, and each needs a distinct row."
-        )
-        for name, count in counts.items()
-        if getattr(wanted, name) not in ("auto", count)
-    ]
+    return Nesting(_join(concatenate(wholes), k, wanted.coarse) if wanted.coarse else np.arange(k), parts)
 
 
 def with_updated_levels(algorithm: Algorithm, before: Model, after: Model, batch: Source, kept_share: float) -> Model:
@@ -105,16 +114,16 @@ def _as_cells(algorithm: Algorithm, model: Model, samples: list[Block]) -> list[
     return [as_cells(own, sample.weights) for own, sample in zip(by_cluster, samples, strict=True)]
 
 
-def _coarse_level(whole: Cells, sizes: np.ndarray, count: Count) -> Level:
+def _join(whole: Cells, k: int, count: Count) -> np.ndarray:
     """Join main clusters by Ward's cost. The automatic number, up to half of theirs, is the best separated."""
     log.info("Joining clusters")
     merges = ward_merges(whole.means, whole.weights)
     if count == "auto":
-        counts = range(2, min(max(whole.count // 2, 2), MAX_AUTO_COARSE) + 1)
+        counts = range(2, most_auto_coarse(whole.count) + 1)
         count = max(counts, key=lambda own: mean_bwp(whole, cut_merges(merges, own)))
-    members = np.zeros(len(sizes), int)  # A cluster that has no rows joins any.
+    members = np.zeros(k, int)  # A cluster that has no rows joins any.
     members[whole.keys] = _largest_first(cut_merges(merges, count), whole.weights)
-    return replace(Level.of(np.bincount(members, sizes)), members=members)
+    return members
 
 
 def _divide(clusters: list[Cells], wanted: Count, count: int, k: int) -> list[np.ndarray]:

@@ -19,7 +19,7 @@ from daskclust.io.storage import PathLike
 from daskclust.methods.algorithm import Clusters
 from daskclust.methods.levels import with_levels, with_updated_levels
 from daskclust.methods.method import Method
-from daskclust.methods.parameters import CentreParameters, Parameters
+from daskclust.methods.parameters import NestingParameters, Parameters
 from daskclust.methods.registry import METHODS
 from daskclust.model.diagnostics import Changes, Diagnostics, Note
 from daskclust.model.labeller import Labeller
@@ -83,9 +83,11 @@ def as_fit(method: Method, source: Source, parameters: Parameters, found: Cluste
         ledger=Ledger(),
     )
     notes = [*map(Note, found.pipeline.notes), *found.notes]
-    if isinstance(parameters, CentreParameters):
-        model, on_levels = with_levels(method.algorithm, model, source, parameters)
-        model, notes = replace(model, ledger=model.new_rows(source).ledger), notes + on_levels
+    if isinstance(parameters, NestingParameters):
+        model, on_levels = with_levels(method.algorithm, model, found, source, parameters)
+        notes += on_levels
+    if method.can_update:
+        model = replace(model, ledger=model.new_rows(source).ledger)
     model = replace(model, diagnostics=Diagnostics([note.text for note in notes], found.k_choice))
     warnings = tuple(note.text for note in notes if note.is_warning)
     return Fit(model, found.exact_predictor, found.workspace, warnings, found.labels)

@@ -36,13 +36,26 @@ class Parameters:
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class CentreParameters(Parameters):
+class NestingParameters(Parameters):
+    """Of a method that can add a coarse and a fine level."""
+
+    coarse: int | Literal["auto"] | None = None
+    fine: int | Literal["auto"] | None = None
+
+    def check(self, max_clusters: float = math.inf) -> None:
+        super().check(max_clusters)
+        if self.coarse not in (None, "auto"):
+            check_count("coarse, unless 'auto',", self.coarse, 1, self.given_k() or max_clusters)
+        if self.fine not in (None, "auto"):
+            check_count("fine, unless 'auto',", self.fine, self.given_k() or 2, max_clusters)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class CentreParameters(NestingParameters):
     """Of a method that can choose k from a range, and can be updated."""
 
     k_range: KRange = None
     min_cluster_size: float | Literal["auto"] | None = None
-    coarse: int | Literal["auto"] | None = None
-    fine: int | Literal["auto"] | None = None
     forgetting: float = 0.0
     max_iter: int = 300
 
@@ -53,12 +66,7 @@ class CentreParameters(Parameters):
         check_count("max_iter", self.max_iter)
         if self.min_cluster_size not in (None, "auto"):
             check_size("min_cluster_size", self.min_cluster_size)
-        k = self.given_k()
-        if self.coarse not in (None, "auto"):
-            check_count("coarse, unless 'auto',", self.coarse, 1, k or max_clusters)
-        if self.fine not in (None, "auto"):
-            check_count("fine, unless 'auto',", self.fine, k or 2, max_clusters)
-        if k and self.k_range is not None:
+        if self.given_k() and self.k_range is not None:
             raise InputError("a range of k is for automatic k. Give either k or its range")
 
 

@@ -11,6 +11,12 @@ from daskclust.model.predictor import Predictor
 from daskclust.model.rules import Rules
 
 MAIN, COARSE, FINE = "main", "coarse", "fine"
+MAX_AUTO_COARSE = 16  # More than these are no longer read at a glance.
+
+
+def most_auto_coarse(n_main: int) -> int:
+    """With more than half as many clusters, a level would hardly differ from the main one."""
+    return min(max(n_main // 2, 2), MAX_AUTO_COARSE)
 
 
 class Baseline(NamedTuple):

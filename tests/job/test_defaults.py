@@ -26,6 +26,7 @@ POINTS, KINDS, PRICES = discs(OSLO), np.array(list("abc"))[TRUTH], np.random.def
         ({"n_clusters": 3, "metric": "haversine"}, "optics", "haversine"),
         ({"n_clusters": 3}, "kmeans", "euclidean"),
         ({"n_clusters": 3, "coarse": 2}, "kmeans", "euclidean"),
+        ({"coarse": 2}, "optics", "haversine"),
         ({"k_range": (2, 5)}, "kmeans", "euclidean"),
         ({"scale": "standard"}, "kmeans", "euclidean"),
         ({"missing": "ignore"}, "kmeans", "euclidean"),

@@ -1,8 +1,6 @@
 """Density-partitioned OPTICS: an exact spanning tree over spatial tiles, and clusters extracted from it."""
 
-import math
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,19 +15,17 @@ from daskclust.io.source import Source
 from daskclust.methods.algorithm import Algorithm, Clusters
 from daskclust.methods.density.diagnostics import density_profile
 from daskclust.methods.density.extraction.borders import with_borders
-from daskclust.methods.density.extraction.dbscan import core_clusters
 from daskclust.methods.density.extraction.exemplars import Exemplars
-from daskclust.methods.density.extraction.rules import Cores, Rule
+from daskclust.methods.density.extraction.rules import Cores, Rule, by_eps, by_hierarchy, by_levels
 from daskclust.methods.density.extraction.select_exemplars import select_exemplars
 from daskclust.methods.density.graph import Graph
+from daskclust.methods.density.levels import find_nesting
 from daskclust.methods.density.metric import Metric
 from daskclust.methods.density.parameters import DensityParameters
 from daskclust.methods.density.predictor import NearestExemplar
 from daskclust.methods.density.tree.build import k_dist_rank
-from daskclust.methods.density.tree.k_distances import k_dists_of
 from daskclust.methods.density.wide.clusters import wide_clusters
 from daskclust.methods.density.wide.sample import Sample
-from daskclust.methods.parameters import as_rows
 from daskclust.model import version_1
 from daskclust.model.diagnostics import Note, notes_if_too_few
 from daskclust.model.model import Model
@@ -112,43 +108,49 @@ def extract(graph: Graph, parameters: DensityParameters, left_out: dict[str, str
     rule = extraction_rule(parameters, graph.metric, graph.pipeline.width)
     if rule.eps is None and not rule.is_by_levels and graph.sample:
         return _from_sample(graph, graph.sample, parameters, left_out)
-    return _from_exact_tree(graph, rule, parameters, left_out)
+    return _from_tiles(graph, rule, parameters, left_out)
 
 
 def _from_sample(
     graph: Graph, sample: Sample, parameters: DensityParameters, left_out: dict[str, str]
 ) -> DensityClusters:
-    exemplars, eps, (_, sizes, means, _), structured, notes = wide_clusters(sample, graph.blocks, parameters)
+    exemplars, eps, (_, sizes, means, _), structured, notes, segments = wide_clusters(sample, graph.blocks, parameters)
     predictor = NearestExemplar(graph.metric, exemplars, graph.pipeline.decode(means), graph.metric.from_chords(eps))
     state = DensityState(graph.min_samples, 1.0, structured, is_approximate=True)
     notes += _notes(state, len(sizes), parameters.given_k())
-    return Clusters(graph.pipeline, predictor, state, sizes, left_out, notes, workspace=graph).largest_first(means)
+    found = Clusters(graph.pipeline, predictor, state, sizes, left_out, notes, workspace=graph).largest_first(means)
+    if not (parameters.coarse or parameters.fine):
+        return found
+    ids = sample.points_near(exemplars.points)
+    return replace(found, nesting=find_nesting(found.predictor, graph.pipeline, segments, ids, parameters))
 
 
-def _from_exact_tree(
-    graph: Graph, rule: Rule, parameters: DensityParameters, left_out: dict[str, str]
-) -> DensityClusters:
-    """Cut the graph's tree into cores, give them their borders, and choose the exemplars that predict them."""
-    pipeline, metric, tiling = graph.pipeline, graph.metric, graph.tiling
-    if rule.eps and not rule.is_by_levels:
-        min_size = math.ceil(as_rows(rule.min_size or 1, tiling.n_rows))
-        labels, n_clusters = core_clusters(tiling, rule.eps[0], graph.min_samples, min_size)
-        cores = Cores(np.empty(0), np.full(n_clusters, rule.eps[0], float))
-        core_of = partial(k_dists_of, tiling, k=k_dist_rank(graph.min_samples))
-    else:
-        tree = graph.whole_tree(rule.spreads_copies)
-        cores = rule.cores(tree)
-        labels, core_of = tiling.share(cores.labels), partial(np.take, tree.core)
+def _from_tiles(graph: Graph, rule: Rule, parameters: DensityParameters, left_out: dict[str, str]) -> DensityClusters:
+    """Find the cores, give them their borders, and choose the exemplars that predict them."""
+    pipeline, metric, cores = graph.pipeline, graph.metric, _cores(graph, rule)
     reach = np.full(len(cores.eps), np.inf) if parameters.assign_noise else cores.eps
-    chosen = select_exemplars(tiling, with_borders(tiling, labels, reach), reach, exact_noise=rule.eps is not None)
-    chosen = chosen._replace(exemplars=replace(chosen.exemplars, core=core_of(chosen.ids)))
+    labels = with_borders(graph.tiling, cores.labels, reach)
+    chosen = select_exemplars(graph.tiling, labels, reach, exact_noise=rule.eps is not None)
 
-    means, sizes = chosen.clusters.means, chosen.clusters.weights
-    predictor = NearestExemplar(metric, chosen.exemplars, pipeline.decode(means), metric.from_chords(cores.eps))
+    exemplars, (_, sizes, means, _) = replace(chosen.exemplars, core=cores.k_dists_of(chosen.ids)), chosen.clusters
+    predictor = NearestExemplar(metric, exemplars, pipeline.decode(means), metric.from_chords(cores.eps))
     state = DensityState(graph.min_samples, chosen.agreement, cores.structured)
     notes, exact = _notes(state, len(sizes), parameters.given_k()), replace(predictor, exceptions=chosen.exceptions)
     found = Clusters(pipeline, predictor, state, sizes, left_out, notes, exact_predictor=exact, workspace=graph)
-    return replace(found, labels=graph.labels_in_memory(chosen.labels)).largest_first(means)
+    found = replace(found, labels=graph.labels_in_memory(chosen.labels)).largest_first(means)
+    if not (parameters.coarse or parameters.fine):
+        return found
+    return replace(found, nesting=find_nesting(found.predictor, pipeline, cores.segments, chosen.ids, parameters))
+
+
+def _cores(graph: Graph, rule: Rule) -> Cores:
+    if rule.is_by_levels:
+        whole_tree = graph.whole_tree(rule.spreads_copies)
+        return by_levels(graph.tiling, whole_tree, rule)
+    if rule.eps:
+        return by_eps(graph.tiling, rule.eps[0], graph.min_samples, rule.min_rows(graph.tiling))
+    tree = graph.tree(spread=True)
+    return by_hierarchy(tree, rule.min_rows(tree.tiling), rule.n_clusters, rule.dimension)
 
 
 def _notes(state: DensityState, n_clusters: int, given_k: int | None) -> list[Note]:

@@ -14,7 +14,7 @@ from daskclust.features.pipeline import FeaturePipeline
 from daskclust.features.row_sample import representative_rows
 from daskclust.io.source import Source
 from daskclust.methods.density.metric import Metric
-from daskclust.methods.density.tiling.limits import check_affordable
+from daskclust.methods.density.tiling.limits import check_memory, check_time, fits_a_worker, join_bytes
 from daskclust.methods.density.tiling.sorting import check_counts, check_total, default_tile_size, make_tiles
 from daskclust.methods.density.tiling.tiles import Tiling
 from daskclust.methods.density.tree.build import TiledTree, build_tree, k_dist_rank
@@ -62,29 +62,44 @@ class Graph:
     @property
     def tiling(self) -> Tiling:
         """The tiles, made again if the cluster that held them is no longer the active one."""
-        client = None if self.source.eager else scheduler.active_client()
+        client = scheduler.active_client(self.source.eager)
         client_id = client.id if client else None
         if self._tiling is None or self._client_id != client_id:
-            check_affordable(self._n_distinct, self.pipeline.width, self.source.eager)
-            tile_size = self.tile_size or default_tile_size(self.n_rows, self.pipeline.width)
-            self._tiling = make_tiles(self.blocks, self.n_rows, tile_size)
+            self._check_affordable(builds_tree=False)
+            self._tiling = make_tiles(self.blocks, self.n_rows, self._tile_size)
             self._client_id, self._trees = client_id, {}
         return self._tiling
 
     def tree(self, spread: bool) -> TiledTree:
         """The exact tree, or the one with copies spread out. They are one tree if no row repeats."""
+        self._check_affordable(builds_tree=True)
         tiling = self.tiling
         spread = spread and tiling.n_points < tiling.n_rows
         if spread not in self._trees:
+            on_driver = not fits_a_worker(self._join_bytes, self.source.eager)
             dimension = self.metric.dimension(self.pipeline.width) if spread else None
-            self._trees[spread] = build_tree(tiling, k_dist_rank(self.min_samples), dimension)
+            self._trees[spread] = build_tree(tiling, k_dist_rank(self.min_samples), dimension, on_driver)
         return self._trees[spread]
 
     def whole_tree(self, spread: bool) -> SpanningTree:
         """The same, on the driver."""
         if spread not in self._whole_trees:
+            self._check_affordable(builds_tree=True, is_whole=True)
             self._whole_trees[spread] = gather_tree(self.tree(spread))
         return self._whole_trees[spread]
+
+    @property
+    def _tile_size(self) -> int:
+        return self.tile_size or default_tile_size(self.n_rows, self.pipeline.width)
+
+    @property
+    def _join_bytes(self) -> float:
+        return join_bytes(self._n_distinct, self.metric.dimension(self.pipeline.width), self._tile_size)
+
+    def _check_affordable(self, builds_tree: bool, is_whole: bool = False) -> None:
+        n_rows, width, local = self._n_distinct, self.pipeline.width, self.source.eager
+        check_memory(n_rows, width, local, self._join_bytes if builds_tree else None, is_whole)
+        check_time(n_rows, width, local)
 
     def labels_in_memory(self, labels: list[Task[np.ndarray]]) -> np.ndarray | None:
         """Of the rows that count, if the input is in memory. That is quicker than predicting them."""

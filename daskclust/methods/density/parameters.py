@@ -6,7 +6,7 @@ from typing import Literal, get_args
 
 from daskclust.errors import InputError
 from daskclust.methods.method import Flag, Method
-from daskclust.methods.parameters import Parameters, check_count, check_number, check_size
+from daskclust.methods.parameters import NestingParameters, check_count, check_number, check_size
 from daskclust.options import Scaling
 
 MAX_SAMPLES = 1000  # Each row holds this many neighbours while the tree is built.
@@ -16,7 +16,7 @@ MetricName = Literal["euclidean", "cosine", "haversine"]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class DensityParameters(Parameters):
+class DensityParameters(NestingParameters):
     min_samples: int | None = None
     min_cluster_size: float | None = None
     extraction: Extraction = "stability"
@@ -39,6 +39,8 @@ class DensityParameters(Parameters):
                 check_number("eps", eps, lambda value: 0 < value < math.inf, "one or more distances above zero")
         if self.given_k() and (self.eps is not None or self.extraction == "levels"):
             raise InputError("n_clusters cannot be combined with eps or with extraction by levels. Give one of them")
+        if (self.coarse or self.fine) and (self.eps is not None or self.extraction == "levels"):
+            raise InputError("coarse and fine come from the hierarchy, which neither eps nor extraction by levels uses")
         if self.metric == "haversine" and (self.scale or self.column_weights is not None):
             raise InputError("coordinates cannot be scaled or weighted. Leave scale and column_weights unset")
 

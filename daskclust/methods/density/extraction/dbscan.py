@@ -7,7 +7,7 @@ import numpy as np
 
 from daskclust.engine.tasks import Task
 from daskclust.methods.density.tiling.tiles import Arrays, Queries, Tile, Tiling, batches
-from daskclust.methods.density.tree.union_find import connected_components
+from daskclust.methods.density.tree.union_find import connected_components, numbered
 from daskclust.model.predictor import NOISE
 from daskclust.neighbours.links import NO_SET, LinkedSets
 from daskclust.neighbours.search import NeighbourSearch, build_search
@@ -52,7 +52,7 @@ def core_clusters(tiling: Tiling, eps: float, min_samples: int, min_size: int) -
     pairs = np.hstack([np.empty((2, 0), int), *tasks.get(links, "Linking tiles")])
     component, _ = connected_components(firsts[-1], *pairs)
     is_cluster = np.bincount(component, np.concatenate(sizes)) >= min_size
-    clusters = np.where(is_cluster, is_cluster.cumsum() - 1, NOISE).astype(np.int32)[component]
+    clusters = numbered(is_cluster)[component]
     labels = [tasks.call(_labels, *own) for own in zip(groups, np.split(clusters, firsts[1:-1]), strict=True)]
     return labels, int(is_cluster.sum())
 
@@ -96,7 +96,7 @@ def _link_locally(
     sizes, rim = np.bincount(roots, tile.counts * is_core), np.flatnonzero(is_core & (tile.to_walls() <= bound))
     is_kept = sizes >= min_size
     is_kept[roots[rim]] = True
-    of_point = np.where(is_kept, is_kept.cumsum(dtype=np.int32) - 1, np.int32(NOISE)).take(roots)
+    of_point = numbered(is_kept).take(roots)
     search, order = build_search(tile.points(rim)) if len(rim) else (None, rim)
     return _Groups(of_point, sizes[is_kept]), _Rim(search, of_point[rim[order]])
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.methods.density.tree.spanning_tree import SpanningTree
+from daskclust.methods.density.tree.union_find import numbered
 
 # Set on the benchmark sets.
 BINS = 512
@@ -37,7 +38,20 @@ def find_levels(tree: SpanningTree, eps: Sequence[float] | None = None) -> Level
     return Levels(of_point, np.exp(edges[chosen]), np.sort(eps) if eps else EPS_OVER_MEDIAN * np.exp(medians))
 
 
-def level_pieces(tree: SpanningTree, levels: Levels, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def level_clusters(
+    tree: SpanningTree, levels: Levels, min_size: int, dimension: int | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """The core points' labels, and each cluster's eps. `dimension` is that in which any copies were spread."""
+    spans = levels.eps * (tree.stretch(levels.of_point, len(levels.eps), dimension) if dimension else 1)
+    pieces, core = _level_pieces(tree, levels, spans)
+    labels = numbered(tree.uncapped().sums(pieces, pieces.max() + 1, core.__getitem__) >= min_size)[pieces]
+    sparsest = np.zeros(labels.max() + 2, np.int8)
+    for part in tree.slices():
+        np.maximum.at(sparsest, labels[part], levels.of_point[part])
+    return labels, spans[sparsest[:-1]]
+
+
+def _level_pieces(tree: SpanningTree, levels: Levels, spans: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The pieces of the tree, and which points are core.
 
     Core points are linked within their level's eps, and across adjacent levels within the smaller eps.

@@ -1,13 +1,14 @@
-"""Which rows of a piece of the tree are its core: those dense enough, and those in piles.
+"""Which rows of a piece of the tree are dense enough to be its core."""
 
-A pile is a point, or a tight group of points, with enough copies to be a cluster.
-"""
+from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from daskclust.methods.density.tree.spanning_tree import SpanningTree
-from daskclust.methods.density.tree.union_find import connected_components
+from daskclust.engine.tasks import Task, Tasks
+from daskclust.geometry.cells import distinct_slots
+from daskclust.methods.density.extraction.segments import Placed, Segmentation
+from daskclust.model.predictor import NOISE
 
 FENCE = 1.5  # Tukey's, in interquartile ranges.
 # The rest were set on the benchmark sets. Spans and widths are of log K-dist.
@@ -16,52 +17,58 @@ MIN_QUARTILE_RANGE, SMOOTHING_WIDTH = 0.1, 0.12
 DETACHED = np.log(4)  # A group that joins its piece only at four times its eps is not part of its core.
 VALLEY_OVER_PEAK, VALLEY_DEVIATIONS = 0.7, 2  # A valley is this low, and deeper than chance in the counts.
 
+STEP = (SPAN[1] - SPAN[0]) / BINS
 
-def log_eps(tree: SpanningTree, pieces: np.ndarray) -> np.ndarray:
-    """Each piece's largest core K-dist: Tukey's fence, or the valley before a background of noise."""
-    sizes = tree.sizes(pieces)
-    means = tree.sums(pieces, len(sizes), tree.log_core) / sizes
-    step = (SPAN[1] - SPAN[0]) / BINS
-    counts = np.zeros((len(sizes), BINS))
-    for part in tree.slices():
-        bins = np.clip((tree.log_core(part) - means[pieces[part]] - SPAN[0]) / step, 0, BINS - 1).astype(int)
-        np.add.at(counts.ravel(), pieces[part] * BINS + bins, tree.counts[part].astype(float))
+
+class Pieces(NamedTuple):
+    """What the cuts leave of the tree."""
+
+    of_segment: np.ndarray
+    log_eps: np.ndarray
+    """The largest K-dist of each one's core."""
+    log_entry: np.ndarray
+    """The latest that a row of its core may have joined it."""
+
+    def cores(self, placed: Placed) -> np.ndarray:
+        """A tile's labels, with noise for all but the core points."""
+        piece = self.of_segment.take(placed.segment)
+        is_core = (placed.log_core <= self.log_eps.take(piece)) & (placed.log_entry <= self.log_entry.take(piece))
+        return np.where(is_core, piece, np.int32(NOISE))
+
+
+def measure_pieces(tasks: Tasks, found: Segmentation, of_segment: np.ndarray) -> Pieces:
+    """A piece's eps is Tukey's fence on its K-dists, or the valley before a background of noise."""
+    sizes = np.bincount(of_segment, found.segments.sizes)
+    floors = np.bincount(of_segment, found.log_core) / sizes + SPAN[0]
+    counts, late_counts = _add_up(tasks, found.placed, of_segment, floors)
     low, high = ((counts.cumsum(axis=1) < share * sizes[:, None]).sum(axis=1) + 1 for share in (0.25, 0.75))
-    fence = high * step + FENCE * np.maximum((high - low) * step, MIN_QUARTILE_RANGE)
-    return means + SPAN[0] + np.minimum(fence, _valleys(counts, step) * step)
+    limits = np.minimum(high + FENCE * np.maximum(high - low, MIN_QUARTILE_RANGE / STEP), _valleys(counts))
+    # A small group far from the rest is no part of the core, unless the piece has little else.
+    n_dense, n_attached = (own.sum(axis=1, where=np.arange(BINS) < limits[:, None]) for own in (counts, late_counts))
+    log_eps = floors + limits * STEP
+    return Pieces(of_segment, log_eps, np.where(n_attached < n_dense / 2, np.inf, log_eps + DETACHED))
 
 
-def is_core(tree: SpanningTree, entry_edge: np.ndarray, pieces: np.ndarray, limits: np.ndarray) -> np.ndarray:
-    """Dense enough, and not in a small group far from the rest, unless the piece has no other core."""
-    dense, attached = np.empty((2, tree.n_points), bool)
-    for part in tree.slices():
-        dense[part] = tree.log_core(part) <= limits[pieces[part]]
-        attached[part] = tree.log_entry(entry_edge, part) <= limits[pieces[part]] + DETACHED
-    attached &= dense
-    n_attached, n_dense = (tree.sums(pieces, len(limits), mask.__getitem__) for mask in (attached, dense))
-    return attached | (dense & (n_attached < n_dense / 2)[pieces])
+def _add_up(tasks: Tasks, placed: list[Task[Placed]], of_segment: np.ndarray, floors: np.ndarray) -> np.ndarray:
+    shared, total = (tasks.share(of_segment), tasks.share(floors)), np.zeros((2, len(floors), BINS))
+    for present, counts in tasks.get([tasks.call(_histograms, own, *shared) for own in placed], "Measuring clusters"):
+        total[:, present] += counts
+    return total
 
 
-def piles_in_noise(
-    tree: SpanningTree, core: np.ndarray, pieces: np.ndarray, eps: np.ndarray, pile_size: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """The points outside the cores whose group would be a pile but for the cap, and a number for each one's group.
-
-    A group's points are linked within their piece's eps.
-    """
-    loose = np.flatnonzero(~core)
-    source, target, _, distance = tree.edges.take(~core[tree.edges.source] & ~core[tree.edges.target])
-    is_link = distance <= eps[pieces[source]]
-    groups, _ = connected_components(len(loose), loose.searchsorted(source), loose.searchsorted(target), is_link)
-    copies, counts = (np.bincount(groups, values[loose]) for values in (tree.copies, tree.counts))
-    # Most of a pile's rows are above the cap. A stretch of background with a few copies in it is not one.
-    is_pile = (copies >= pile_size) & (counts < copies / 2)
-    return loose[is_pile[groups]], groups[is_pile[groups]]
+def _histograms(placed: Placed, of_segment: np.ndarray, floors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The tile's pieces, and two of each: of log K-dist, and of the least log eps that would make a row core."""
+    present, slots = distinct_slots(of_segment.take(placed.segment))
+    own_floors, histograms = floors[present].take(slots), []
+    for values in (placed.log_core, np.maximum(placed.log_core, placed.log_entry - DETACHED)):
+        bins = np.clip((values - own_floors) / STEP, 0, BINS - 1).astype(int)
+        histograms.append(np.bincount(slots * BINS + bins, placed.counts, len(present) * BINS).reshape(-1, BINS))
+    return present, np.array(histograms)
 
 
-def _valleys(counts: np.ndarray, step: float) -> np.ndarray:
+def _valleys(counts: np.ndarray) -> np.ndarray:
     """A blob's tail thins out steadily, but an even background makes a second peak of K-dists."""
-    width = SMOOTHING_WIDTH / step
+    width = SMOOTHING_WIDTH / STEP
     smooth = gaussian_filter1d(counts, width, axis=1, mode="constant") * width * 2 * np.sqrt(np.pi)
     peak_after = np.maximum.accumulate(smooth[:, ::-1], axis=1)[:, ::-1]
     peak_before = np.maximum.accumulate(smooth, axis=1)

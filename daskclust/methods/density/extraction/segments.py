@@ -1,52 +1,84 @@
-"""Extraction of a given number of clusters: cut the tree into small segments, and merge them back."""
+"""Cutting the spanning tree into small segments, and summing up each. They are all that the driver sees of it."""
+
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.methods.density.extraction.condensed import condensed_tree
-from daskclust.methods.density.tree.spanning_tree import SpanningTree
+from daskclust.engine.rounding import round_reproducibly
+from daskclust.engine.tasks import Task
+from daskclust.geometry.cells import distinct_slots
+from daskclust.methods.density.extraction.merging import MASS_POWER, Segments, segment_size
+from daskclust.methods.density.tiling.tiles import Tile
+from daskclust.methods.density.tree.boruvka_local import Fragments
+from daskclust.methods.density.tree.build import TiledTree
+from daskclust.methods.density.tree.contraction import Contraction, Membership, contract
 
-# Set on the benchmark sets.
-SIZE_PER_ROOT, SEGMENTS_PER_CLUSTER = 0.375, 8  # A segment's rows: half the default cluster size, or fewer to get 8.
+SEGMENTS_PER_CLUSTER = 8  # Where their number is given, so that there is a choice of cuts.
 MIN_FIRST_SIZE = 3  # Smaller segments are tried only if these are too few.
-MIN_CONTRAST = 0.005  # Where density does not fall at all, size still decides.
 
 
-def splits_for(tree: SpanningTree, n_clusters: int, min_size: int | None) -> np.ndarray:
-    """The edges to cut. Fewer than ``n_clusters - 1`` only if there are too few distinct or large groups."""
-    n_rows = int(tree.counts.sum())
-    usual_size = int(min(SIZE_PER_ROOT * n_rows**0.5, n_rows / n_clusters / SEGMENTS_PER_CLUSTER))
-    size = max(usual_size, min_size or MIN_FIRST_SIZE)
+class Placed(NamedTuple):
+    """A tile's points as extraction needs them."""
+
+    segment: np.ndarray
+    counts: np.ndarray
+    """The rows that count towards density."""
+    log_core: np.ndarray
+    log_entry: np.ndarray
+
+
+class Segmentation(NamedTuple):
+    segments: Segments
+    log_core: np.ndarray
+    """The sum over each segment's counted rows."""
+    placed: list[Task[Placed]]
+
+
+def log_distance(squared: np.ndarray) -> np.ndarray:
+    """A distance too small to square counts as the least that is not."""
+    return np.log(np.maximum(squared, np.finfo(float).smallest_subnormal)) / 2
+
+
+def find_segments(tree: TiledTree, n_clusters: int | None, min_size: int | None) -> Segmentation:
+    """There are fewer than `n_clusters` only if there are too few distinct or large groups."""
+    size = segment_size(tree.n_counted)
+    if n_clusters:
+        size = max(min(size, tree.n_counted // n_clusters // SEGMENTS_PER_CLUSTER), min_size or MIN_FIRST_SIZE)
+    else:
+        size = min_size or max(size, MIN_FIRST_SIZE)
+    # A size that is given is in rows, whatever the cap.
+    cap, n_rows = (None, tree.tiling.n_rows) if min_size else (tree.cap, tree.n_counted)
     while True:
-        nodes = condensed_tree(tree.uncapped(), min(size, tree.n_rows))
-        edges = nodes.edge[list(nodes.children())]
-        del nodes  # Two at once would raise the driver's peak memory.
-        if len(edges) >= n_clusters - 1 or size == (min_size or 1):
-            break
+        contraction = contract(tree, min(size, n_rows), partial(np.clip, a_min=0, a_max=cap))
+        if len(contraction.links.weight) + 1 >= (n_clusters or 1) or size == (min_size or 1):
+            return _summed(tree, contraction)
         size = max(size // 2, min_size or 1)
 
-    segments = tree.cut(edges)
-    sizes, log_core = tree.sizes(segments), tree.sums(segments, len(edges) + 1, tree.log_core)
-    ends = np.column_stack([segments[tree.edges.source[edges]], segments[tree.edges.target[edges]]])
-    heights = tree.log_weight(edges)
 
-    def cost(index: np.ndarray) -> np.ndarray:
-        """Ward's size factor, times how much sparser the link is than the denser of the two segments."""
-        pairs = ends[index]
-        contrast = heights[index] - (log_core[pairs] / sizes[pairs]).min(axis=1)
-        return np.maximum(contrast, MIN_CONTRAST) / (1 / sizes[pairs]).sum(axis=1)
+def _summed(tree: TiledTree, contraction: Contraction) -> Segmentation:
+    tiling, links = tree.tiling, contraction.links
+    tasks = tiling.map(_place, [tree.fragments, contraction.members], tree.cap)
+    placed, parts = tiling.tasks.keep_fields(tasks, 2, "Measuring segments")
+    present, masses, *sums = map(np.concatenate, zip(*tiling.tasks.get(parts, "Collecting segments"), strict=True))
+    sizes, n_points, log_core = (np.bincount(present, own) for own in sums)
+    log_mass = np.full(len(sizes), -np.inf)
+    np.logaddexp.at(log_mass, present, masses)
+    log_mass, log_core = round_reproducibly(log_mass, 1), round_reproducibly(log_core, sizes)
+    segments = Segments(sizes, n_points, log_mass, np.column_stack(links[:2]), log_distance(links.weight))
+    return Segmentation(segments, log_core, placed)
 
-    costs = cost(np.arange(len(edges)))
-    touching: list[set[int]] = [set() for _ in sizes]
-    for link, pair in enumerate(ends.tolist()):
-        for segment in pair:
-            touching[segment].add(link)
-    for _ in range(len(edges) - n_clusters + 1):
-        link = int(costs.argmin())
-        kept, absorbed = ends[link]
-        sizes[kept] += sizes[absorbed]
-        log_core[kept] += log_core[absorbed]
-        touching[kept] ^= touching[absorbed]  # All their links but the one between them.
-        changed = np.fromiter(touching[kept], int)
-        ends[changed] = np.where(ends[changed] == absorbed, kept, ends[changed])
-        costs[changed], costs[link] = cost(changed), np.inf
-    return edges[costs < np.inf]
+
+def _place(
+    tile: Tile, fragments: Fragments, members: Membership, cap: int | None
+) -> tuple[Placed, tuple[np.ndarray, ...]]:
+    """Also the segments that the tile has, the log of their masses there, and their other sums."""
+    counts, log_core = np.clip(tile.counts, 0, cap).astype(float), log_distance(fragments.density.core)
+    log_entry = np.maximum(log_distance(members.entry), log_core)
+    present, slots = distinct_slots(members.segment)
+    lowest = np.full(len(present), np.inf)
+    np.minimum.at(lowest, slots, log_entry)
+    masses = np.bincount(slots, counts * np.exp(MASS_POWER * (lowest.take(slots) - log_entry)))
+    sums = (np.bincount(slots, own) for own in (counts, None, counts * log_core))
+    placed = Placed(members.segment, counts, log_core.astype(np.float32), log_entry.astype(np.float32))
+    return placed, (present, np.log(masses) - MASS_POWER * lowest, *sums)

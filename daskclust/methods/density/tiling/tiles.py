@@ -1,6 +1,7 @@
 """Spatial tiles, and how they ask each other about the points near their walls."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -119,6 +120,14 @@ class Tiling(NamedTuple):
         values[order] = found
         return values
 
+    def values_at(self, ids: np.ndarray, values: Sequence[Task[np.ndarray]]) -> np.ndarray:
+        """`values` has one for each point of each tile."""
+        return self.look_up(ids, lambda members: list(map(partial(self.tasks.call, np.take), values, members)))
+
+    def total(self, rows_of: Callable[[np.ndarray], np.ndarray]) -> int:
+        """The sum over all points of a function of their counts."""
+        return sum(self.tasks.get(self.map(_total, [], rows_of), "Counting rows"))
+
     def gather(self, values: list[Task[np.ndarray]]) -> np.ndarray:
         """The tiles' values end to end, on the driver."""
         return np.concatenate(self.tasks.get(values, "Listing points"))
@@ -153,6 +162,10 @@ def _answer_all(
 
 def _answers_for(sender: int, *answers: Mapping[int, Arrays]) -> list[Arrays]:
     return [tuple(field.copy() for field in own[sender]) for own in answers]  # A view would hold on to all of them.
+
+
+def _total(tile: Tile, rows_of: Callable[[np.ndarray], np.ndarray]) -> int:
+    return int(rows_of(tile.counts).sum())
 
 
 def _hashes(tile: Tile) -> np.ndarray:

@@ -1,13 +1,13 @@
 """Borůvka rounds across tiles, which join the tiles' fragments into one tree.
 
-One task merges each round's edges. The driver learns only which tiles must ask which.
+One task at the centre merges each round's edges, and says which tiles must ask which in the next.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.engine.tasks import Task
+from daskclust.engine.tasks import Task, Tasks
 from daskclust.methods.density.tiling.tiles import Tile, Tiling, batches
 from daskclust.methods.density.tree.boruvka_local import Fragments, exit_floors
 from daskclust.methods.density.tree.union_find import connected_components
@@ -56,20 +56,22 @@ class _Round(NamedTuple):
         return _Share(component, self.bounds[component])
 
 
-def join_fragments(tiling: Tiling, fragments: list[Task[Fragments]], uncertain: list[Task[Edges]]) -> Task[Edges]:
+def join_fragments(
+    tiling: Tiling, centre: Tasks, fragments: list[Task[Fragments]], uncertain: list[Task[Edges]]
+) -> Task[Edges]:
     """The edges of the spanning tree that are not certain within a tile, between points' ids."""
     tasks, tiles, starts = tiling.tasks, tiling.tiles, tiling.starts
     outlines = [tasks.call(_outline, *own) for own in zip(fragments, uncertain, starts, strict=False)]
-    [round_] = tasks.keep([tasks.call(_first_round, tiling.gaps(), *outlines)], "Collecting fragments")
+    [round_] = centre.keep([centre.call(_first_round, tiling.gaps(), *outlines)], "Collecting fragments")
     while True:
-        [(count, asks)] = tasks.get([tasks.call(_plan, round_)], "Joining fragments")
+        [(count, asks)] = centre.get([centre.call(_plan, round_)], "Joining fragments")
         if count == 1:
-            return tasks.keep([tasks.call(_accepted, round_)], "Finishing the tree")[0]
+            return centre.keep([centre.call(_accepted, round_)], "Finishing the tree")[0]
         involved = np.flatnonzero(asks.any(axis=0) | asks.any(axis=1)).tolist()
-        own = {t: (tiles[t], fragments[t], tasks.call(_Round.share, round_, t), starts[t]) for t in involved}
+        own = {t: (tiles[t], fragments[t], centre.call(_Round.share, round_, t), starts[t]) for t in involved}
         requests = {tile: tasks.call(_ask, *own[tile]) for tile in involved if asks[tile].any()}
         answers = [tasks.call(_answer, *own[tile], *(requests[t] for t in senders)) for tile, senders in batches(asks)]
-        [round_] = tasks.keep([tasks.call(_next_round, round_, *answers)], f"Joining {count:,} fragments")
+        [round_] = centre.keep([centre.call(_next_round, round_, *answers)], f"Joining {count:,} fragments")
 
 
 def _outline(fragments: Fragments, uncertain: Edges, first_id: int) -> tuple[_Links, float]:
@@ -133,7 +135,7 @@ def _join(parts: list[_Links]) -> _Links:
 
 
 def _ask(tile: Tile, fragments: Fragments, share: _Share, first_id: int) -> _Request:
-    (core, scale, *_), of_point = fragments
+    (core, scale), of_point = fragments
     asking = np.flatnonzero(exit_floors(tile, fragments.density) <= share.bounds.take(of_point))
     _, first, slot = np.unique(share.component, return_index=True, return_inverse=True)
     askers = PointComponents(share.component[of_point[asking]], core[asking], scale[asking], tile.hashes[asking])
@@ -142,7 +144,7 @@ def _ask(tile: Tile, fragments: Fragments, share: _Share, first_id: int) -> _Req
 
 
 def _answer(tile: Tile, fragments: Fragments, share: _Share, first_id: int, *requests: _Request) -> _Links:
-    (core, scale, *_), of_point = fragments
+    (core, scale), of_point = fragments
     components = PointComponents(share.component.take(of_point), core, scale, tile.hashes)
     links = []
     for queries, bounds, their_first_id in requests:

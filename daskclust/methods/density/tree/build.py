@@ -1,8 +1,12 @@
 """The minimum spanning tree under mutual reachability, which is built on the tiles and stays there."""
 
+from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
-from daskclust.engine.tasks import Task
+import numpy as np
+
+from daskclust.engine.tasks import Task, Tasks
 from daskclust.methods.density.tiling.tiles import Tiling
 from daskclust.methods.density.tree.boruvka_global import join_fragments
 from daskclust.methods.density.tree.boruvka_local import Fragments, local_tree
@@ -12,6 +16,8 @@ from daskclust.neighbours.edges import Edges
 
 class TiledTree(NamedTuple):
     tiling: Tiling
+    centre: Tasks
+    """For the steps that merge what many tiles send."""
     fragments: list[Task[Fragments]]
     certain: list[Task[Edges]]
     """The edges within each tile's fragments, in order."""
@@ -19,6 +25,11 @@ class TiledTree(NamedTuple):
     """The few between fragments, in order. Their ends are points' ids."""
     cap: int | None
     """The most copies of one row that count towards density, if copies are spread out."""
+    n_counted: int
+    """The rows that count."""
+
+    def k_dists_of(self, ids: np.ndarray) -> np.ndarray:
+        return np.sqrt(self.tiling.values_at(ids, [self.tiling.tasks.call(_cores, own) for own in self.fragments]))
 
 
 def k_dist_rank(min_samples: int) -> int:
@@ -26,11 +37,21 @@ def k_dist_rank(min_samples: int) -> int:
     return max(min_samples - 1, 1)
 
 
-def build_tree(tiling: Tiling, k: int, dimension: int | None = None) -> TiledTree:
-    """`k` counts other rows. Given a `dimension`, copies are spread out in so many dimensions."""
+def build_tree(tiling: Tiling, k: int, dimension: int | None = None, on_driver: bool = False) -> TiledTree:
+    """`k` counts other rows. Given a `dimension`, copies are spread out in so many dimensions.
+
+    With `on_driver`, what the tiles send is merged there, for want of room on a worker.
+    """
+    centre = replace(tiling.tasks, eager=True) if on_driver else tiling.tasks
     spread = find_spread(tiling, k, dimension) if dimension else None
     rims = list_neighbours(tiling, tiling.map(near_walls, [], k), k)
     trees = tiling.map(local_tree, [rims], min(k, tiling.n_rows - 1), spread)
     fragments, certain, uncertain = tiling.tasks.keep_fields(trees, 3, "Building each tile's tree")
     del rims, trees  # The workers may now free them.
-    return TiledTree(tiling, fragments, certain, join_fragments(tiling, fragments, uncertain), spread and spread.cap)
+    joins, cap = join_fragments(tiling, centre, fragments, uncertain), spread.cap if spread else None
+    n_counted = tiling.total(partial(np.minimum, cap)) if cap else tiling.n_rows
+    return TiledTree(tiling, centre, fragments, certain, joins, cap, n_counted)
+
+
+def _cores(fragments: Fragments) -> np.ndarray:
+    return fragments.density.core

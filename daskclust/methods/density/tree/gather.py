@@ -15,8 +15,8 @@ def gather_tree(tree: TiledTree) -> SpanningTree:
     """The driver's memory is the limit on rows here, so each array is filled in place and sorted by itself."""
     tiling, tasks, n = tree.tiling, tree.tiling.tasks, tree.tiling.n_points
     edges = [np.empty(n - 1, dtype) for dtype in (np.int32, np.int32, np.float64, np.float32)]
-    points = [np.empty(n, dtype) for dtype in (np.float64, np.min_scalar_type(tiling.n_rows - n + 1), np.float16)]
-    filled = _fill(edges, 0, tasks.get([tasks.call(_unsquared, tree.joins, 0)], "Collecting the tree")[0])
+    points = [np.empty(n, dtype) for dtype in (np.float64, np.min_scalar_type(tiling.n_rows - n + 1))]
+    filled = _fill(edges, 0, tasks.get([tree.centre.call(_unsquared, tree.joins, 0)], "Collecting the tree")[0])
     parts = tiling.map(_export, [tree.fragments, tree.certain, tiling.starts[:-1]])
     for start, (certain, fields) in zip(tiling.starts, tasks.stream(parts, "Collecting the tree"), strict=False):
         filled = _fill(edges, filled, certain)
@@ -24,14 +24,13 @@ def gather_tree(tree: TiledTree) -> SpanningTree:
     order = _merge_order(Branches(*edges))
     for position in range(len(edges)):
         edges[position] = edges[position][order]
-    core, copies, inverse_dimension = points
+    core, copies = points
     counts = copies if tree.cap is None else np.minimum(copies, min(tree.cap, int(copies.max())))
-    return SpanningTree(Branches(*edges), core, copies, counts, inverse_dimension)
+    return SpanningTree(Branches(*edges), core, copies, counts)
 
 
 def _export(tile: Tile, fragments: Fragments, certain: Edges, first_id: int) -> tuple[Branches, Arrays]:
-    point_fields = np.sqrt(fragments.density.core), tile.counts, fragments.density.inverse_dimension
-    return _unsquared(certain, int(first_id)), point_fields
+    return _unsquared(certain, int(first_id)), (np.sqrt(fragments.density.core), tile.counts)
 
 
 def _unsquared(edges: Edges, first_id: int) -> Branches:

@@ -11,9 +11,6 @@ from daskclust.methods.density.tree import copies
 from daskclust.methods.density.tree.copies import Neighbourhoods
 from daskclust.neighbours.edges import Neighbours
 
-MIN_RATIO = 1e-4  # Of two squared distances, so that one near twin does not decide a point's dimension.
-MAX_FACTORS = 64  # A product of more such ratios could underflow, so then each is taken to a lower power.
-
 
 class Density(NamedTuple):
     """Squared, like all distances on the workers."""
@@ -21,8 +18,6 @@ class Density(NamedTuple):
     core: np.ndarray
     distance_scale: np.ndarray
     """The factor on distances from the point: below 1 where copies make the data denser than it looks."""
-    inverse_dimension: np.ndarray
-    """An estimate of one over the local dimension: 1 along a curve, 1/2 on a surface."""
 
 
 class Spread(NamedTuple):
@@ -90,7 +85,7 @@ def find_density(tile: Tile, rim: Listed, k: int, spread: Spread | None) -> tupl
         local.distances[members], local.indexes[members] = distances, indexes
     around = Listed(np.arange(tile.size), local, rim.answers).pooled(tile)
     core, scale = copies.spread_copies(around, k, *spread) if spread else (around.k_dists(k), np.ones(tile.size))
-    return local, Density(core, scale, _inverse_dimension(around.distances))
+    return local, Density(core, scale)
 
 
 def _list_locally(tile: Tile, members: np.ndarray, n_listed: int) -> Listed:
@@ -122,13 +117,3 @@ def _most_repeated(tile: Tile, n_witnesses: int) -> np.ndarray:
 
 def _witnesses(tile: Tile, listed: Listed, k: int) -> Arrays:
     return tile.counts[listed.members], tile.hashes[listed.members], listed.pooled(tile).median_counts(k)
-
-
-def _inverse_dimension(distances: np.ndarray) -> np.ndarray:
-    """The mean log ratio of the farthest neighbour's distance to each nearer one's."""
-    n_listed, ratios = distances.shape[1], np.ones(len(distances))
-    with np.errstate(divide="ignore", invalid="ignore"):
-        for column in distances.T[1:-1]:
-            ratios *= np.maximum(column / distances[:, -1], MIN_RATIO) ** min(1, MAX_FACTORS / n_listed)
-        inverse_dimension = -np.log(ratios) / (2 * min(max(n_listed - 2, 1), MAX_FACTORS))
-    return np.nan_to_num(inverse_dimension).astype(np.float16)

@@ -11,7 +11,6 @@ from daskclust.methods.density.tree.union_find import connected_components
 from daskclust.neighbours.edges import Index
 
 STEP = 1 << 18  # Points at a time, so that a temporary takes 2 MB.
-LENGTHS_COMPARED = 200  # Enough to see a lattice, and so few that other lengths seldom tie by chance.
 SAME_LENGTH = 1e-4  # Relative. Steps between single-precision values differ by about this much.
 
 
@@ -33,7 +32,7 @@ class Branches(NamedTuple):
 
 
 class SpanningTree(NamedTuple):
-    """All that extraction needs of the distinct points. Distances are no longer squared."""
+    """The distinct points and their edges. Distances are no longer squared."""
 
     edges: Branches
     """By rising weight, and then distance."""
@@ -42,23 +41,18 @@ class SpanningTree(NamedTuple):
     """How many rows each point stands for."""
     counts: np.ndarray
     """How many of them count towards density: all in the exact tree, and up to the cap where copies are spread."""
-    inverse_dimension: np.ndarray
 
     @property
     def n_points(self) -> int:
         return len(self.core)
-
-    @property
-    def n_rows(self) -> int:
-        return int(self.copies.sum())
 
     def uncapped(self) -> "SpanningTree":
         """The same tree, with every copy counted."""
         return self._replace(counts=self.copies)
 
     def is_lattice(self) -> bool:
-        """Whether most edges are as long as some other, as they are between rounded values."""
-        lengths = np.sort(self.edges.distance[:: self.n_points // LENGTHS_COMPARED + 1])
+        """Whether most edges are as long as some other, as they are between rounded values. For a few points only."""
+        lengths = np.sort(self.edges.distance)
         is_tie = np.diff(lengths) <= SAME_LENGTH * lengths[1:]
         return bool(2 * is_tie.sum() > len(is_tie))
 
@@ -68,19 +62,7 @@ class SpanningTree(NamedTuple):
 
     def log_core(self, part: Index) -> np.ndarray:
         """Rows with many copies have a K-dist of zero. They count as a little denser than any other."""
-        return self._log(self.core[part])
-
-    def log_weight(self, edges: Index | int) -> np.ndarray:
-        """An edge weighs zero if its length is too small to square. It counts as a K-dist of zero does."""
-        return self._log(self.edges.weight[edges])
-
-    def log_entry(self, entry_edge: np.ndarray, part: Index) -> np.ndarray:
-        """The weight at which each point first joined a node of the condensed tree."""
-        edges = entry_edge[part]
-        return np.where(edges < 0, self.log_core(part), self.log_weight(edges))
-
-    def _log(self, distances: np.ndarray) -> np.ndarray:
-        weights = self.edges.weight
+        distances, weights = self.core[part], self.edges.weight
         lightest = weights[min(int(np.searchsorted(weights, 0, side="right")), len(weights) - 1)] if len(weights) else 0
         return np.log(np.where(distances > 0, distances, lightest / 2 or 1))
 
@@ -90,9 +72,6 @@ class SpanningTree(NamedTuple):
         for part in self.slices():
             sums += np.bincount(groups[part], self.counts[part] * np.asarray(value(part), float), n_groups)
         return sums
-
-    def sizes(self, groups: np.ndarray) -> np.ndarray:
-        return self.sums(groups, groups.max() + 1, lambda _: 1)
 
     def stretch(self, groups: np.ndarray, n_groups: int, dimension: int) -> np.ndarray:
         """Spreading copies out shortens distances. This is how much farther apart each group's real rows are."""

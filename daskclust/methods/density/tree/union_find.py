@@ -17,6 +17,11 @@ def connected_components(
     return labels, joined
 
 
+def numbered(is_chosen: np.ndarray) -> np.ndarray:
+    """The chosen from 0 upwards, and -1 for the others."""
+    return np.where(is_chosen, is_chosen.cumsum(dtype=np.int32) - 1, np.int32(-1))
+
+
 @inlined
 def _find(parent: np.ndarray, point: int) -> int:
     while parent[point] != point:
@@ -51,43 +56,34 @@ def mark_certain(edges: Edges, parent: np.ndarray, exit_floor: np.ndarray, certa
 
 
 @kernel
-def condense_tree(
-    edges: tuple[np.ndarray, ...],
-    min_size: int,
-    parent: np.ndarray,
-    size: np.ndarray,
-    newest: np.ndarray,
-    out: tuple[np.ndarray, ...],
-) -> int:
-    """Sweep the sorted edges, making a node whenever a component reaches `min_size` or two such meet.
+def sweep_sizes(edges: Edges, sizes: np.ndarray, min_size: int) -> tuple[np.ndarray, np.ndarray]:
+    """Which of the sorted edges may join two components of `min_size`, and the weight at which each point's got there.
 
-    `parent` and `newest` are union-finds of points and of nodes. Fills `out`, a `CondensedTree`, and counts its nodes.
+    An edge with a target of -1 leaves the tile. From then on its component is open: it may grow unseen, so each of
+    its edges is kept until it is large for sure. `sizes` is left with only the rows that each piece had by then.
     """
-    source, target, _, _ = edges
-    node_parent, node_edge, node_of, entry_edge = out
-    n_nodes = 0
-    for point in range(len(parent)):
-        if size[point] >= min_size:  # Many copies of one row are a leaf from the start.
-            node_of[point] = n_nodes
-            n_nodes += 1
+    source, target, weight, _, _ = edges
+    parent, size = np.arange(len(sizes), dtype=np.int32), sizes.copy()
+    is_open, entry, is_kept = np.zeros(len(sizes), np.bool_), np.zeros(len(sizes)), np.ones(len(source), np.bool_)
     for edge in range(len(source)):
-        a, b = _find(parent, source[edge]), _find(parent, target[edge])
-        if (node_of[a], size[a]) < (node_of[b], size[b]):  # Let `a` be the side with a node, or else the larger.
-            a, b = b, a
-        if node_of[b] >= 0:  # Both are large enough, and become the children of a new node.
-            left, right = _find(newest, node_of[a]), _find(newest, node_of[b])
-            newest[left] = newest[right] = node_parent[left] = node_parent[right] = n_nodes
-        elif node_of[a] >= 0:  # The small side joins the large one's newest node.
-            node_of[b], entry_edge[b] = _find(newest, node_of[a]), edge
+        a = _find(parent, source[edge])
+        if target[edge] < 0:
+            is_open[a] = True
             continue
-        else:  # Both are small, but together they may be a new leaf.
-            parent[b], size[a] = a, size[a] + size[b]
-            if size[a] < min_size:
-                continue
-            node_of[a], entry_edge[a] = n_nodes, edge
-        node_edge[n_nodes] = edge
-        n_nodes += 1
+        b = _find(parent, target[edge])
+        a, b = (a, b) if size[a] >= size[b] else (b, a)
+        if size[b] >= min_size:
+            continue
+        if size[a] >= min_size:  # Large components need not be joined, so each small one keeps its own entry.
+            size[b] = min_size
+            if not is_open[b]:
+                is_kept[edge], sizes[b], entry[b] = False, 0, weight[edge]
+            continue
+        parent[b], size[a] = a, size[a] + size[b]
+        is_open[a] |= is_open[b]
+        if not is_open[a]:
+            is_kept[edge], sizes[a], sizes[b] = False, size[a], 0
+            entry[a] = weight[edge] if size[a] >= min_size else 0
     for point in range(len(parent)):
-        root = _find(parent, parent[point])
-        node_of[point], entry_edge[point] = node_of[root], entry_edge[root]
-    return n_nodes
+        entry[point] = entry[_find(parent, point)]
+    return is_kept, entry

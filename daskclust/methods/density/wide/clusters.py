@@ -10,6 +10,7 @@ from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
 from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.methods.density.extraction.exemplars import Exemplars
+from daskclust.methods.density.extraction.nesting import SegmentTree
 from daskclust.methods.density.extraction.rules import MIN_DEFAULT_SIZE, STABILITY_MIN_SAMPLES, default_min_size
 from daskclust.methods.density.extraction.select_exemplars import cluster_cells, cluster_totals
 from daskclust.methods.density.parameters import DensityParameters
@@ -32,13 +33,14 @@ class WideClusters(NamedTuple):
     """Of all rows, as the exemplars label them."""
     structured: bool
     notes: list[Note]
+    segments: SegmentTree | None
 
 
 def wide_clusters(sample: Sample, blocks: Partitions[Block], parameters: DensityParameters) -> WideClusters:
     given_k, min_rows = parameters.given_k(), as_rows(parameters.min_cluster_size or 0, sample.total_weight)
     min_size = _min_size(sample, min_rows)
-    cores = sample.cores(min_size if min_rows or (sample.is_smoothed and not given_k) else None, given_k)
-    exemplars = cell_exemplars(sample, cores.labels, are_directions=parameters.metric == "cosine")
+    labels, cores = sample.cores(min_size if min_rows or (sample.is_smoothed and not given_k) else None, given_k)
+    exemplars = cell_exemplars(sample, labels, are_directions=parameters.metric == "cosine")
     if sample.is_smoothed and not given_k:
         exemplars = _without_background(sample, _with_linked_joined(sample, exemplars))
     exemplars = _with_piles(sample, exemplars, min_size, are_clusters=not given_k)
@@ -54,14 +56,19 @@ def wide_clusters(sample: Sample, blocks: Partitions[Block], parameters: Density
     if len(eps) < n_found:
         totals = _count(blocks, exemplars)
     structured = (sample.is_smoothed or bool(cores.structured)) and (totals.count > 1 or given_k == 1)
-    return WideClusters(exemplars, eps, totals, structured, _notes(sample, parameters.min_samples or 0, min_rows))
+    notes = _notes(sample, parameters.min_samples or 0, min_rows)
+    return WideClusters(exemplars, eps, totals, structured, notes, cores.segments)
 
 
 def _min_size(sample: Sample, min_rows: float) -> int:
     """In the sample's counts."""
     if min_rows:
         return max(math.ceil(min_rows / sample.rows_per_count), 1 if sample.is_whole else MIN_DEFAULT_SIZE)
-    return int(max(SIZE_PER_ROOT * len(sample.rows) ** 0.5, MIN_DEFAULT_SIZE) * sample.tree.counts.mean())
+    return int(
+        max(SIZE_PER_ROOT * len(sample.rows) ** 0.5, MIN_DEFAULT_SIZE)
+        * sample.tree.n_counted
+        / sample.tree.tiling.n_points
+    )
 
 
 def _with_linked_joined(sample: Sample, exemplars: Exemplars) -> Exemplars:
@@ -87,7 +94,7 @@ def _without_background(sample: Sample, exemplars: Exemplars) -> Exemplars:
 
 def _with_piles(sample: Sample, exemplars: Exemplars, min_size: int, are_clusters: bool) -> Exemplars:
     """A row with enough copies to be a cluster is never noise. It is a cluster, or else joins the nearest."""
-    pile_size = max(min_size, default_min_size(int(sample.tree.counts.sum())))
+    pile_size = max(min_size, default_min_size(sample.tree.n_counted))
     piles = sample.repeated.rows[sample.repeated.weights >= pile_size]
     piles = piles[exemplars.classify(piles)[0] < 0]
     own_labels = exemplars.labels.max() + 1 + np.arange(len(piles), dtype=np.int32)

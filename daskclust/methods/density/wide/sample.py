@@ -7,11 +7,9 @@ import numpy as np
 from daskclust.engine.blocks import Block, HashIndex, row_hashes
 from daskclust.engine.partitions import Partitions
 from daskclust.geometry.projection import leading_components
-from daskclust.methods.density.extraction.rules import STABILITY_MIN_SAMPLES, Cores, by_stability
+from daskclust.methods.density.extraction.rules import STABILITY_MIN_SAMPLES, Cores, by_hierarchy
 from daskclust.methods.density.tiling.sorting import make_tiles
-from daskclust.methods.density.tree.build import build_tree, k_dist_rank
-from daskclust.methods.density.tree.gather import gather_tree
-from daskclust.methods.density.tree.spanning_tree import SpanningTree
+from daskclust.methods.density.tree.build import TiledTree, build_tree, k_dist_rank
 from daskclust.neighbours.search import MAX_TREE_WIDTH, find_nearest
 from daskclust.neighbours.topic_graph import MAX_ROWS, MIN_ROWS, MIN_WIDTH, N_AXES, beats_chance, topic_graph
 
@@ -48,25 +46,29 @@ class Sample:
         self.points = leading_components(points, TREE_AXES).astype(float)
 
     @property
-    def tree(self) -> SpanningTree:
+    def tree(self) -> TiledTree:
         return self._tree_and_point_of_row[0]
 
-    def cores(self, min_size: int | None, n_clusters: int | None) -> Cores:
-        """With a label for each of `rows`."""
+    def cores(self, min_size: int | None, n_clusters: int | None) -> tuple[np.ndarray, Cores]:
+        """First, the label of each of `rows`."""
         tree, point_of_row = self._tree_and_point_of_row
-        cores = by_stability(tree, min_size, n_clusters, TREE_AXES)
-        return cores._replace(labels=cores.labels[point_of_row])
+        cores = by_hierarchy(tree, min_size, n_clusters, TREE_AXES)
+        return tree.tiling.gather(cores.labels)[point_of_row], cores
+
+    def points_near(self, rows: np.ndarray) -> np.ndarray:
+        """The tree's point for the sampled row that is nearest to each of these."""
+        return self._tree_and_point_of_row[1][find_nearest(self.rows, rows)[1]]
 
     def k_dists(self, k: int) -> np.ndarray:
         """In all columns, to each row's k-th neighbour in the graph, or to its last."""
         return np.linalg.norm(self.rows - self.rows[self.graph.neighbours[:, :k][:, -1]], axis=1)
 
     @cached_property
-    def _tree_and_point_of_row(self) -> tuple[SpanningTree, np.ndarray]:
+    def _tree_and_point_of_row(self) -> tuple[TiledTree, np.ndarray]:
         n = len(self.points)
         tiling = make_tiles(Partitions([[Block(self.points, self.counts)]], local=True), n, self.tile_size or n)
         dimension = TREE_AXES if tiling.n_points < tiling.n_rows else None
-        tree = gather_tree(build_tree(tiling, k_dist_rank(self.min_samples), dimension))
+        tree = build_tree(tiling, k_dist_rank(self.min_samples), dimension)
         return tree, HashIndex(tiling.hashes()).find(row_hashes(self.points))
 
 

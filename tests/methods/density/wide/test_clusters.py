@@ -96,7 +96,7 @@ def test_what_the_exact_tree_cannot_afford_is_sampled(small_sample, monkeypatch)
     rows, truth = blobs(width=40)
     model = DPOPTICS().fit(rows)
     assert_found(model.labels_, truth)
-    with pytest.raises(InputError, match="need this exact tree"):
+    with pytest.raises(InputError, match="need exact distances"):
         model.extract(eps=8)
     assert DPOPTICS().fit(rows[:4].repeat(200, axis=0)).agreement_ == 1  # So few distinct rows are cheap.
 
