@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 from dask.delayed import Delayed, delayed
 
 from daskclust.engine import scheduler
-from daskclust.engine.partitions import Partitions, T, as_argument, call_unboxed, shared
+from daskclust.engine.partitions import Partitions, R, T, as_argument, call_unboxed, shared
 
 DIRECT_SHUFFLE = 16  # With no more partitions or targets than this, a task for each pair of them is affordable.
 
@@ -29,7 +29,9 @@ class Tasks:
     def call(self, function: Callable[..., object], *args: object) -> Task:
         if self.eager:
             return function(*self.get(args, "Collecting results"))
-        return delayed(partial(call_unboxed, function), name=function.__name__)(*map(as_argument, args))
+        return delayed(partial(call_unboxed, function), name=getattr(function, "__name__", "read"))(
+            *map(as_argument, args)
+        )
 
     def share(self, value: object) -> Task:
         """A value for many tasks, which travels once."""
@@ -40,6 +42,12 @@ class Tasks:
         lazy = [task for task in tasks if isinstance(task, Delayed)]
         results = iter(scheduler.gather(lazy, title, self.local) if lazy else ())
         return [next(results) if isinstance(task, Delayed) else task for task in tasks]
+
+    def read(self, function: Callable[[Any], R], kept: Sequence[Task], title: str) -> list[R]:
+        """Bring a cheap function of each kept result to the driver. What threads keep is there already."""
+        return self.get(
+            [self.call(function, own) if isinstance(own, Delayed) else function(own) for own in kept], title
+        )
 
     def stream(self, tasks: Sequence[Task], title: str) -> Iterator[Any]:
         """The same one at a time, for results too large to hold twice."""

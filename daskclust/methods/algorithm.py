@@ -52,7 +52,7 @@ class Clusters(Generic[P, S]):
         """Equal sizes go by the clusters' `positions` in space, never by the input's order."""
         order = np.lexsort((*positions.T[::-1], -self.sizes))
         exact = self.exact_predictor and self.exact_predictor.reordered(order)
-        labels = None if self.labels is None else np.append(np.argsort(order), NOISE).astype(np.int32)[self.labels]
+        labels = None if self.labels is None else np.append(np.argsort(order), NOISE).astype(np.int32).take(self.labels)
         predictor = self.predictor.reordered(order)
         return replace(self, predictor=predictor, sizes=self.sizes[order], exact_predictor=exact, labels=labels)
 

@@ -29,8 +29,8 @@ def link_trees(own: KDTree, other: KDTree, bound: float, sets: LinkedSets) -> No
     own_nodes = _node_sets(own.starts, sets.own, sets.parent)
     other_nodes = own_nodes if is_same else _node_sets(other.starts, sets.other, sets.parent)
     stack, axes = np.empty((2 * STACK_SIZE, 2), np.int64), axes_of(len(own.columns))
-    scanned = np.empty(other.leaf_size)
-    _link_trees(own, other, is_same, bound, sets, (own_nodes, other_nodes), stack, scanned, axes)
+    near = np.empty(other.leaf_size, np.int64)
+    _link_trees(own, other, is_same, bound, sets, (own_nodes, other_nodes), stack, near, axes)
 
 
 @kernel
@@ -94,7 +94,7 @@ def _link_trees(
     sets: LinkedSets,
     nodes: tuple[np.ndarray, np.ndarray],
     stack: np.ndarray,
-    scanned: np.ndarray,
+    near: np.ndarray,
     axes: Axes,
 ) -> None:
     """Walk both trees at once, past each pair of nodes that is too far apart or of one set already."""
@@ -136,17 +136,20 @@ def _link_trees(
                 nearest += gap * gap
             if nearest > bound or (set_b != MIXED and _find(parent, set_b) == root):
                 continue
-            for t in range(stop - start):
-                distance = 0.0
+            first, n_near = i + 1 if is_same and a == b else start, 0
+            for point in range(first, stop):  # List those that may need joining, without a branch.
+                distance, member = 0.0, other_sets[np.uint64(point)]
                 for j in range(len(axes)):
-                    gap = own_columns[j, np.uint64(i)] - other_columns[j, np.uint64(start + t)]
+                    gap = own_columns[j, np.uint64(i)] - other_columns[j, np.uint64(point)]
                     distance += gap * gap
-                scanned[np.uint64(t)] = distance
-            for t in range(stop - start):
-                member = other_sets[np.uint64(start + t)]
-                if (scanned[np.uint64(t)] <= bound) & (member != NO_SET) & (parent[np.uint64(max(member, 0))] != root):
-                    root = _join(parent, root, member)
+                near[np.uint64(n_near)] = member
+                n_near += (distance <= bound) & (member != NO_SET) & (parent[np.uint64(max(member, 0))] != root)
+            if not n_near:
+                continue
+            for place in range(n_near):
+                root = _join(parent, root, near[place])
             set_b = _node_set(b, other_nodes, other_starts, other_sets, parent)
+            set_a = set_b if is_same and a == b else set_a
             if _common_set(parent, set_a, set_b) != MIXED:
                 break
 

@@ -1,6 +1,7 @@
 """DBSCAN's core clusters, straight from the tiles. A given eps needs no spanning tree."""
 
 import sys
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -43,7 +44,7 @@ def core_clusters(tiling: Tiling, eps: float, min_samples: int, min_size: int) -
     groups, rims = tasks.keep_fields(linked, 2, "Linking core rows")
     del tallies, answers, linked  # The workers may now free them.
 
-    sizes = tasks.get([tasks.call(_sizes, own) for own in groups], "Measuring groups")
+    sizes = tasks.read(attrgetter("sizes"), groups, "Measuring groups")
     firsts = np.cumsum([0, *map(len, sizes)])
     links = [
         tasks.call(_link_rims, bound, firsts[[tile, *others]], rims[tile], *(rims[other] for other in others))
@@ -99,10 +100,6 @@ def _link_locally(
     of_point = numbered(is_kept).take(roots)
     search, order = build_search(tile.points(rim)) if len(rim) else (None, rim)
     return _Groups(of_point, sizes[is_kept]), _Rim(search, of_point[rim[order]])
-
-
-def _sizes(groups: _Groups) -> np.ndarray:
-    return groups.sizes
 
 
 def _link_rims(bound: float, firsts: np.ndarray, own: _Rim, *others: _Rim) -> np.ndarray:

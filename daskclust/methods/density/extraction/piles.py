@@ -40,7 +40,7 @@ def cores_with_piles(
     members, links = contract(tree, pile_size, piled_rows)
     loose = [tasks.call(_loose, *own, shared) for own in zip(cores, found.placed, members, strict=True)]
     loose = tasks.keep(loose, "Finding piles")
-    piles, piece = np.hstack(tasks.get([tasks.call(_remote_piles, own) for own in loose], "Collecting piles"))
+    piles, piece = np.hstack(tasks.read(_remote_piles, loose, "Collecting piles"))
     reach, labels = np.full(len(links.weight) + 1, -1.0), np.full(len(links.weight) + 1, -1, np.int32)
     if may_stand_alone:  # Piles within eps of each other are one cluster.
         np.maximum.at(reach, piles, eps[piece])

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -65,23 +66,24 @@ def select_exemplars(tiling: Tiling, labels: list[Task[np.ndarray]], eps: np.nda
 
     for round_ in range(ROUNDS):
         checks = tiling.map(_check, [labels, first_ids], tasks.share(exemplars if share < 1 else None), exact_noise)
-        final, wrong, outlines = tasks.keep_fields(checks, 3, "Checking exemplars")
-        mistakes, clusters = zip(*tasks.get(outlines, "Counting mistakes"), strict=True)
-        n_points, n_rows = np.sum(mistakes, axis=0)
+        final, wrong = tasks.keep_fields(checks, 2, "Checking exemplars")
+        n_points, n_rows = np.sum(tasks.read(_points_and_rows, wrong, "Counting mistakes"), axis=0)
         agreement, room = 1 - n_rows / tiling.n_rows, limit - len(ids)
         has_every_cluster = np.bincount(exemplars.labels + 1, minlength=len(eps) + 1)[1:].all()
         if (agreement >= TARGET_AGREEMENT and has_every_cluster) or round_ == ROUNDS - 1 or room < MIN_ROOM * limit:
             break
-        drawn = [tasks.call(_draw, own, room // 2 / n_points, n_rows / n_points) for own in wrong]
-        picked = _by_hash(tasks.get(drawn, "Adding exemplars"))
+        picked = _by_hash(
+            tasks.read(partial(_draw, room // 2 / n_points, n_rows / n_points), wrong, "Adding exemplars")
+        )
         picked = picked.take(np.argsort(picked.hashes / picked.counts, kind="stable")[: room // 2])
         # A new exemplar takes over part of its neighbour's ground, and so must reach as far.
         more, (_, nearest) = picked.as_exemplars(eps), exemplars.nearest(picked.points)
         more = replace(more, reach=np.maximum(more.reach, exemplars.reach[nearest]))
         exemplars, ids = Exemplars.joined([exemplars, more]), np.append(ids, picked.ids)
 
-    parts = tasks.get([tasks.call(_as_exceptions, own) for own in wrong], "Listing exceptions")
+    parts = tasks.read(_as_exceptions, wrong, "Listing exceptions")
     exceptions = Exceptions(*map(np.concatenate, zip(*parts, strict=True)))
+    clusters = tasks.get(tiling.map(_cells, [final]), "Summing up clusters")
     return Selection(exemplars, ids, final, exceptions, float(agreement), cluster_totals(clusters))
 
 
@@ -120,15 +122,22 @@ def _sample(tile: Tile, labels: np.ndarray, first_id: int, share: float) -> _Pic
 
 def _check(
     tile: Tile, labels: np.ndarray, first_id: int, exemplars: Exemplars | None, exact_noise: bool
-) -> tuple[np.ndarray, _Picked, tuple[tuple[int, int], Cells]]:
-    """The final labels; the points that the exemplars get wrong; their number and their rows, and the clusters."""
+) -> tuple[np.ndarray, _Picked]:
+    """The final labels, and the points that the exemplars get wrong."""
     predicted = exemplars.labels_at(*exemplars.nearest_to(tile.search)) if exemplars else labels
     labels = labels if exact_noise else np.where(labels < 0, predicted, labels)
-    wrong = _pick(tile, labels, first_id, np.flatnonzero(predicted != labels))
-    return labels, wrong, ((len(wrong.ids), wrong.counts.sum()), cluster_cells(labels, tile.search.points, tile.counts))
+    return labels, _pick(tile, labels, first_id, np.flatnonzero(predicted != labels))
 
 
-def _draw(wrong: _Picked, share: float, mean_count: float) -> _Picked:
+def _points_and_rows(picked: _Picked) -> tuple[int, int]:
+    return len(picked.ids), picked.counts.sum()
+
+
+def _cells(tile: Tile, labels: np.ndarray) -> Cells:
+    return cluster_cells(labels, tile.search.points, tile.counts)
+
+
+def _draw(share: float, mean_count: float, wrong: _Picked) -> _Picked:
     """A share of the points, and more of those with many copies."""
     return wrong.take(np.flatnonzero(wrong.hashes <= share * 2.0**64 * np.maximum(wrong.counts / mean_count, 1)))
 

@@ -51,7 +51,7 @@ def make_tiles(blocks: Partitions[Block], n_rows: int, tile_size: int) -> Tiling
     pieces = tasks.shuffle(blocks, partial(_sort_into_tiles, cuts, len(regions)), len(regions))
     tiles = [tasks.call(_make_tile, walls, *own) for walls, own in zip(regions, pieces, strict=True)]
     tiles = tasks.keep(tiles, "Building tiles")
-    outlines = tasks.get([tasks.call(_outline, tile) for tile in tiles], "Measuring tiles")
+    outlines = tasks.read(_outline, tiles, "Measuring tiles")
     sizes, boxes, counts = zip(*outlines, strict=True)
     check_total(sum(counts))
     return Tiling(tasks, tiles, np.cumsum([0, *sizes]), np.array(boxes), sum(counts))

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -102,7 +103,7 @@ class Tiling(NamedTuple):
         if len(self.tiles) == 1:
             return [[]]
         queries = tasks.keep(queries, "Finding borders")
-        reaches = tasks.get([tasks.call(Queries.reach, own) for own in queries], "Finding neighbouring tiles")
+        reaches = tasks.read(Queries.reach, queries, "Finding neighbouring tiles")
         received: list[list[Task]] = [[] for _ in queries]
         for other, senders in batches(self.within(np.array(reaches))):
             asked = (queries[sender] for sender in senders)
@@ -133,7 +134,7 @@ class Tiling(NamedTuple):
         return np.concatenate(self.tasks.get(values, "Listing points"))
 
     def hashes(self) -> np.ndarray:
-        return self.gather(self.map(_hashes, []))
+        return np.concatenate(self.tasks.read(attrgetter("hashes"), self.tiles, "Listing points"))
 
     def share(self, labels: np.ndarray) -> list[Task[np.ndarray]]:
         """Each tile's part of labels that are on the driver."""
@@ -166,10 +167,6 @@ def _answers_for(sender: int, *answers: Mapping[int, Arrays]) -> list[Arrays]:
 
 def _total(tile: Tile, rows_of: Callable[[np.ndarray], np.ndarray]) -> int:
     return int(rows_of(tile.counts).sum())
-
-
-def _hashes(tile: Tile) -> np.ndarray:
-    return tile.hashes
 
 
 @kernel

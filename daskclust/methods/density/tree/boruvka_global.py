@@ -64,7 +64,7 @@ def join_fragments(
     outlines = [tasks.call(_outline, *own) for own in zip(fragments, uncertain, starts, strict=False)]
     [round_] = centre.keep([centre.call(_first_round, tiling.gaps(), *outlines)], "Collecting fragments")
     while True:
-        [(count, asks)] = centre.get([centre.call(_plan, round_)], "Joining fragments")
+        [(count, asks)] = centre.read(_plan, [round_], "Joining fragments")
         if count == 1:
             return centre.keep([centre.call(_accepted, round_)], "Finishing the tree")[0]
         involved = np.flatnonzero(asks.any(axis=0) | asks.any(axis=1)).tolist()

@@ -16,7 +16,7 @@ def gather_tree(tree: TiledTree) -> SpanningTree:
     tiling, tasks, n = tree.tiling, tree.tiling.tasks, tree.tiling.n_points
     edges = [np.empty(n - 1, dtype) for dtype in (np.int32, np.int32, np.float64, np.float32)]
     points = [np.empty(n, dtype) for dtype in (np.float64, np.min_scalar_type(tiling.n_rows - n + 1))]
-    filled = _fill(edges, 0, tasks.get([tree.centre.call(_unsquared, tree.joins, 0)], "Collecting the tree")[0])
+    filled = _fill(edges, 0, tasks.read(_unsquared, [tree.joins], "Collecting the tree")[0])
     parts = tiling.map(_export, [tree.fragments, tree.certain, tiling.starts[:-1]])
     for start, (certain, fields) in zip(tiling.starts, tasks.stream(parts, "Collecting the tree"), strict=False):
         filled = _fill(edges, filled, certain)
@@ -33,7 +33,7 @@ def _export(tile: Tile, fragments: Fragments, certain: Edges, first_id: int) -> 
     return _unsquared(certain, int(first_id)), (np.sqrt(fragments.density.core), tile.counts)
 
 
-def _unsquared(edges: Edges, first_id: int) -> Branches:
+def _unsquared(edges: Edges, first_id: int = 0) -> Branches:
     distances = np.sqrt(edges.distance).clip(max=np.finfo(np.float32).max).astype(np.float32)
     return Branches(edges.source + first_id, edges.target + first_id, np.sqrt(edges.weight), distances)
 
