@@ -7,7 +7,7 @@ import numpy as np
 from daskclust.engine.jit import kernel
 
 MAX_UNROLLED = 16
-NARROW_WIDTH, LEAF_SIZE, WIDE_LEAF_SIZE = 3, 24, 64  # Up to that width, and above. Set on the benchmark sets.
+NARROW_WIDTH, LEAF_SIZE, WIDE_LEAF_SIZE = 3, 32, 64  # Up to that width, and above. Set on the benchmark sets.
 WIDTH_SAMPLE = 16  # A node is split across the widest column of about so many of its points.
 STACK_SIZE = 64  # A search stacks about one node a level, and no tree has half as many levels.
 

@@ -56,25 +56,24 @@ def _join(parent: np.ndarray, root: int, member: int) -> int:
 
 @inlined
 def _common_set(parent: np.ndarray, a: int, b: int) -> int:
-    if a == NO_SET or b == NO_SET:
-        return b if a == NO_SET else a
-    return a if a != MIXED and b != MIXED and _find(parent, a) == _find(parent, b) else MIXED
+    root_a, root_b = _find(parent, max(a, 0)), _find(parent, max(b, 0))
+    is_one = (a >= 0) & (b >= 0) & (root_a == root_b)
+    return b if a == NO_SET else a if (b == NO_SET) | is_one else MIXED
 
 
 @inlined
 def _node_set(node: int, nodes: np.ndarray, starts: np.ndarray, sets: np.ndarray, parent: np.ndarray) -> int:
-    """Sets only ever join, so a node needs another look only while it is mixed."""
-    if nodes[node] == MIXED:
-        leaf, common = node - (len(starts) - 2), NO_SET
-        if leaf < 0:
-            common = _common_set(parent, nodes[2 * node + 1], nodes[2 * node + 2])
-        else:
-            for point in range(starts[leaf], starts[leaf + 1]):
-                common = _common_set(parent, common, sets[np.uint64(point)])
-                if common == MIXED:
-                    break
-        nodes[node] = common
-    return nodes[node]
+    """Sets only ever join, so a node needs another look only while it is mixed.
+
+    These helpers have no early exit, since numba would then count references to their arrays in every call.
+    """
+    leaf = node - (len(starts) - 2)
+    place, stop = (2 * node + 1, 2 * node + 3) if leaf < 0 else (starts[max(leaf, 0)], starts[max(leaf, 0) + 1])
+    common, stop = (NO_SET, stop) if nodes[node] == MIXED else (nodes[node], place)
+    while (place < stop) & (common != MIXED):
+        common, place = _common_set(parent, common, nodes[place] if leaf < 0 else sets[place]), place + 1
+    nodes[node] = common
+    return common
 
 
 @kernel
