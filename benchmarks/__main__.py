@@ -10,6 +10,7 @@ SUITES = {
     "wide": "wide.main",
     "wide-scale": "wide.at_scale",
     "many-k": "wide.growth",
+    "interfaces": "interfaces.main",
     "kmeans-speed": "kmeans_speed.main_job",
     "kmeans-hard": "kmeans_hard.main",
     "kmeans-quality": "kmeans_quality.main",

@@ -15,6 +15,14 @@ def floor(source: str, out: str, k: int) -> None:
     pq.write_table(table.append_column("cluster", pa.array(np.zeros(len(table), np.int32))), f"{out}/all.parquet")
 
 
+def plain_copy(source: str, out: str, k: int) -> None:
+    """The same with no dictionaries, and no labels."""
+    import pyarrow.parquet as pq
+
+    os.makedirs(out, exist_ok=True)
+    pq.write_table(pq.read_table(source), f"{out}/all.parquet", use_dictionary=False)
+
+
 def tuned_floor(source: str, out: str, k: int) -> None:
     """The same on all cores, with the writer's settings that daskclust uses."""
     from concurrent.futures import ThreadPoolExecutor
@@ -39,6 +47,22 @@ def scikit_learn(source: str, out: str, k: int, seed: int = 0) -> None:
 
     frame = pd.read_parquet(source)
     frame["cluster"] = KMeans(k, n_init=1, random_state=seed).fit(frame).labels_
+    os.makedirs(out, exist_ok=True)
+    frame.to_parquet(f"{out}/all.parquet")
+
+
+def scikit_learn_on_columns(source: str, out: str, k: int, columns: list[str]) -> None:
+    """Standardise some columns of a real table, and label the rows that have them all."""
+    import pandas as pd
+    from sklearn.cluster import KMeans
+    from sklearn.preprocessing import StandardScaler
+
+    frame = pd.read_parquet(source)
+    complete = frame[columns].dropna()
+    frame["cluster"] = -2
+    frame.loc[complete.index, "cluster"] = KMeans(k, random_state=0).fit_predict(
+        StandardScaler().fit_transform(complete)
+    )
     os.makedirs(out, exist_ok=True)
     frame.to_parquet(f"{out}/all.parquet")
 
