@@ -15,6 +15,7 @@ from daskclust.errors import InputError, RunError
 
 STORAGE_CLIENTS = ("botocore", "aiobotocore", "aiohttp", "gcsfs")  # Their messages say all that there is to say.
 STOP_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+GC_THRESHOLD = 1_000_000  # More new objects than the imports make. They leave no garbage to look for.
 
 
 class Terminated(BaseException):
@@ -26,7 +27,7 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Dask supplies the threads.
     for number in STOP_SIGNALS:
         signal.signal(number, _terminate)
-    gc.set_threshold(200_000)  # Imports make many objects and no garbage.
+    gc.set_threshold(GC_THRESHOLD)
     try:
         daskclust(prog_name="daskclust", standalone_mode=False)
     except click.ClickException as error:

@@ -2,18 +2,20 @@
 
 import logging
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from threading import Event
 from typing import TYPE_CHECKING, Any
 
 import dask
+import dask.threaded
 from dask.callbacks import Callback
 from dask.delayed import Delayed
 from dask.system import CPU_COUNT
 from threadpoolctl import ThreadpoolController
 
+from daskclust.engine.machine import memory_limit
 from daskclust.engine.progress import watcher
 
 if TYPE_CHECKING:
@@ -42,9 +44,7 @@ def active_client(local: bool = False) -> "Client | None":
 
 def driver_memory() -> int:
     """Bytes that this process may use, within any container limit."""
-    from distributed.system import MEMORY_LIMIT
-
-    return min(dask.config.get(MEMORY_SETTING, MEMORY_LIMIT), MEMORY_LIMIT)
+    return min(dask.config.get(MEMORY_SETTING, memory_limit()), memory_limit())
 
 
 def workers_of(client: "Client") -> list[dict[str, Any]]:
@@ -69,7 +69,7 @@ def compute(result: Delayed, title: str, steps: Sequence[Delayed], local: bool) 
     log.info(title)
     if (client := active_client(local)) is None:
         with _thread_pools().limit(limits=1), _progress_of_threads(title, steps):
-            return dask.compute(result, scheduler="threads" if local else None, **AS_BUILT)[0]
+            return dask.compute(result, scheduler=_threads_if_meant(local), **AS_BUILT)[0]
     if (watch := watcher.get()) is None:
         return client.compute(result, **AS_BUILT).result()
 
@@ -98,6 +98,12 @@ def keep(tasks: Sequence[Delayed], title: str, local: bool) -> list[Any]:
         return gather(tasks, title, local)
     log.info(title)
     return list(client.persist(list(tasks), **AS_BUILT))
+
+
+def _threads_if_meant(local: bool) -> Callable[..., Any] | None:
+    """None leaves the choice to Dask, which imports `distributed` to make it, even when given the name "threads"."""
+    default = None if "distributed" in sys.modules else "threads"
+    return dask.threaded.get if local or (dask.config.get("scheduler", None) or default) == "threads" else None
 
 
 def _progress_of_threads(title: str, steps: Sequence[Delayed]) -> AbstractContextManager[object]:

@@ -14,6 +14,7 @@ from daskclust.errors import InputError
 from daskclust.explain.distributions import MIN_ROWS
 from daskclust.explain.totals import Total, add_up, check_totals, merge_totals
 from daskclust.io import arrow_types
+from daskclust.io.arrays import to_arrow
 from daskclust.io.arrow_types import plain_type
 from daskclust.io.geometry_columns import with_marks_of
 from daskclust.io.source import INDEX, Source
@@ -35,7 +36,7 @@ class Sample(NamedTuple):
     hashes: np.ndarray
 
     def take(self, index: np.ndarray) -> "Sample":
-        return Sample(self.table.take(index), self.labels[index], self.hashes[index])
+        return Sample(self.table.take(to_arrow(index)), self.labels[index], self.hashes[index])
 
     def by_label(self) -> "Sample":
         """Sorted by label and then by hash, so that the first rows of a label are a sample of it too."""
@@ -148,7 +149,9 @@ class Tallier:
         slots = sample.labels - UNPLACED
         is_kept = np.zeros(len(slots), bool)
         is_kept[self._lowest(slots, np.bincount(slots), sample.hashes)] = True
-        rows = sample.table.filter(is_kept).combine_chunks()  # `take` would first copy all the samples into one.
+        rows = sample.table.filter(
+            to_arrow(is_kept)
+        ).combine_chunks()  # `take` would first copy all the samples into one.
         return replace(merged, sample=Sample(rows, sample.labels[is_kept], sample.hashes[is_kept]))
 
     def _lowest(self, slots: np.ndarray, counts: np.ndarray, hashes: np.ndarray) -> np.ndarray:
@@ -169,12 +172,12 @@ class Tallier:
         is_cut = kind in (pa.string(), pa.large_string()) and name not in self.labeller.pipeline.columns
         pieces, limit = [], MAX_PROSE if name == self.text_column else MAX_TEXT
         for start, chunk in count_from(column.chunks, 0):
-            own = rows[slice(*np.searchsorted(rows, [start, start + len(chunk)]))] - start
+            own = to_arrow(rows[slice(*np.searchsorted(rows, [start, start + len(chunk)]))] - start)
             if pa.types.is_dictionary(chunk.type):  # Its values are cut before they are repeated.
                 used = pc.dictionary_encode(chunk.indices.take(own))
                 values, places = chunk.dictionary.cast(kind).take(used.dictionary), used.indices
             else:
-                values, places = chunk.cast(kind).take(own), np.arange(len(own))
+                values, places = chunk.cast(kind).take(own), to_arrow(np.arange(len(own)))
             pieces.append((pc.utf8_slice_codeunits(values, 0, limit) if is_cut else values).take(places))
         return pa.chunked_array(pieces, kind)
 

@@ -11,6 +11,7 @@ from pyarrow import types
 
 from daskclust.engine.jit import kernel
 from daskclust.errors import InputError
+from daskclust.io.arrays import to_numpy
 from daskclust.io.arrow_types import can_be_number, is_list, item_type, plain_type, storage_of
 
 Origin = int | float
@@ -108,7 +109,7 @@ def relative(values: pa.ChunkedArray, origin: Origin) -> np.ndarray:
             return pc.subtract(wide, pa.scalar(Decimal(whole))).cast(pa.float64()).to_numpy() - (origin - whole)
         return values.cast(pa.float64()).to_numpy() - origin
     if abs(whole) < EXACT_INTEGERS or values.type.bit_width < 64:
-        return values.cast(pa.float64(), safe=False).to_numpy() - origin
+        return to_numpy(values.cast(pa.float64(), safe=False)) - origin
     integers = values.fill_null(0).to_numpy()
     numbers = ((integers >> 32) - float(whole >> 32)) * 2**32 + ((integers % 2**32) - float(whole % 2**32))
     return np.where(values.is_null(), np.nan, numbers) if values.null_count else numbers
@@ -145,7 +146,7 @@ def as_matrix(column: pa.ChunkedArray, numbers: np.ndarray, name: str, width: in
 
 def _to_numpy(values: pa.ChunkedArray) -> np.ndarray:
     """With half precision as single. NumPy's own conversion is several times slower than a table."""
-    numbers = values.to_numpy()
+    numbers = to_numpy(values)
     return _look_up(HALVES, numbers.view(np.uint16)) if numbers.dtype == np.float16 else numbers
 
 

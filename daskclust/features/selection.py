@@ -14,6 +14,7 @@ from daskclust.features.column_stats import ColumnStats, column_stats
 from daskclust.features.point_columns import GEOMETRY, find_points, geometries, is_one_geometry, why_not_places
 from daskclust.features.roles import CALENDAR, CODE, non_quantities
 from daskclust.io import arrow_types
+from daskclust.io.arrays import to_numpy
 from daskclust.io.source import Source, is_result
 from daskclust.options import Columns
 
@@ -219,7 +220,7 @@ def _never_repeating(source: Source, columns: Sequence[str]) -> set[str]:
 
 
 def _sample_values(table: pa.Table) -> list[Block]:
-    values = [column.drop_null().cast(pa.int64(), safe=False).to_numpy() for column in table.columns]
+    values = [to_numpy(column.drop_null().cast(pa.int64(), safe=False)) for column in table.columns]
     return [distinct_rows(Block(column[:, None], np.ones(len(column))), ID_SAMPLE) for column in values]
 
 

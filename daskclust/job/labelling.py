@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from daskclust.explain.tally import Tallier, Tally
+from daskclust.io.arrays import to_arrow
 from daskclust.io.parquet.source import Chunk
 from daskclust.model.levels import MAIN
 from daskclust.model.names import name_column, name_rows
@@ -23,7 +24,7 @@ class Labelling:
     def label(self, chunk: Chunk) -> tuple[dict[str, pa.Array], dict[str, Tally]]:
         located = self.talliers[MAIN].labeller.locate(chunk.table)
         predictions = {level: tallier.labeller.label(*located) for level, tallier in self.talliers.items()}
-        added = {self.columns[level]: pa.array(own.labels) for level, own in predictions.items()}
+        added = {self.columns[level]: to_arrow(own.labels) for level, own in predictions.items()}
         if self.names is not None:
             added[name_column(self.columns[MAIN])] = name_rows(self.names, predictions[MAIN].labels)
         if self.distance_column:

@@ -21,6 +21,17 @@ def test_a_fit_imports_no_scikit_learn(data, tmp_path):
     assert "sklearn" not in result.stderr
 
 
+def test_a_table_of_numbers_needs_neither_pandas_nor_distributed(tmp_path):
+    (data := tmp_path / "data").mkdir()
+    for number in range(2):
+        as_frame(blobs()[0]).to_parquet(data / f"{number}.parquet")
+    for command in (["fit", data, "--out", tmp_path / "a"], ["predict", tmp_path / "a", data, "--out", tmp_path / "b"]):
+        result = shell(*command, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
+        imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
+        assert result.returncode == 0
+        assert {"pyarrow", "pandas", "distributed"} & imported == {"pyarrow"}
+
+
 def test_the_demo_finds_its_segments_and_inspect_shows_them(tmp_path):
     demo = shell("demo", cwd=tmp_path)
     assert "5 clusters in 300,000 rows" in demo.stdout

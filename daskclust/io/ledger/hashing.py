@@ -7,6 +7,7 @@ from pyarrow import types
 
 from daskclust.engine.blocks import row_hashes
 from daskclust.engine.jit import kernel
+from daskclust.io.arrays import ZERO, to_numpy
 
 FNV_OFFSET, FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)  # Of the 64-bit FNV-1a hash.
 MISSING = np.float64(np.nan).view(np.uint64)  # Null and NaN are one, since pandas rewrites one as the other.
@@ -28,13 +29,13 @@ def _words(array: pa.Array) -> np.ndarray:
     if array.null_count == len(array):
         return np.full(len(array), MISSING)
     words = _present_words(array)
-    return np.where(array.is_null(), MISSING, words) if array.null_count else words
+    return np.where(to_numpy(array.is_null()), MISSING, words) if array.null_count else words
 
 
 def _present_words(array: pa.Array) -> np.ndarray:
     kind = array.type
     if types.is_dictionary(kind):
-        return _words(array.dictionary)[array.indices.fill_null(0).to_numpy()]
+        return _words(array.dictionary)[to_numpy(array.indices.cast(pa.int64()).fill_null(ZERO))]
     if types.is_struct(kind):
         return _combined(list(map(_words, array.flatten())))
     if types.is_map(kind):
@@ -42,12 +43,12 @@ def _present_words(array: pa.Array) -> np.ndarray:
     if types.is_nested(kind):
         return _list_words(array)
     if types.is_floating(kind):
-        numbers = array.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        numbers = to_numpy(array.cast(pa.float64()))
         return np.where(np.isnan(numbers), MISSING, numbers.view(np.uint64))
     if types.is_temporal(kind):
         array = array.view(pa.int32() if kind.bit_width == 32 else pa.int64())
     if types.is_integer(array.type) or types.is_boolean(kind):
-        integers = array.cast(pa.int64(), safe=False).fill_null(0).to_numpy()
+        integers = to_numpy(array.cast(pa.int64(), safe=False).fill_null(ZERO))
         is_exact = (integers > -(2**53)) & (integers < 2**53)
         return np.where(is_exact, integers.astype(np.float64).view(np.uint64), integers.view(np.uint64))
     texts = (array.cast(pa.large_string()) if types.is_decimal(kind) else array).cast(pa.large_binary())
