@@ -139,7 +139,7 @@ def _numbers(table: pa.Table, name: str, unit: str | None) -> tuple[frozenset[in
 
 
 def _finite(matrix: np.ndarray) -> np.ndarray:
-    return np.isfinite(matrix).all(axis=1)
+    return np.isfinite(matrix[:, 0]) if matrix.shape[1] == 1 else np.isfinite(matrix).all(axis=1)
 
 
 def _measure(
@@ -155,7 +155,8 @@ def _measure(
         present = _finite(matrix)
         if not present.any():
             return ColumnStats(n_rows, 0, 0.0, widths, 0, *np.zeros((4, 1)))
-        return _measure(n_rows, widths, origin, matrix[present], None if weights is None else weights[present])
+        weights = None if weights is None else weights[present]
+        return _measure(n_rows, widths, origin, matrix.compress(present, axis=0), weights)
     weight = float(len(matrix) if weights is None else weights.sum())
     with np.errstate(over="ignore", invalid="ignore"):
         mean = matrix.mean(axis=0, dtype=np.float64) if weights is None else weights @ matrix / weight

@@ -171,12 +171,13 @@ class FeaturePipeline:
                     is_placed[~is_placed] = _mark_gaps(rows, np.flatnonzero(~is_placed))
             else:
                 rows, is_placed = self._with_categories(table, rows)
-        return Encoded(rows if is_placed.all() else rows[is_placed], is_placed)
+        return Encoded(rows if is_placed.all() else rows.compress(is_placed, axis=0), is_placed)
 
     def block(self, table: pa.Table) -> Block:
         """The rows that count in a fit: those that can be placed, and weigh something."""
         rows, is_placed = self.encode(table)
-        return Block(rows, weights_of(table)[is_placed]).counted()
+        weights = weights_of(table)
+        return Block(rows, weights if len(rows) == len(table) else weights[is_placed]).counted()
 
     def blocks(self, source: Source) -> Partitions[Block]:
         return source.tables(self.columns, packed=self.is_plain).map(self.block)

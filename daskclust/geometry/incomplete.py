@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from daskclust.engine.blocks import Block
+from daskclust.engine.jit import kernel
+from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.geometry.centre_index import NONE, CentreIndex, Shortlists
 from daskclust.geometry.division import divide_or_zero
 from daskclust.geometry.nearest import PRODUCT_CELLS, Nearest, assign_rows, squared_distances
@@ -16,12 +18,29 @@ def has_gaps(rows: np.ndarray) -> bool:
     return bool(np.isnan(rows.min(initial=0)))
 
 
+def incomplete_rows(rows: np.ndarray) -> np.ndarray:
+    """The numbers of the rows that have a gap."""
+    return _incomplete_rows(np.ascontiguousarray(rows)) if has_gaps(rows) else np.empty(0, np.int64)
+
+
+@kernel
+def _incomplete_rows(rows: np.ndarray) -> np.ndarray:
+    """NumPy is slow to reduce along short rows."""
+    numbers, count = np.empty(len(rows), np.int64), 0
+    for i in range(len(rows)):
+        has_gap = False
+        for j in range(rows.shape[1]):
+            has_gap |= np.isnan(rows[i, j])
+        numbers[count] = i
+        count += has_gap
+    return numbers[:count]
+
+
 def assign_with_gaps(rows: np.ndarray, centres: np.ndarray) -> Nearest:
     """`assign_rows` for any rows. One with a gap is said to be as near its second centre, so no pass skips it."""
-    if not has_gaps(rows):
-        return assign_rows(rows, centres)
-    found = assign_rows(np.nan_to_num(rows), centres)
-    for part, labels, dist_sq in _assign_incomplete(rows, centres):
+    found = assign_rows(rows, centres)
+    incomplete = np.flatnonzero(~np.isfinite(found.closest_dist_sq))
+    for part, labels, dist_sq in _assign_incomplete(rows, incomplete, centres):
         found.labels[part] = labels
         found.closest_dist_sq[part] = found.second_dist_sq[part] = dist_sq
     return found
@@ -29,18 +48,21 @@ def assign_with_gaps(rows: np.ndarray, centres: np.ndarray) -> Nearest:
 
 def shortlists_with_gaps(rows: np.ndarray, index: CentreIndex, length: int = 1, slack: float = 0) -> Shortlists:
     """The index's shortlists for any rows. That of a row with a gap holds its nearest centre alone."""
-    if not has_gaps(rows):
-        return index.shortlists(rows, length, slack)
-    found = index.shortlists(np.nan_to_num(rows), length, slack)
-    for part, labels, dist_sq in _assign_incomplete(rows, index.centres):
+    incomplete = incomplete_rows(rows)
+    found = index.shortlists(_with_gaps_as(0, rows, incomplete), length, slack)
+    for part, labels, dist_sq in _assign_incomplete(rows, incomplete, index.centres):
         found.centres[part], found.dist_sq[part] = NONE, np.inf
         found.centres[part, 0], found.dist_sq[part, 0] = labels, dist_sq
     return found
 
 
-def _assign_incomplete(rows: np.ndarray, centres: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
-    """The numbers of some rows with gaps, their nearest centres, and their squared distances."""
-    incomplete, order = np.flatnonzero(np.isnan(rows).any(axis=1)), np.lexsort(centres.T[::-1])
+def _assign_incomplete(
+    rows: np.ndarray, incomplete: np.ndarray, centres: np.ndarray
+) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
+    """The numbers of some of the `incomplete` rows, their nearest centres, and their squared distances."""
+    if not len(incomplete):
+        return
+    order = np.lexsort(centres.T[::-1])
     ordered = np.asfortranarray(centres[order], float)
     for part in np.array_split(incomplete, min(len(incomplete) * len(centres) // PRODUCT_CELLS + 1, len(incomplete))):
         distances = squared_distances(rows[part], ordered)
@@ -49,16 +71,39 @@ def _assign_incomplete(rows: np.ndarray, centres: np.ndarray) -> Iterator[tuple[
 
 def filled(rows: np.ndarray, centres: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """With each gap taking its own centre's value, where it adds no error (k-POD: Chi, Chi and Baraniuk)."""
-    return np.where(np.isnan(rows), centres.astype(rows.dtype)[labels], rows) if has_gaps(rows) else rows
+    incomplete = incomplete_rows(rows)
+    return _with_gaps_as(centres[labels[incomplete]], rows, incomplete)
+
+
+def pool_with_gaps(keys: np.ndarray, block: Block, centres: np.ndarray, found: Nearest) -> Cells:
+    """Pool the `filled` rows, given what `assign_with_gaps` found. Only those that may have a gap are copied."""
+    doubtful = np.flatnonzero(found.closest_dist_sq == found.second_dist_sq)
+    if not len(doubtful):
+        return pool(keys, *block)
+    rows, weights = block.take(doubtful)
+    others, spare_key = keys.copy(), keys.max() + 1
+    others[doubtful] = spare_key
+    complete = pool(others, *block)
+    mended = pool(keys[doubtful], filled(rows, centres, found.labels[doubtful]), weights)
+    return merge([complete.take(complete.keys != spare_key), mended])
 
 
 def filled_from_donors(block: Block, donors: np.ndarray) -> Block:
     """With each gap taking the nearest donor's value. The column's mean would put rows where no cluster is."""
-    if not has_gaps(block.rows):
+    incomplete = incomplete_rows(block.rows)
+    if not len(incomplete):
         return block
-    rows, incomplete = block.rows.copy(), np.isnan(block.rows).any(axis=1)
-    rows[incomplete] = filled(rows[incomplete], donors, assign_with_gaps(rows[incomplete], donors).labels)
-    return Block(rows, block.weights)
+    labels = assign_with_gaps(block.rows[incomplete], donors).labels
+    return Block(_with_gaps_as(donors[labels], block.rows, incomplete), block.weights)
+
+
+def _with_gaps_as(values: np.ndarray | float, rows: np.ndarray, incomplete: np.ndarray) -> np.ndarray:
+    """`values` is one number, or a row for each of the `incomplete` rows."""
+    if not len(incomplete):
+        return rows
+    whole, own = rows.copy(), rows[incomplete]
+    whole[incomplete] = np.where(np.isnan(own), values, own)
+    return whole
 
 
 def choose_donors(sample: Block, count: int, earlier: np.ndarray | None = None) -> np.ndarray:

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.engine.jit import kernel, summing_kernel
+from daskclust.engine.jit import inlined, kernel, summing_kernel
 
-TILE = 128  # Rows that go through the vector units together. This and the next two were set on the benchmarks.
+TILE = 128  # Rows that go through the vector units together. This and the next three were set on the benchmarks.
+MIN_TO_SKIP = 64  # Among fewer centres, finding those that a tile can skip costs more than it saves.
 WIDE = 20  # From this many columns a matrix product is faster.
 PRODUCT_CELLS = 1 << 17  # Scores held at once, to stay in cache.
 TERM_ERROR = 2.4e-7  # Allowed for each term of a single-precision product: about twice that type's epsilon.
@@ -40,7 +41,10 @@ class _Shortlist(NamedTuple):
 
 
 def nearest(rows: np.ndarray, centres: np.ndarray) -> Nearest:
-    """For rows of shape (n_rows, n_columns) and centres of shape (k, n_columns), three arrays of shape (n_rows,)."""
+    """For rows of shape (n_rows, n_columns) and centres of shape (k, n_columns), three arrays of shape (n_rows,).
+
+    A row with a NaN gets no finite distance, and does not disturb the others.
+    """
     rows, centres = np.ascontiguousarray(rows), np.ascontiguousarray(centres, rows.dtype)
     found = Nearest(np.empty(len(rows), np.int64), np.empty(len(rows), rows.dtype), np.empty(len(rows), rows.dtype))
     if rows.shape[1] < WIDE:
@@ -114,47 +118,76 @@ def _all_pairs(points: np.ndarray, columns: np.ndarray, distances: np.ndarray) -
 
 @kernel
 def _nearest_by_tiles(rows: np.ndarray, columns: np.ndarray, found: Nearest) -> None:
-    """Centres too far from a tile's bounding box are skipped: most of them, when rows come in grid order."""
+    """The loops run over whole tiles, as a fixed length compiles best. A short tile's spare places are ignored."""
     (width, k), (labels, closest_dist_sq, second_dist_sq) = columns.shape, found
-    tile, sums = np.empty((width, TILE), rows.dtype), np.empty(TILE, rows.dtype)
-    near, far = np.empty(k, rows.dtype), np.empty(k, rows.dtype)  # From each centre to the box, at least and at most.
+    tile, sums = np.zeros((width, TILE), rows.dtype), np.empty(TILE, rows.dtype)
+    label, best, runner_up = np.empty(TILE, np.int64), np.empty(TILE, rows.dtype), np.empty(TILE, rows.dtype)
+    near, far, reach = np.zeros(k, rows.dtype), np.empty(k, rows.dtype), np.inf
     for start in range(0, len(rows), TILE):
-        size = min(TILE, len(rows) - start)
-        label, best, runner_up = labels[start:], closest_dist_sq[start:], second_dist_sq[start:]
-        for c in range(k):
-            near[c] = far[c] = 0
+        source = rows[start : start + TILE]
         for j in range(width):
-            line, centre, source = tile[j], columns[j], rows[start:, j]
-            low = high = source[0]
-            for t in range(size):
-                line[t] = source[t]
-                low, high = min(low, source[t]), max(high, source[t])
-            for c in range(k):
-                gap = centre[c] - min(max(centre[c], low), high)
-                span = max(centre[c] - low, high - centre[c])
-                near[c] += gap * gap
-                far[c] += span * span
-        closest = reach = np.inf
-        for c in range(k):
-            closest, reach = min(closest, far[c]), min(reach, max(closest, far[c]))
-
-        for t in range(size):
+            for t in range(len(source)):
+                tile[j, t] = source[t, j]
+        if k >= MIN_TO_SKIP:
+            reach = _bound_by_box(tile, len(source), columns, near, far)
+        for t in range(TILE):
             label[t], best[t], runner_up[t] = 0, np.inf, np.inf
         for c in range(k):
             if near[c] > reach:
                 continue
-            line, value = tile[0], columns[0, c]
-            for t in range(size):
-                sums[t] = (line[t] - value) * (line[t] - value)
-            for j in range(1, width):
-                line, value = tile[j], columns[j, c]
-                for t in range(size):
-                    sums[t] += (line[t] - value) * (line[t] - value)
-            for t in range(size):
+            _measure_tile(tile, columns, c, sums)
+            for t in range(TILE):
                 distance, held = sums[t], best[t]
                 runner_up[t] = min(runner_up[t], max(distance, held))
-                label[t] += (c - label[t]) * (distance < held)  # A choice without a branch.
+                label[t] = c if distance < held else label[t]
                 best[t] = min(distance, held)
+        for t in range(len(source)):
+            i = np.uint64(start + t)  # Spares numba's check for negative indexes.
+            labels[i], closest_dist_sq[i], second_dist_sq[i] = label[t], best[t], runner_up[t]
+
+
+@inlined
+def _bound_by_box(tile: np.ndarray, size: int, columns: np.ndarray, near: np.ndarray, far: np.ndarray) -> float:
+    """Fill in each centre's least and greatest squared distance to the tile's bounding box.
+
+    Gives the distance within which every row has two centres. In grid order, most centres lie beyond it.
+    """
+    width, k = columns.shape
+    for c in range(k):
+        near[c] = far[c] = 0
+    for j in range(width):
+        low = high = tile[j, 0]
+        for t in range(size):
+            value = tile[j, t]
+            low = value if value < low or np.isnan(low) else low
+            high = value if value > high or np.isnan(high) else high
+        for c in range(k):
+            centre = columns[j, c]
+            gap, span = centre - min(max(centre, low), high), max(centre - low, high - centre)
+            near[c] += gap * gap
+            far[c] += span * span
+    closest = reach = np.inf
+    for c in range(k):
+        closest, reach = min(closest, far[c]), min(reach, max(closest, far[c]))
+    return reach
+
+
+@inlined
+def _measure_tile(tile: np.ndarray, columns: np.ndarray, c: int, sums: np.ndarray) -> None:
+    """Fill in the squared distances to centre `c`. Four columns at a time, so that the sums stay in registers."""
+    width = len(tile)
+    for t in range(TILE):
+        sums[t] = 0
+    for group in range(width // 4):
+        j = 4 * group
+        first, second, third, fourth = columns[j, c], columns[j + 1, c], columns[j + 2, c], columns[j + 3, c]
+        for t in range(TILE):
+            total = sums[t] + (tile[j, t] - first) ** 2 + (tile[j + 1, t] - second) ** 2
+            sums[t] = total + (tile[j + 2, t] - third) ** 2 + (tile[j + 3, t] - fourth) ** 2
+    for j in range(width - width % 4, width):
+        value = columns[j, c]
+        for t in range(TILE):
+            sums[t] += (tile[j, t] - value) ** 2
 
 
 @kernel
@@ -187,6 +220,9 @@ def _confirm(rows: np.ndarray, centres: np.ndarray, product: _Product, shortlist
         row_norm_sq = np.float32(0)
         for j in range(width):
             row_norm_sq += scaled[i, j] * scaled[i, j]
+        if np.isnan(row_norm_sq):
+            labels[i], closest_dist_sq[i], second_dist_sq[i] = 0, np.inf, np.inf
+            continue
         one, other = min(best_centres[i], second_centres[i]), max(best_centres[i], second_centres[i])
         reach = second_scores[i] + 2 * error * (row_norm_sq + max(norms_sq[one], norms_sq[other]))
         is_clear = third_scores[i] > reach

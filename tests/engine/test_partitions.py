@@ -52,3 +52,20 @@ def test_the_watcher_hears_of_every_partition(client):
     assert Partitions([[1], [2], [3]]).reduce(total, "Adding") == 6
     watcher.reset(token)
     assert heard == [("Adding", done, 3) for done in range(4)]
+
+
+def test_held_chunks_are_spread_over_the_threads_in_order():
+    spread = Partitions([[[1], [2], [3]], [], [[4]]], local=True).cache(0, "").spread()
+    assert (len(spread), spread.reduce(total, "")) == (4, [1, 2, 3, 4])
+
+
+def test_a_scheduler_that_the_user_set_is_used():
+    calls = []
+
+    def get(graph, keys, **options):
+        calls.append(keys)
+        return dask.get(graph, keys)
+
+    with dask.config.set(scheduler=get):
+        assert Partitions([[1], [2]]).reduce(total, "") == 3
+    assert len(calls) == 1

@@ -3,7 +3,9 @@ import numpy as np
 import pytest
 
 from daskclust import GridKMeans, InputError, metrics
-from daskclust.geometry.incomplete import assign_with_gaps
+from daskclust.engine.blocks import Block
+from daskclust.geometry.cells import pool
+from daskclust.geometry.incomplete import assign_with_gaps, incomplete_rows, pool_with_gaps
 from tests.support import as_frame, blobs, fit_frame
 
 
@@ -71,3 +73,16 @@ def test_a_batch_that_lacks_a_column_moves_no_cluster(k):
     model = GridKMeans(k, missing="ignore").fit(rows)
     before = model.cluster_centers_
     assert model.partial_fit(batch).cluster_centers_ == pytest.approx(before, abs=0.5)
+
+
+@pytest.mark.parametrize(("width", "k"), [(2, 1), (2, 300), (5, 7), (40, 7)])
+@pytest.mark.parametrize("share", [0, 0.01, 0.9])
+def test_pooling_equals_that_of_the_filled_rows(width, k, share):
+    rng = np.random.default_rng(width)
+    rows, centres = rng.integers(20, size=(700, width)), rng.integers(20, size=(k, width)) * 1.0
+    rows, weights = with_gaps(rows[np.lexsort(rows.T)], share), rng.random(700)  # In order, so that tiles skip centres.
+    assert np.array_equal(incomplete_rows(rows), np.flatnonzero(np.isnan(rows).any(axis=1)))
+    found = assign_with_gaps(rows, centres)
+    assert np.array_equal(found.closest_dist_sq, np.nansum((rows[:, None] - centres) ** 2, axis=2).min(axis=1))
+    expected = pool(found.labels, np.where(np.isnan(rows), centres[found.labels], rows), weights)
+    assert all(map(np.allclose, pool_with_gaps(found.labels, Block(rows, weights), centres, found), expected))

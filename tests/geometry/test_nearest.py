@@ -9,7 +9,7 @@ def brute_force(rows, centres):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize(("width", "k"), [(1, 1), (1, 5), (2, 300), (8, 32), (40, 1), (40, 70)])
+@pytest.mark.parametrize(("width", "k"), [(1, 1), (1, 5), (2, 300), (5, 100), (8, 32), (19, 9), (40, 1), (40, 70)])
 def test_nearest_equals_brute_force_with_ties_and_duplicates(width, k, dtype):
     rng = np.random.default_rng(width * k)
     rows, centres = (rng.integers(-6, 7, (n, width)).astype(dtype) for n in (777, k))

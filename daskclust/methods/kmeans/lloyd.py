@@ -10,7 +10,7 @@ from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.quantiles import column_quantiles
 from daskclust.geometry.cells import Cells, concatenate, merge, pool
-from daskclust.geometry.incomplete import assign_with_gaps, filled
+from daskclust.geometry.incomplete import assign_with_gaps, pool_with_gaps
 from daskclust.geometry.nearest import nearest, to_unit_length
 from daskclust.geometry.seeding import farthest_first
 from daskclust.methods.kmeans.predictor import NearestCentre
@@ -174,9 +174,9 @@ def without_passes(cells: Cells, centres: np.ndarray, outlier_fraction: float, c
 
 
 def _totals(block: Block, centres: np.ndarray, cutoff: float) -> Cells:
-    labels, distances, _ = assign_with_gaps(block.rows, centres)
+    labels, distances, _ = found = assign_with_gaps(block.rows, centres)
     keys = labels if cutoff == np.inf else np.where(distances > cutoff, labels + len(centres), labels)
-    return pool(keys, filled(block.rows, centres, labels), block.weights)
+    return pool_with_gaps(keys, block, centres, found)
 
 
 def _distances(block: Block, predictor: NearestCentre) -> Block:
