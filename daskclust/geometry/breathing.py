@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daskclust.engine.jit import kernel, summing_kernel
 from daskclust.geometry.cells import Cells, group_sums
 from daskclust.geometry.nearest import nearest, squared_distances
 from daskclust.geometry.seeding import select
@@ -38,14 +39,17 @@ def assign(cells: Cells, centres: np.ndarray) -> Solution:
 def lloyd(cells: Cells, centres: np.ndarray, max_iter: int = MAX_LLOYD_STEPS) -> Solution:
     """Weighted k-means on the cells. A centre that loses all its cells moves to the costliest cell."""
     solution, k = assign(cells, centres), len(centres)
+    cost = solution.cost
     for _ in range(max_iter):
         weights = np.bincount(solution.labels, cells.weights, k)
         empty = weights == 0
-        centres = group_sums(solution.labels, k, cells.weights, cells.means) / np.where(empty, 1, weights)[:, None]
-        if empty.any():
-            centres[empty] = cells.means[np.resize(np.argsort(-solution.costs, kind="stable"), empty.sum())]
-        before, solution = solution.cost, assign(cells, centres)
-        if before - solution.cost <= MIN_GAIN * solution.cost and not empty.any():
+        n_empty = np.count_nonzero(empty)
+        centres = group_sums(solution.labels, k, cells.weights, cells.means) / (weights + empty)[:, None]
+        if n_empty:
+            centres[empty] = cells.means[np.resize(np.argsort(-solution.costs, kind="stable"), n_empty)]
+        solution = assign(cells, centres)
+        before, cost = cost, solution.cost
+        if before - cost <= MIN_GAIN * cost and not n_empty:
             break
     return solution
 
@@ -82,46 +86,92 @@ def solve(cells: Cells, k: int) -> Solution:
 
 def grow(cells: Cells, solution: Solution, count: int) -> np.ndarray:
     """Add a centre in each of the `count` costliest clusters: on its costliest cell, or by halving it."""
-    centres, added = solution.centres.copy(), []
+    centres, means = np.array(solution.centres, float, order="C"), np.ascontiguousarray(cells.means, float)
     cluster_costs = np.bincount(solution.labels, solution.costs, len(centres))
-    for cluster in np.argsort(-cluster_costs, kind="stable")[:count]:
-        members = np.flatnonzero(solution.labels == cluster)
+    costliest = np.argsort(-cluster_costs, kind="stable")[:count]
+    added = np.empty((len(costliest), centres.shape[1]))
+    for cluster, new in zip(costliest.tolist(), added, strict=True):
         if not cluster_costs[cluster]:
-            added.append(cells.means[solution.costs.argmax()])
+            new[:] = means[solution.costs.argmax()]
             continue
-        offsets, weights = cells.means[members] - centres[cluster], cells.weights[members]
-        costliest = offsets[solution.costs[members].argmax()]
-        half = HALF_NORMAL_MEAN * _principal_deviation(offsets, weights, costliest)
-        jump_gain = weights @ np.maximum(2 * offsets @ costliest - costliest @ costliest, 0)
-        if jump_gain > weights @ (2 * np.abs(offsets @ half) - half @ half):
-            added.append(centres[cluster] + costliest)
-        else:
-            added.append(centres[cluster] + half)
-            centres[cluster] -= half
-    return np.vstack([centres, added])
+        (members,) = (solution.labels == cluster).nonzero()
+        offsets = means.take(members, axis=0) - centres[cluster]
+        _add_centre(offsets, cells.weights[members], solution.costs[members].argmax(), centres[cluster], new)
+    return np.concatenate([centres, added])
 
 
 def shrink(solution: Solution, count: int) -> np.ndarray:
     """Remove the `count` centres that would be missed least, sparing each one's nearest neighbour."""
     centres = solution.centres
-    removed: list[int] = []
+    # Each removal spares one centre at most, so no later one is ever reached.
+    order = np.argsort(np.bincount(solution.labels, solution.margins, len(centres)), kind="stable")[: 2 * count]
+    distances = squared_distances(centres[order], centres)
+    distances[np.arange(len(order)), order] = np.inf
+    is_kept, n_removed = np.ones(len(centres), bool), 0
     spared: set[int] = set()
-    for cluster in np.argsort(np.bincount(solution.labels, solution.margins, len(centres)), kind="stable"):
-        if cluster not in spared:
-            removed.append(cluster)
-            distances = squared_distances(centres, centres[cluster, None])[:, 0]
-            distances[cluster] = np.inf
-            spared.add(int(distances.argmin()))
-            if len(removed) == count:
-                break
-    return np.delete(centres, removed, axis=0)
+    for cluster, neighbour in zip(order.tolist(), distances.argmin(axis=1).tolist(), strict=True):
+        if cluster not in spared and n_removed < count:
+            is_kept[cluster], n_removed = False, n_removed + 1
+            spared.add(neighbour)
+    return centres[is_kept]
 
 
+@summing_kernel
+def _add_centre(offsets: np.ndarray, weights: np.ndarray, costliest: int, centre: np.ndarray, new: np.ndarray) -> None:
+    """Put `new` on the costliest cell, or it and `centre` on the two halves of the cluster, whichever gains more."""
+    jump, half = offsets[costliest], _principal_deviation(offsets, weights, offsets[costliest])
+    for j in range(len(half)):
+        half[j] *= HALF_NORMAL_MEAN
+    jump_sq, half_sq, jump_gain, half_gain = _dot(jump, jump), _dot(half, half), 0.0, 0.0
+    for i in range(len(offsets)):
+        jump_gain += weights[i] * max(2 * _dot(offsets[i], jump) - jump_sq, 0.0)
+        half_gain += weights[i] * (2 * abs(_dot(offsets[i], half)) - half_sq)
+    for j in range(len(centre)):
+        if jump_gain > half_gain:
+            new[j] = centre[j] + jump[j]
+        else:
+            new[j], centre[j] = centre[j] + half[j], centre[j] - half[j]
+
+
+@summing_kernel
 def _principal_deviation(offsets: np.ndarray, weights: np.ndarray, guess: np.ndarray) -> np.ndarray:
     """One standard deviation along the leading axis, found by power iteration."""
-    size = np.abs(offsets).max()
-    offsets, axis, shares = offsets / size, guess / size, weights / weights.sum()
+    axis, pulled, total = guess.copy(), np.empty(len(guess)), 0.0
+    for weight in weights:
+        total += weight
+    _normalise(axis)
     for _ in range(POWER_STEPS):
-        axis = (shares * (offsets @ axis)) @ offsets
-        axis /= np.sqrt(axis @ axis) or 1
-    return size * np.sqrt(shares @ (offsets @ axis) ** 2) * axis
+        pulled[:] = 0
+        for i in range(len(offsets)):
+            pull = weights[i] / total * _dot(offsets[i], axis)
+            for j in range(len(axis)):
+                pulled[j] += pull * offsets[i, j]
+        axis, pulled = pulled, axis
+        _normalise(axis)
+    variance = 0.0
+    for i in range(len(offsets)):
+        variance += weights[i] / total * _dot(offsets[i], axis) ** 2
+    for j in range(len(axis)):
+        axis[j] *= np.sqrt(variance)
+    return axis
+
+
+@kernel
+def _normalise(vector: np.ndarray) -> None:
+    """To unit length, unless it is zero. It is first divided by its largest value, whose square may overflow."""
+    largest, length_sq = 0.0, 0.0
+    for value in vector:
+        largest = max(largest, abs(value))
+    if largest:
+        for value in vector:
+            length_sq += (value / largest) ** 2
+        for j in range(len(vector)):
+            vector[j] = vector[j] / largest / np.sqrt(length_sq)
+
+
+@summing_kernel
+def _dot(one: np.ndarray, other: np.ndarray) -> float:
+    total = 0.0
+    for j in range(len(one)):
+        total += one[j] * other[j]
+    return total

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from daskclust.engine.jit import summing_kernel
 from daskclust.geometry.cells import Cells, neighbourhoods
 from daskclust.geometry.nearest import nearest, rough_squared_distances, squared_distances
 
@@ -27,13 +28,35 @@ def enclosing_radius(cells: Cells, weight: float) -> tuple[np.ndarray, np.ndarra
     length, enclosed = np.empty((2, cells.count))
     for members in neighbourhoods(cells.means, NEIGHBOURHOOD):
         group = cells.take(members)
-        distances = rough_squared_distances(group.means, group.means) + group.variance
-        order = distances.argsort(axis=1)
         enclosed[members] = mass = min(weight, group.weights.sum())
-        last = np.minimum((group.weights[order].cumsum(axis=1) < mass * (1 - 1e-9)).sum(axis=1), group.count - 1)
-        each = np.arange(group.count)
-        length[members] = np.sqrt(distances[each, order[each, last]] + group.variance)
-    return length, enclosed
+        distances = rough_squared_distances(group.means, group.means)
+        distances += group.variance
+        length[members] = _enclosing_values(distances.view(np.uint64), group.weights, mass * (1 - 1e-9)).view(float)
+    return np.sqrt(length + cells.variance), enclosed
+
+
+@summing_kernel
+def _enclosing_values(values: np.ndarray, weights: np.ndarray, mass: float) -> np.ndarray:
+    """For each row, the least value with `mass` at or below it, by bisection.
+
+    The values are the bits of floats that are not negative. Those keep their order, and their extremes vectorise.
+    """
+    found = np.empty(len(values), np.uint64)
+    for i in range(len(values)):
+        row, low, high = values[i], np.uint64(0), np.uint64(0)
+        for j in range(len(row)):
+            high = max(high, row[j])
+        while low < high:
+            middle = low + (high - low) // np.uint64(2)
+            inside, last_inside, first_outside = 0.0, np.uint64(0), high
+            for j in range(len(row)):
+                value, weight = row[j], weights[j]
+                inside += weight if value <= middle else 0.0
+                last_inside = max(last_inside, value if value <= middle else np.uint64(0))
+                first_outside = min(first_outside, high if value <= middle else value)
+            low, high = (low, last_inside) if inside >= mass else (first_outside, high)
+        found[i] = high
+    return found
 
 
 def densest(cells: Cells, scores: np.ndarray, dropped_share: float, at_least: int) -> np.ndarray:

@@ -3,8 +3,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from daskclust.geometry.breathing import lloyd, search
-from daskclust.geometry.cells import pool
+from daskclust.geometry.breathing import HALF_NORMAL_MEAN, POWER_STEPS, assign, grow, lloyd, search
+from daskclust.geometry.cells import as_cells, pool
 from daskclust.methods.kmeans.compress import compress
 from daskclust.methods.kmeans.initializer import Initializer
 from tests.support import blobs
@@ -35,3 +35,26 @@ def test_compression_merges_the_cheapest_pair_and_conserves_the_totals():
     small = compress(cells, 50)
     assert small.count == 50
     assert all(map(np.allclose, small.whole(), cells.whole()))
+
+
+def plain_growth(offsets, weights):
+    """The old centre and the new one, measured from the old."""
+    jump = axis = offsets[(weights * (offsets**2).sum(axis=1)).argmax()]
+    covariance = offsets.T * weights @ offsets / weights.sum()
+    for _ in range(POWER_STEPS):
+        axis = covariance @ axis / np.linalg.norm(covariance @ axis)
+    half = HALF_NORMAL_MEAN * np.sqrt(axis @ covariance @ axis) * axis
+    pairs = np.array([[-half, half], [0 * jump, jump]])
+    return min(pairs, key=lambda pair: weights @ ((offsets[:, None] - pair) ** 2).sum(axis=2).min(axis=1))
+
+
+@pytest.mark.parametrize("unit", [1e-100, 1, 1e100])
+@pytest.mark.parametrize("far", [1, 100])
+@pytest.mark.parametrize("width", [1, 3, 40])
+def test_growth_follows_the_plain_rule(width, far, unit):
+    rng = np.random.default_rng(width)
+    rows, weights = rng.integers(-3, 4, size=(60, width)) * 1.0, rng.random(60)
+    rows[0] = far
+    cells = as_cells(rows * unit, weights)
+    grown = grow(cells, assign(cells, np.zeros((1, width))), 1)
+    assert grown / unit == pytest.approx(plain_growth(rows, weights))

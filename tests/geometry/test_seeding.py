@@ -1,7 +1,8 @@
 import numpy as np
+import pytest
 
-from daskclust.geometry.cells import pool
-from daskclust.geometry.seeding import density, farthest_first, select, widest_start
+from daskclust.geometry.cells import as_cells, pool
+from daskclust.geometry.seeding import density, enclosing_radius, farthest_first, select, widest_start
 
 
 def random_cells(n=60, seed=0):
@@ -34,3 +35,13 @@ def test_of_equally_dense_starts_the_widest_set_wins():
     points = np.array([[4.0], [0], [10], [-50]])
     seeds = widest_start(np.array([2, 2, 1]), lambda first: farthest_first(points[:3], points[[first]], 2))
     assert seeds.ravel().tolist() == [0, 10]
+
+
+@pytest.mark.parametrize("weight", [0.1, 3, 40, 1e9])
+@pytest.mark.parametrize("n", [1, 2, 150])
+def test_the_enclosing_radius_equals_brute_force_with_ties_and_duplicates(n, weight):
+    rng = np.random.default_rng(n)
+    cells = as_cells(rng.integers(5, size=(n, 2)) * 1.0, rng.integers(1, 4, size=n) * 1.0)
+    lengths, mass = np.linalg.norm(cells.means[:, None] - cells.means, axis=2), min(weight, cells.weights.sum())
+    expected = [min(x for x in row if cells.weights[row <= x].sum() >= mass) for row in lengths]
+    assert enclosing_radius(cells, weight)[0].tolist() == expected

@@ -36,7 +36,10 @@ class Initializer:
             return self.init
         scores = density(cells, k)
         kept = densest(cells, scores, self.outlier_fraction, k)
-        solutions = [self.improve(cells.take(kept), seeds) for seeds in self._seeds(cells, scores, kept, k)]
+        dense, starts = cells.take(kept), self._seeds(cells, scores, kept, k)
+        if self.search and k <= MANY_CENTRES:  # Seeds that settle on the same clusters would repeat one search.
+            starts = list({lloyd(dense, seeds).cost: seeds for seeds in reversed(starts)}.values())[::-1]
+        solutions = [self.improve(dense, seeds) for seeds in starts]
         return min(solutions, key=lambda solution: solution.cost).centres
 
     def improve(self, cells: Cells, centres: np.ndarray, breath: int | None = None) -> Solution:

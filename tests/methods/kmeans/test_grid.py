@@ -46,3 +46,29 @@ def test_routing_follows_the_tree_and_conserves_the_rows():
     assert np.array_equal(np.bincount(cells.keys // RINGS, cells.weights), np.bincount(list(map(leaf_of, rows))))
     assert len(set(cells.keys // RINGS)) == 50
     assert cells.sse(rows.mean(axis=0)) == pytest.approx(rows.var(axis=0).sum() * 3000)
+
+
+def plain_leaves(rows, weights, n_leaves):
+    """The rows' numbers in each leaf, from left to right."""
+
+    def scatters(leaf):
+        return weights[leaf] @ (rows[leaf] - np.average(rows[leaf], 0, weights[leaf])) ** 2
+
+    leaves = [np.arange(len(rows))]
+    while len(leaves) < n_leaves:
+        place = np.argmax([scatters(leaf).sum() for leaf in leaves])
+        if scatters(leaf := leaves[place]).sum() < 1e-9:
+            break
+        values = rows[:, scatters(leaf).argmax()]
+        leaf = leaf[values[leaf].argsort(kind="stable")]
+        leaves[place : place + 1] = np.split(leaf, [best_cut(values[leaf], weights[leaf])[0]])
+    return leaves
+
+
+@pytest.mark.parametrize("n_leaves", [1, 2, 30, 500])
+def test_the_tree_follows_the_plain_rule_with_ties_and_duplicates(n_leaves):
+    rng = np.random.default_rng(0)
+    rows, weights = rng.integers(5, size=(300, 3)) * np.sqrt([1, 2, 3]), rng.uniform(1, 2, 300)
+    cells = summarise(Block(rows, weights), build_grid(Block(rows, weights), n_leaves))
+    expected = [weights[leaf].sum() for leaf in plain_leaves(rows, weights, n_leaves)]
+    assert np.bincount(cells.keys // RINGS, cells.weights) == pytest.approx(expected)
