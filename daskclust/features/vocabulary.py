@@ -43,7 +43,7 @@ class Vocabulary:
     def starts(self) -> np.ndarray:
         return np.cumsum([0, *(len(category.values) for category in self.categories)])
 
-    @property
+    @cached_property
     def spans(self) -> list[slice]:
         return [slice(*ends) for ends in pairwise(self.starts.tolist())]
 

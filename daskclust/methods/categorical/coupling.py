@@ -15,6 +15,7 @@ from daskclust.geometry.nearest import squared_distances
 MIN_FLOOR = 0.02  # Keeps values apart when no other column tells them apart.
 WEAK_NMI = 0.3  # Below this mean NMI, learnt distances are more and more noise, so the floor rises.
 RAREST = 1 / 6  # A value counts as no rarer than this, or noise among rare values would outweigh the signal.
+BAND_ROWS = 2048  # Enough to use each line many times once it is in cache.
 SIGNIFICANCE = 0.001  # Of the test of independence, over all pairs of columns.
 
 
@@ -125,9 +126,11 @@ def _x_log_x(values: np.ndarray) -> np.ndarray:
 
 @kernel
 def _add_pairs(rows: np.ndarray, n_columns: int, weights: np.ndarray, cooccurrence: np.ndarray) -> None:
-    for i in range(len(rows)):
-        row, weight = rows[i], weights[i]
+    """A band of rows goes through one column at a time, so that only that column's lines need be in cache."""
+    for start in range(0, len(rows), BAND_ROWS):
         for j in range(n_columns):
-            line = cooccurrence[np.uint64(row[j])]
-            for other in range(j, n_columns):
-                line[np.uint64(row[np.uint64(other)])] += weight
+            for i in range(start, min(start + BAND_ROWS, len(rows))):
+                row, weight = rows[np.uint64(i)], weights[np.uint64(i)]
+                line = cooccurrence[np.uint64(row[j])]
+                for other in range(j, n_columns):
+                    line[np.uint64(row[np.uint64(other)])] += weight

@@ -7,8 +7,9 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from sklearn.metrics import normalized_mutual_info_score
 
 from daskclust import CoupledKModes
+from daskclust.engine.blocks import Block
 from daskclust.geometry.ward import cut_merges, ward_merges
-from daskclust.methods.categorical.coupling import euclidean
+from daskclust.methods.categorical.coupling import BAND_ROWS, count_pairs, euclidean, symmetric
 from daskclust.methods.categorical.peaks import density_peak
 from tests.support import same_grouping
 
@@ -74,3 +75,12 @@ def test_weighted_ward_equals_scipys_on_repeated_rows(k):
 def test_the_density_peak_is_the_crowded_pattern():
     points = np.array([0, 5, 5.1, 9])
     assert density_peak(np.abs(points[:, None] - points), np.array([3.0, 2, 2, 1])) == 1
+
+
+def test_pairs_are_counted_across_bands_of_rows():
+    rng, n = np.random.default_rng(0), 2 * BAND_ROWS + 5
+    rows, weights = (rng.integers(3, size=(n, 4)) + 3 * np.arange(4)).astype(np.uint16), rng.integers(4, size=n) * 1.0
+    rows[rng.random(rows.shape) < 0.1] = 12  # Absent.
+    one_hot = np.eye(13)[rows].sum(axis=1)[:, :-1]
+    (upper,) = count_pairs([Block(rows, weights)], 4, 12)
+    assert np.array_equal(symmetric(upper), one_hot.T * weights @ one_hot)
