@@ -149,9 +149,8 @@ class Tallier:
         slots = sample.labels - UNPLACED
         is_kept = np.zeros(len(slots), bool)
         is_kept[self._lowest(slots, np.bincount(slots), sample.hashes)] = True
-        rows = sample.table.filter(
-            to_arrow(is_kept)
-        ).combine_chunks()  # `take` would first copy all the samples into one.
+        # `take` would first copy all the samples into one.
+        rows = sample.table.filter(to_arrow(is_kept)).combine_chunks()
         return replace(merged, sample=Sample(rows, sample.labels[is_kept], sample.hashes[is_kept]))
 
     def _lowest(self, slots: np.ndarray, counts: np.ndarray, hashes: np.ndarray) -> np.ndarray:

@@ -21,10 +21,7 @@ def test_a_fit_imports_no_scikit_learn(data, tmp_path):
     assert "sklearn" not in result.stderr
 
 
-def test_a_table_of_numbers_needs_neither_pandas_nor_distributed(tmp_path):
-    (data := tmp_path / "data").mkdir()
-    for number in range(2):
-        as_frame(blobs()[0]).to_parquet(data / f"{number}.parquet")
+def test_a_table_of_numbers_needs_neither_pandas_nor_distributed(data, tmp_path):
     for command in (["fit", data, "--out", tmp_path / "a"], ["predict", tmp_path / "a", data, "--out", tmp_path / "b"]):
         result = shell(*command, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
         imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
