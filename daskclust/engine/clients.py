@@ -1,5 +1,6 @@
 """The Dask Client of a command: that of a LocalCluster that nobody else can reach, or of a given scheduler."""
 
+import gc
 import logging
 import os
 import signal
@@ -60,6 +61,7 @@ def local_cluster(n_workers: int, memory_limit: int | None, timeout: float) -> I
         client = stack.enter_context(Client(cluster))
         client.run_on_scheduler(_close_scheduler_http)
         client.register_plugin(_CloseHttp())
+        client.register_plugin(_ExitQuickly())
         with _watched(client, timeout):
             yield client
 
@@ -87,6 +89,13 @@ class _CloseHttp(WorkerPlugin):
 
     def setup(self, worker: Worker) -> None:
         worker.http_server.stop()
+
+
+class _ExitQuickly(WorkerPlugin):
+    """Spares a worker's process its last collection of garbage, which the command would wait for."""
+
+    def teardown(self, worker: Worker) -> None:
+        gc.freeze()
 
 
 def _close_scheduler_http(dask_scheduler: Any) -> None:
