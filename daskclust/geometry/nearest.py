@@ -6,9 +6,10 @@ import numpy as np
 
 from daskclust.engine.jit import inlined, kernel, summing_kernel
 
-TILE = 128  # Rows that go through the vector units together. This and the next three were set on the benchmarks.
+TILE = 128  # Rows that go through the vector units together. This and the next four lines were set on the benchmarks.
 MIN_TO_SKIP = 64  # Among fewer centres, finding those that a tile can skip costs more than it saves.
 WIDE = 20  # From this many columns a matrix product is faster.
+MAX_TILE_WIDTH, FEW_VALUES = 64, 1024  # But not up to this width, if the centres hold so few numbers in all.
 PRODUCT_CELLS = 1 << 17  # Scores held at once, to stay in cache.
 TERM_ERROR = 2.4e-7  # Allowed for each term of a single-precision product: about twice that type's epsilon.
 
@@ -47,7 +48,7 @@ def nearest(rows: np.ndarray, centres: np.ndarray) -> Nearest:
     """
     rows, centres = np.ascontiguousarray(rows), np.ascontiguousarray(centres, rows.dtype)
     found = Nearest(np.empty(len(rows), np.int64), np.empty(len(rows), rows.dtype), np.empty(len(rows), rows.dtype))
-    if rows.shape[1] < WIDE:
+    if rows.shape[1] < WIDE or (rows.shape[1] <= MAX_TILE_WIDTH and centres.size <= FEW_VALUES):
         _nearest_by_tiles(rows, np.ascontiguousarray(centres.T), found)
         return found
     # Single precision shortlists twice as fast, and the shortlist is then measured directly.

@@ -13,7 +13,7 @@ def with_gaps(rows, share, seed=0):
     return np.where(np.random.default_rng(seed).random(rows.shape) < share, np.nan, rows)
 
 
-@pytest.mark.parametrize("width", [1, 3, 40])
+@pytest.mark.parametrize("width", [1, 3, 40, 70])
 def test_rows_go_to_the_nearest_centre_by_the_numbers_they_have(width):
     rng = np.random.default_rng(width)
     rows, centres = with_gaps(rng.integers(3, size=(500, width)), 0.2), rng.integers(3, size=(7, width)) * 1.0
@@ -75,7 +75,7 @@ def test_a_batch_that_lacks_a_column_moves_no_cluster(k):
     assert model.partial_fit(batch).cluster_centers_ == pytest.approx(before, abs=0.5)
 
 
-@pytest.mark.parametrize(("width", "k"), [(2, 1), (2, 300), (5, 7), (40, 7)])
+@pytest.mark.parametrize(("width", "k"), [(2, 1), (2, 300), (5, 7), (70, 7)])
 @pytest.mark.parametrize("share", [0, 0.01, 0.9])
 def test_pooling_equals_that_of_the_filled_rows(width, k, share):
     rng = np.random.default_rng(width)

@@ -9,7 +9,9 @@ def brute_force(rows, centres):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-@pytest.mark.parametrize(("width", "k"), [(1, 1), (1, 5), (2, 300), (5, 100), (8, 32), (19, 9), (40, 1), (40, 70)])
+@pytest.mark.parametrize(
+    ("width", "k"), [(1, 1), (1, 5), (2, 300), (5, 100), (8, 32), (19, 9), (40, 1), (40, 9), (70, 1), (40, 70)]
+)
 def test_nearest_equals_brute_force_with_ties_and_duplicates(width, k, dtype):
     rng = np.random.default_rng(width * k)
     rows, centres = (rng.integers(-6, 7, (n, width)).astype(dtype) for n in (777, k))
@@ -24,8 +26,8 @@ def test_nearest_equals_brute_force_with_ties_and_duplicates(width, k, dtype):
 @pytest.mark.parametrize("far", [1e4, 1e9, 1e40])
 def test_a_far_group_does_not_blur_wide_rows(far):
     rng = np.random.default_rng(0)
-    centres = rng.normal(size=(12, 64)) + np.repeat([0, far], 6)[:, None]
-    rows = centres[rng.integers(12, size=500)] + rng.normal(size=(500, 64))
+    centres = rng.normal(size=(12, 96)) + np.repeat([0, far], 6)[:, None]
+    rows = centres[rng.integers(12, size=500)] + rng.normal(size=(500, 96))
     assert np.array_equal(nearest(rows, centres).labels, brute_force(rows, centres).argmin(axis=1))
 
 
