@@ -165,7 +165,7 @@ class FeaturePipeline:
         with np.errstate(over="ignore", invalid="ignore"):  # A row that overflows is not placed.
             rows = self._after_row_steps(self.join_numbers(table))
             if self.is_numeric:
-                is_placed = np.isfinite(np.einsum("ij,ij->i", rows, rows))
+                is_placed = _have_finite_lengths(rows)
                 if self.missing == "ignore" and not is_placed.all():
                     rows = np.require(rows, requirements="W")
                     is_placed[~is_placed] = _mark_gaps(rows, np.flatnonzero(~is_placed))
@@ -251,6 +251,13 @@ class FeaturePipeline:
             has_value, has_null = has_value | np.any(is_known, axis=1), has_null | ~is_known.all(axis=1)
         rows = np.hstack([codes, numbers]) if self.numbers else codes
         return rows, has_value & ~has_null if self.missing == "skip" else has_value
+
+
+def _have_finite_lengths(rows: np.ndarray) -> np.ndarray:
+    """Most chunks have no gap at all, and one sum shows that ten times sooner than a sum for each row."""
+    if rows.flags.c_contiguous and np.isfinite(np.vdot(rows, rows)):
+        return np.ones(len(rows), bool)
+    return np.isfinite(np.einsum("ij,ij->i", rows, rows))
 
 
 def _mark_gaps(rows: np.ndarray, incomplete: np.ndarray) -> np.ndarray:
