@@ -13,7 +13,6 @@ from sklearn.utils import Tags, check_array
 
 from daskclust.errors import ClusteringWarning, InputError
 from daskclust.estimators.named_frames import with_names
-from daskclust.estimators.reporting import make_report
 from daskclust.explain.profile import Profile
 from daskclust.features.selection import as_names
 from daskclust.io.inputs import open_source
@@ -122,6 +121,8 @@ class Clusterer(ClusterMixin, BaseEstimator):
         text_column : str, optional
             Describe the clusters by their telling words there.
         """
+        from daskclust.estimators.reporting import make_report  # Most fits need no page.
+
         page = make_report(self.model_, self._align(X), title, as_names(totals), text_column, repr(self))
         if path is not None:
             storage, place = locate(path)

@@ -26,9 +26,9 @@ def explain(job: Job, staged: StagedRun, model: Model, tallies: dict[str, Tally]
     try:
         profiles = {level: profile_of(model, tally, level, job.text_column) for level, tally in tallies.items()}
         summary["notes"] += _hints(job, profiles[MAIN])
-        if job.action != "predict" and model.clusters.rules is None:
+        if are_rules_fresh := job.action != "predict" and model.clusters.rules is None:
             model = model.with_level(MAIN, replace(model.clusters, rules=learn_rules(profiles[MAIN])))
-        page, verdict = render(model, profiles, summary) if job.report else ("", {})
+        page, verdict = render(model, profiles, summary, are_rules_fresh) if job.report else ("", {})
         content = page.encode()
         for name, profile in profiles.items():
             entry = summary if name == MAIN else summary["levels"][name]

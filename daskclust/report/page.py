@@ -1,6 +1,7 @@
 """Filling in the page."""
 
 import re
+from functools import cache
 from importlib.resources import files
 from typing import Any
 
@@ -31,13 +32,16 @@ MAX_KEYS = 12  # Clusters in a legend. Past about so many, colours repeat.
 MAX_RATIO = 1000  # Of distances. Beyond it the digits say nothing more, and the ratio may be infinite.
 
 
-def render(model: Model, profiles: dict[str, Profile], summary: dict[str, Any]) -> tuple[str, dict[str, Any]]:
-    """The page; and its verdict, for the summary. Profiles go by level."""
+def render(
+    model: Model, profiles: dict[str, Profile], summary: dict[str, Any], are_rules_fresh: bool = False
+) -> tuple[str, dict[str, Any]]:
+    """The page; and its verdict, for the summary. Profiles go by level. Fresh rules were learnt from these."""
     profile = profiles[MAIN]
     shown = profile.largest(MAX_CLUSTERS)
     verdict, is_fit = judge(shown, summary), summary["action"] == "fit"
     columns = [with_all_rows(column, profile) for column in views.shown_columns(shown)]
     rows = np.append(shown.ids, ALL_ROWS)
+    drawn_map = draw_map(model, shown)
     page = _template().render(
         run=summary,
         title=title(summary),
@@ -49,7 +53,7 @@ def render(model: Model, profiles: dict[str, Profile], summary: dict[str, Any]) 
         verdict=verdict,
         drift=drift(shown, model.clusters.baseline) if not is_fit and shown.sizes.any() else None,
         scatter=charts.layout(shown) if shown.picture.cells else charts.scatter(shown.picture),
-        map=draw_map(model, shown),
+        map=drawn_map,
         max_joined=MAX_JOINED,
         totals=total_columns(summary),
         all_rows=traits_of_all_rows(shown, profile),
@@ -60,7 +64,7 @@ def render(model: Model, profiles: dict[str, Profile], summary: dict[str, Any]) 
             for c in columns
         ],
         levels={name: _level_rows(summary["levels"][name], own) for name, own in profiles.items() if name != MAIN},
-        rules=rules_view(model.clusters, profile),
+        rules=None if drawn_map else rules_view(model.clusters, profile, are_rules_fresh),
         why_this_k=why_this_k(summary),
         scaling=SCALINGS[summary["parameters"]["scale"]] if summary["scaled"] else "None.",
         gaps=summary["incomplete_by_column"],
@@ -78,6 +82,7 @@ def _level_rows(level: dict[str, Any], profile: Profile) -> list[dict[str, Any]]
     return [{"id": own, "size": size, "about": about, "main": main[own]} for own, size, about in rows]
 
 
+@cache
 def _template() -> jinja2.Template:
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True

@@ -11,9 +11,11 @@ from daskclust.model.levels import Level
 from daskclust.model.rules import Condition
 
 
-def rules_view(level: Level, profile: Profile) -> dict[str, Any] | None:
+def rules_view(level: Level, profile: Profile, are_fresh: bool) -> dict[str, Any] | None:
     """The model's rules, measured on these rows; or, if it has none, rules learnt from them."""
-    rules = measure_rules(level.rules.rules, profile) if level.rules else learn_rules(profile)
+    rules = level.rules
+    if not are_fresh:
+        rules = measure_rules(rules.rules, profile) if rules else learn_rules(profile)
     if rules is None or len(rules.rules) < 2:
         return None
     table = profile.sample.table

@@ -88,21 +88,28 @@ def _outcomes_of_groups(condition: Condition, schema: pa.Schema, footers: Sequen
 
 def _outcomes(footer: Footer, condition: Condition, schema: pa.Schema) -> Outcomes:
     stored_names = footer.stored_names or {name: name for name in footer.schema.names}
-    count, ranges = len(footer.group_rows), {}
+    count = len(footer.group_rows)
+    ranges = _stored_ranges(footer, {name: stored_names[name] for name in schema.names if name in stored_names})
     for field in schema:
-        if field.name in stored_names:
-            ranges[field.name] = _stored_ranges(footer, stored_names[field.name])
-        elif footer.range_index and footer.range_index.column == field.name:
+        if field.name in ranges:
+            continue
+        if footer.range_index and footer.range_index.column == field.name:
             ranges[field.name] = unknown_ranges(field.type, count)
         else:
             ranges[field.name] = key_ranges([footer.file.keys.get(field.name)] * count, field.type)
     return condition.outcomes(ranges)
 
 
-def _stored_ranges(footer: Footer, name: str) -> Ranges:
+def _stored_ranges(footer: Footer, stored_names: dict[str, str]) -> dict[str, Ranges]:
+    if not stored_names:
+        return {}
     with opened(footer.file) as handle:
         parquet = parquet_file(handle, footer.int96_unit)
-        return stored_ranges(parquet.metadata, leaf_columns(parquet).index(name), parquet.schema_arrow.field(name).type)
+        leaves, schema = leaf_columns(parquet), parquet.schema_arrow
+        return {
+            name: stored_ranges(parquet.metadata, leaves.index(stored), schema.field(stored).type)
+            for name, stored in stored_names.items()
+        }
 
 
 def _evaluate(

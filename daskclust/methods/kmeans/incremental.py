@@ -21,8 +21,12 @@ NEW_K_GAIN = 1.25  # How many times better a larger k must score.
 
 
 def fade(cells: Cells, kept_share: float) -> Cells:
-    faded = cells.scaled(kept_share)
-    return faded.take(faded.weights > 1e-100)  # Long before a weight could underflow.
+    return cells.scaled(kept_share).take(outlasts(cells, kept_share))
+
+
+def outlasts(cells: Cells, kept_share: float) -> np.ndarray:
+    """Which cells `fade` keeps."""
+    return cells.weights * kept_share > 1e-100  # Long before a weight could underflow.
 
 
 def follow(cells: Cells, centres: np.ndarray, k: int, initializer: Initializer) -> np.ndarray:

@@ -53,7 +53,8 @@ def update_many(model: KMeansModel, source: Source, parameters: KMeansParameters
     # Whole clusters cannot show how far out the farthest rows lie, so the fit's cutoff stays.
     cutoff = model.predictor.cutoff if parameters.outlier_fraction else np.inf
     batch = _summarise_batch(source, pipeline, old, n_new, cutoff)
-    cells = concatenate([incremental.fade(earlier, 1 - parameters.forgetting), batch])
+    kept_share = 1 - parameters.forgetting
+    cells = concatenate([incremental.fade(earlier, kept_share), batch])
     centres = old.copy()
     if n_new:
         costs = cells.weights * model.predictor.nearest(cells.means)[1]
@@ -61,8 +62,9 @@ def update_many(model: KMeansModel, source: Source, parameters: KMeansParameters
             [old, cells.means[np.argsort(-costs, kind="stable")[: min(n_new, np.count_nonzero(costs))]]]
         )
     initializer, started = Initializer.of(parameters, "grid"), NearestCentre(centres.copy())
-    labellings = [started.nearest(own.means)[0] for own in (cells, earlier)]
-    for members, (now, before) in by_region(centres, labellings, "Moving centres"):
+    earlier_labels, batch_labels = (started.nearest(own.means)[0] for own in (earlier, batch))
+    labels = np.concatenate([earlier_labels[incremental.outlasts(earlier, kept_share)], batch_labels])
+    for members, (now, before) in by_region(centres, [labels, earlier_labels], "Moving centres"):
         if len(now):
             own, own_old = cells.take(now), old[members[members < len(old)]]
             moved = incremental.follow(own, centres[members], len(members), initializer)
@@ -77,6 +79,6 @@ def _summarise_batch(source: Source, pipeline: FeaturePipeline, old: np.ndarray,
     n_anchors = max(len(old) // CENTRES_PER_ROW, ANCHORS_PER_NEW_CENTRE * n_new)
     blocks = cached_blocks(source, pipeline, len(old) + n_anchors)
     pilot = take_pilot(source, pipeline, blocks, CENTRES_PER_ROW * n_anchors)
-    solver = ShortlistSolver(blocks, pilot.sample, max_iter=1, tol=0, n_rows=pilot.n_placed)
+    solver = ShortlistSolver(blocks, pilot.sample, max_iter=1, tol=0, n_rows=pilot.n_placed, keeps_labels=False)
     found = solver.run(np.vstack([old, pilot.sample.rows[:n_anchors]]), cutoff)
     return concatenate([found.inliers, found.outliers])

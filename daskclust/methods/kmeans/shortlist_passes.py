@@ -25,6 +25,8 @@ Listed = Partitions[tuple[Block, np.ndarray]]
 @dataclass(frozen=True, kw_only=True)
 class ShortlistSolver(LloydSolver):
     n_rows: int
+    keeps_labels: bool = True
+    """Whether to give each row's cluster too, if the rows are in this process."""
 
     def run(self, centres: np.ndarray, cutoff: float = np.inf) -> Clustering:
         """Iterate until an exact pass shows that moving the centres would gain less than `tol` of the SSE."""
@@ -51,7 +53,7 @@ class ShortlistSolver(LloydSolver):
             elif is_settled:
                 break
             centres = moved
-        parts = listed.collect(_first_listed, "Keeping the labels") if listed.local else None
+        parts = listed.collect(_first_listed, "Keeping the labels") if self.keeps_labels and listed.local else None
         return result._replace(n_passes=n_passes, keys=np.concatenate(list(chain(*parts))) if parts else None)
 
     def _descend(self, listed: Listed, exact: Clustering, centres: np.ndarray) -> tuple[Clustering, np.ndarray]:
