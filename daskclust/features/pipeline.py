@@ -246,9 +246,13 @@ class FeaturePipeline:
             )
             has_value, has_null = np.any(codes < absent, axis=1), np.any(is_null, axis=1)
         if self.numbers:
-            is_known = np.isfinite(numbers * numbers)
-            numbers[~is_known] = np.nan
-            has_value, has_null = has_value | np.any(is_known, axis=1), has_null | ~is_known.all(axis=1)
+            doubtful, has_number = np.flatnonzero(~_have_finite_lengths(numbers)), np.ones(len(table), bool)
+            own = numbers[doubtful]
+            is_known = np.isfinite(own * own)
+            numbers[doubtful] = np.where(is_known, own, np.nan)
+            has_number[doubtful] = is_known.any(axis=1)
+            has_null[doubtful] |= ~is_known.all(axis=1)
+            has_value = has_value | has_number
         rows = np.hstack([codes, numbers]) if self.numbers else codes
         return rows, has_value & ~has_null if self.missing == "skip" else has_value
 

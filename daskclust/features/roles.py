@@ -92,8 +92,11 @@ def _fit_their_names(table: pa.Table, columns: Sequence[str]) -> np.ndarray:
 def _fits(name: str, values: np.ndarray) -> bool:
     values = values[np.isfinite(values)]
     low, high = CALENDAR_WORDS.get(word := calendar_word(name) or "", (-np.inf, np.inf))
-    fits = (values % 1 == 0) & (values >= low) & (values <= high)
-    return bool((fits & (values % 100 < 60) if word == "time" else fits).all())  # A clock time is written as 1745.
+    # NumPy's remainder of floats is many times slower than rounding.
+    fits = (np.floor(values) == values) & (values >= low) & (values <= high)
+    if word == "time":  # A clock time is written as 1745.
+        fits &= values - 100 * np.floor(values / 100) < 60
+    return bool(fits.all())
 
 
 def _all_fit(parts: list[np.ndarray]) -> np.ndarray:
