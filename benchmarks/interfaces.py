@@ -6,7 +6,6 @@ import statistics
 import time
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from functools import cache
 from importlib.metadata import distribution
 from pathlib import Path
 from typing import NamedTuple
@@ -15,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 
 from benchmarks.datasets import Blobs, stored
-from benchmarks.harness import DATA, ROOT, call, chosen, daskclust, fit_only, measure, median_run, table, timed
+from benchmarks.harness import DATA, ROOT, call, chosen, daskclust, fit_only, measure, table, timed
 from benchmarks.kmeans_speed import BLOBS, K
 from benchmarks.latent_classes import planted
 
@@ -37,21 +36,13 @@ def main(options: Namespace) -> None:
     n, repeats = int(10_000_000 * options.size), options.repeats
     compileall.compile_dir(ROOT / "daskclust", quiet=1)  # As pip does, even where Python may not write bytecode.
 
-    def whole_process(command: list[str]) -> float:
-        seconds = median_run(command, repeats).seconds
-        shutil.rmtree(OUT)
-        return seconds
-
     def blobs() -> Path:
         return stored("kmeans", n, BLOBS.table)
 
-    @cache
-    def copy_seconds(function: str) -> float:
-        return whole_process(call(f"kmeans_peers.{function}", blobs(), OUT, K))
-
     def beside_copy(command: list[str], target: float) -> Comparison:
-        yardstick = f"a plain copy of {n:,} rows (on all cores, {copy_seconds('tuned_floor'):.2f} s)"
-        return Comparison(whole_process(command), yardstick, copy_seconds("plain_copy"), target)
+        copies = (call(f"kmeans_peers.{name}", blobs(), OUT, K) for name in ("plain_copy", "tuned_floor"))
+        ours, plain, tuned = in_turn([command, *copies], repeats)
+        return Comparison(ours, f"a plain copy of {n:,} rows (on all cores, {tuned:.2f} s)", plain, target)
 
     def fit() -> Comparison:
         return beside_copy(daskclust("fit", blobs(), "--out", OUT, "-k", K, "--scale", "none", "--no-report"), 2)
@@ -68,7 +59,8 @@ def main(options: Namespace) -> None:
         source = stored("flights", n // 2, repeated_flights)
         ours = daskclust("fit", source, "--out", OUT, "-k", FLIGHT_K, "--columns", ",".join(FLIGHT_COLUMNS))
         theirs = call("kmeans_peers.scikit_learn_on_columns", source, OUT, FLIGHT_K, FLIGHT_COLUMNS)
-        return Comparison(whole_process([*ours, "--no-report"]), "pandas and scikit-learn", whole_process(theirs), 0.25)
+        seconds, their_seconds = in_turn([[*ours, "--no-report"], theirs], repeats)
+        return Comparison(seconds, "pandas and scikit-learn", their_seconds, 0.25)
 
     def in_memory() -> Comparison:
         ours, theirs = (fit_only("interfaces.small_fits", repeats, is_ours).seconds for is_ours in (True, False))
@@ -94,7 +86,19 @@ def main(options: Namespace) -> None:
 
     header = "", "seconds", "beside", "seconds", "ratio", "target, at most"
     table("Whole processes, but for the fits in memory", header, results())
-    shutil.rmtree(MODEL, ignore_errors=True)
+    for folder in (OUT, MODEL):
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def in_turn(commands: list[list[str]], repeats: int) -> list[float]:
+    """Each one's median seconds, after a round that warms the caches. They take turns, as a machine's speed drifts."""
+
+    def seconds(command: list[str]) -> float:
+        shutil.rmtree(OUT, ignore_errors=True)
+        return measure(command).seconds
+
+    rounds = [list(map(seconds, commands)) for _ in range(1 + repeats)]
+    return [statistics.median(own) for own in zip(*rounds[1:], strict=True)]
 
 
 def repeated_flights(n: int, seed: int) -> pa.Table:
