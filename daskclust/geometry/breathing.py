@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.engine.jit import kernel, summing_kernel
+from daskclust.engine.jit import inlined, summing_kernel
 from daskclust.geometry.cells import Cells, group_sums
 from daskclust.geometry.nearest import nearest, squared_distances
 from daskclust.geometry.seeding import select
@@ -141,7 +141,8 @@ def _principal_deviation(offsets: np.ndarray, weights: np.ndarray, guess: np.nda
         total += weight
     _normalise(axis)
     for _ in range(POWER_STEPS):
-        pulled[:] = 0
+        for j in range(len(axis)):
+            pulled[j] = 0
         for i in range(len(offsets)):
             pull = weights[i] / total * _dot(offsets[i], axis)
             for j in range(len(axis)):
@@ -156,7 +157,7 @@ def _principal_deviation(offsets: np.ndarray, weights: np.ndarray, guess: np.nda
     return axis
 
 
-@kernel
+@inlined
 def _normalise(vector: np.ndarray) -> None:
     """To unit length, unless it is zero. It is first divided by its largest value, whose square may overflow."""
     largest, length_sq = 0.0, 0.0

@@ -56,11 +56,30 @@ def build_grid(sample: Block, n_leaves: int) -> Grid:
         column=np.zeros(size, np.int64), cut=np.full(size, np.inf), child=np.arange(size),
         rank=np.zeros(size, np.int64), mean=np.zeros((size, rows.shape[1])), variance=np.zeros(size),
     )  # fmt: skip
-    starts, stops = np.zeros(size, np.int64), np.zeros(size, np.int64)
-    n_nodes = _split_leaves(rows, sample.weights, np.arange(len(rows)), grid, starts, stops)
+    # The queue and the sorts stay in Python: compiling them would add seconds to every run with no cache.
+    columns, weights, order = np.ascontiguousarray(rows.T), sample.weights, np.arange(len(rows))
+    queue: list[tuple[float, int, int, int, int]] = []
+    starts = [0]
 
-    leaves = np.flatnonzero(grid.child[:n_nodes] == np.arange(n_nodes))
-    grid.rank[leaves] = np.argsort(np.argsort(starts[leaves]))
+    def add_leaf(node: int, start: int, stop: int) -> None:
+        column, total, weight = _measure(rows, weights, order[start:stop], grid.mean[node])
+        grid.column[node], grid.variance[node] = column, total / weight
+        if stop - start > 1 and total > 0:
+            heapq.heappush(queue, (-total, node, column, start, stop))
+
+    add_leaf(0, 0, len(rows))
+    while queue and (child := len(starts)) + 2 < size:
+        _, node, column, start, stop = heapq.heappop(queue)
+        values, members = columns[column], order[start:stop]
+        members[:] = members[values[members].argsort(kind="stable")]
+        left, grid.cut[node] = best_cut(values[members], weights[members])
+        grid.child[node] = child
+        starts += [start, start + left]
+        add_leaf(child, start, start + left)
+        add_leaf(child + 1, start + left, stop)
+
+    leaves = np.flatnonzero(grid.child[: len(starts)] == np.arange(len(starts)))
+    grid.rank[leaves] = np.argsort(np.argsort(np.array(starts)[leaves]))
     spread = grid.variance[leaves][grid.variance[leaves] > 0]
     floor = np.median(spread) if len(spread) else grid.variance[0] * 1e-12
     return grid._replace(variance=np.maximum(grid.variance, floor))
@@ -74,38 +93,6 @@ def summarise(block: Block, grid: Grid) -> Cells:
 def in_grid_order(block: Block, grid: Grid) -> Block:
     """Rows that are near in space side by side, so that a pass can skip most centres for each run of them."""
     return block.take(np.argsort(_cell_keys(block.rows, grid)))
-
-
-@kernel
-def _split_leaves(
-    rows: np.ndarray, weights: np.ndarray, order: np.ndarray, grid: Grid, starts: np.ndarray, stops: np.ndarray
-) -> int:
-    """Fill in the grid, and give its number of nodes. A node's rows are `order[starts[node] : stops[node]]`."""
-    queue = [(0.0, 0) for _ in range(0)]  # Empty, but of a type that numba can see.
-    values, own_weights = np.empty(len(rows)), np.empty(len(rows))
-    stops[0], n_measured, n_nodes = len(rows), 0, 1
-    while True:
-        for node in range(n_measured, n_nodes):
-            members = order[starts[node] : stops[node]]
-            grid.column[node], total, weight = _measure(rows, weights, members, grid.mean[node])
-            grid.variance[node] = total / weight
-            if len(members) > 1 and total > 0:
-                heapq.heappush(queue, (-total, node))
-        if not queue or n_nodes + 2 >= len(starts):
-            return n_nodes
-        _, node = heapq.heappop(queue)
-        members, column = order[starts[node] : stops[node]], grid.column[node]
-        count, unsorted = len(members), members.copy()
-        for i in range(count):
-            values[i] = rows[members[i], column]
-        for i, place in enumerate(np.argsort(values[:count], kind="mergesort")):
-            members[i] = unsorted[place]
-            values[i], own_weights[i] = rows[members[i], column], weights[members[i]]
-        left, grid.cut[node] = best_cut(values[:count], own_weights[:count])
-        grid.child[node] = n_nodes
-        starts[n_nodes], stops[n_nodes] = starts[node], starts[node] + left
-        starts[n_nodes + 1], stops[n_nodes + 1] = starts[node] + left, stops[node]
-        n_measured, n_nodes = n_nodes, n_nodes + 2
 
 
 @kernel
