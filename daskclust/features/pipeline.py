@@ -165,18 +165,19 @@ class FeaturePipeline:
         with np.errstate(over="ignore", invalid="ignore"):  # A row that overflows is not placed.
             rows = self._after_row_steps(self.join_numbers(table))
             if self.is_numeric:
-                is_placed = np.isfinite(np.einsum("ij,ij->i", rows, rows))
+                is_placed = _have_finite_lengths(rows)
                 if self.missing == "ignore" and not is_placed.all():
                     rows = np.require(rows, requirements="W")
                     is_placed[~is_placed] = _mark_gaps(rows, np.flatnonzero(~is_placed))
             else:
                 rows, is_placed = self._with_categories(table, rows)
-        return Encoded(rows if is_placed.all() else rows[is_placed], is_placed)
+        return Encoded(rows if is_placed.all() else rows.compress(is_placed, axis=0), is_placed)
 
     def block(self, table: pa.Table) -> Block:
         """The rows that count in a fit: those that can be placed, and weigh something."""
         rows, is_placed = self.encode(table)
-        return Block(rows, weights_of(table)[is_placed]).counted()
+        weights = weights_of(table)
+        return Block(rows, weights if len(rows) == len(table) else weights[is_placed]).counted()
 
     def blocks(self, source: Source) -> Partitions[Block]:
         return source.tables(self.columns, packed=self.is_plain).map(self.block)
@@ -245,11 +246,22 @@ class FeaturePipeline:
             )
             has_value, has_null = np.any(codes < absent, axis=1), np.any(is_null, axis=1)
         if self.numbers:
-            is_known = np.isfinite(numbers * numbers)
-            numbers[~is_known] = np.nan
-            has_value, has_null = has_value | np.any(is_known, axis=1), has_null | ~is_known.all(axis=1)
+            doubtful, has_number = np.flatnonzero(~_have_finite_lengths(numbers)), np.ones(len(table), bool)
+            own = numbers[doubtful]
+            is_known = np.isfinite(own * own)
+            numbers[doubtful] = np.where(is_known, own, np.nan)
+            has_number[doubtful] = is_known.any(axis=1)
+            has_null[doubtful] |= ~is_known.all(axis=1)
+            has_value = has_value | has_number
         rows = np.hstack([codes, numbers]) if self.numbers else codes
         return rows, has_value & ~has_null if self.missing == "skip" else has_value
+
+
+def _have_finite_lengths(rows: np.ndarray) -> np.ndarray:
+    """Most chunks have no gap at all, and one sum shows that ten times sooner than a sum for each row."""
+    if rows.flags.c_contiguous and np.isfinite(np.vdot(rows, rows)):
+        return np.ones(len(rows), bool)
+    return np.isfinite(np.einsum("ij,ij->i", rows, rows))
 
 
 def _mark_gaps(rows: np.ndarray, incomplete: np.ndarray) -> np.ndarray:

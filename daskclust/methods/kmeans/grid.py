@@ -50,37 +50,36 @@ def sweep_budget(top: int) -> int:
 
 def build_grid(sample: Block, n_leaves: int) -> Grid:
     """Split the leaf of largest scatter on its column of largest variance, until there are `n_leaves`."""
-    rows, weights = sample.rows.astype(float), sample.weights
-    order = np.arange(len(rows))
+    rows = np.ascontiguousarray(sample.rows, float)
     size = 2 * min(n_leaves, len(rows))
     grid = Grid(
         column=np.zeros(size, np.int64), cut=np.full(size, np.inf), child=np.arange(size),
         rank=np.zeros(size, np.int64), mean=np.zeros((size, rows.shape[1])), variance=np.zeros(size),
     )  # fmt: skip
-    spans: list[tuple[int, int]] = []
-    queue: list[tuple[float, int]] = []
+    # The queue and the sorts stay in Python: compiling them would add seconds to every run with no cache.
+    columns, weights, order = np.ascontiguousarray(rows.T), sample.weights, np.arange(len(rows))
+    queue: list[tuple[float, int, int, int, int]] = []
+    starts = [0]
 
-    def add_leaf(start: int, stop: int) -> None:
-        node = len(spans)
-        spans.append((start, stop))
-        grid.column[node], total, weight = _measure(rows, weights, order[start:stop], grid.mean[node])
-        grid.variance[node] = total / weight
+    def add_leaf(node: int, start: int, stop: int) -> None:
+        column, total, weight = _measure(rows, weights, order[start:stop], grid.mean[node])
+        grid.column[node], grid.variance[node] = column, total / weight
         if stop - start > 1 and total > 0:
-            heapq.heappush(queue, (-total, node))
+            heapq.heappush(queue, (-total, node, column, start, stop))
 
-    add_leaf(0, len(rows))
-    while queue and len(spans) + 2 < size:
-        _, node = heapq.heappop(queue)
-        start, stop = spans[node]
-        members = order[start:stop]
-        members[:] = members[rows[members, grid.column[node]].argsort(kind="stable")]
-        left, grid.cut[node] = best_cut(rows[members, grid.column[node]], weights[members])
-        grid.child[node] = len(spans)
-        add_leaf(start, start + left)
-        add_leaf(start + left, stop)
+    add_leaf(0, 0, len(rows))
+    while queue and (child := len(starts)) + 2 < size:
+        _, node, column, start, stop = heapq.heappop(queue)
+        values, members = columns[column], order[start:stop]
+        members[:] = members[values[members].argsort(kind="stable")]
+        left, grid.cut[node] = best_cut(values[members], weights[members])
+        grid.child[node] = child
+        starts += [start, start + left]
+        add_leaf(child, start, start + left)
+        add_leaf(child + 1, start + left, stop)
 
-    leaves = np.flatnonzero(grid.child[: len(spans)] == np.arange(len(spans)))
-    grid.rank[leaves] = np.argsort(np.argsort(np.array([start for start, _ in spans])[leaves]))
+    leaves = np.flatnonzero(grid.child[: len(starts)] == np.arange(len(starts)))
+    grid.rank[leaves] = np.argsort(np.argsort(np.array(starts)[leaves]))
     spread = grid.variance[leaves][grid.variance[leaves] > 0]
     floor = np.median(spread) if len(spread) else grid.variance[0] * 1e-12
     return grid._replace(variance=np.maximum(grid.variance, floor))
