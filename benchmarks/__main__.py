@@ -15,6 +15,7 @@ SUITES = {
     "kmeans-hard": "kmeans_hard.main",
     "kmeans-quality": "kmeans_quality.main",
     "optics-speed": "optics_speed.main",
+    "dbscan-speed": "dbscan_speed.main",
     "optics-widths": "optics_speed.widths",
     "optics-quality": "optics_quality.main",
     "kmodes-speed": "kmodes_suites.speed",

@@ -24,10 +24,10 @@ def fast_hdbscan(rows: np.ndarray, k: int) -> np.ndarray:
     return HDBSCAN(min_samples=5, min_cluster_size=size).fit_predict(rows)
 
 
-def hdbscan(rows: np.ndarray, k: int) -> np.ndarray:
-    from hdbscan import HDBSCAN
+def fast_plscan(rows: np.ndarray, k: int) -> np.ndarray:
+    from fast_plscan import PLSCAN
 
-    return HDBSCAN().fit_predict(rows)
+    return PLSCAN().fit_predict(rows)
 
 
 def genie(rows: np.ndarray, k: int) -> np.ndarray:
@@ -41,7 +41,7 @@ CONTESTANTS: dict[str, Callable[[np.ndarray, int], np.ndarray]] = {
     "noise assigned": lambda rows, k: DPOPTICS(assign_noise=True).fit_predict(rows),
     "by levels": lambda rows, k: DPOPTICS(extraction="levels").fit_predict(rows),
     "k given": lambda rows, k: DPOPTICS(k).fit_predict(rows),
-    "hdbscan, defaults": hdbscan,
+    "fast_plscan": fast_plscan,
     "fast_hdbscan, well set": fast_hdbscan,
     "Genie, k given": genie,
 }
@@ -51,7 +51,9 @@ def main(options: Namespace) -> None:
     warnings.simplefilter("ignore")
     contestants = chosen(CONTESTANTS, options)
     names = pd.read_csv(public_data() / "density_ari.csv")["dataset"]
-    suites = {f"the {len(names)} public sets": [public_set(name) for name in names], "jain": [public_set("jain")]}
+    suites = {f"the {len(names)} public sets": [public_set(name) for name in names]}
+    shapes = [public_set(path.stem, "shapes") for path in sorted((public_data() / "shapes").glob("*.parquet"))]
+    suites[f"the {len(shapes)} shapes"] = shapes
     suites |= {family: list(problems(family, FRESH_SEED)) for family in FAMILIES}
     scores = {
         suite: np.array([[_score(method, *problem) for method in contestants.values()] for problem in members])
@@ -72,8 +74,8 @@ def main(options: Namespace) -> None:
     )
 
 
-def public_set(name: str) -> tuple[np.ndarray, np.ndarray]:
-    frame = pd.read_parquet(public_data() / "numeric" / f"{name}.parquet")
+def public_set(name: str, folder: str = "numeric") -> tuple[np.ndarray, np.ndarray]:
+    frame = pd.read_parquet(public_data() / folder / f"{name}.parquet")
     return np.ascontiguousarray(frame.drop(columns="class"), float), frame["class"].to_numpy()
 
 

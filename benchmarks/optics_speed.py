@@ -10,6 +10,7 @@ from benchmarks.datasets import Blobs
 from benchmarks.harness import chosen, fit_only, table, timed
 
 K = 5
+WARM_UP_ROWS = 45_000  # Enough for two tiles and a sample of exemplars, so that every kernel is loaded.
 
 
 def blobs(width: int) -> Blobs:
@@ -17,11 +18,11 @@ def blobs(width: int) -> Blobs:
 
 
 def main(options: Namespace) -> None:
-    peers = ["DPOPTICS", "its tree alone", "quitefastmst, tree alone", "fast_hdbscan"]
+    peers = ["DPOPTICS", "its tree alone", "quitefastmst, tree alone", "fast_plscan", "fast_hdbscan"]
     cases = [
-        (10**6, 2, [*peers, "hdbscan"]),
+        (10**6, 2, peers),
         (10**7, 2, peers[:1]),
-        (10**6, 3, peers),
+        (10**6, 3, peers[:-1]),
         (100_000, 8, peers),
         (50_000, 16, peers),
     ]
@@ -64,7 +65,7 @@ def contest(name: str, n: int, width: int) -> dict[str, Any]:
     from sklearn.metrics import adjusted_rand_score
 
     rows, classes = blobs(width).rows(n)
-    seconds, labels = timed(lambda part: _fit(name, part), rows, 45_000 if width <= 3 and n > 10**5 else 3000)
+    seconds, labels = timed(lambda part: _fit(name, part), rows, WARM_UP_ROWS if width <= 3 else 3000)
     return {"seconds": seconds} | ({} if labels is None else {"ari": adjusted_rand_score(classes, labels)})
 
 
@@ -86,10 +87,10 @@ def _fit(name: str, rows: np.ndarray) -> np.ndarray | None:
         import fast_hdbscan
 
         return fast_hdbscan.HDBSCAN(min_samples=K, min_cluster_size=size).fit_predict(rows)
-    if name == "hdbscan":
-        import hdbscan
+    if name == "fast_plscan":
+        import fast_plscan
 
-        return hdbscan.HDBSCAN(min_samples=K, min_cluster_size=size).fit_predict(rows)
+        return fast_plscan.PLSCAN().fit_predict(rows)
     if name == "its tree alone":
         return _tree(rows)
     import quitefastmst

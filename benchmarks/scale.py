@@ -34,8 +34,10 @@ def places(n: int, seed: int) -> pa.Table:
 METHODS = {  # The data, its largest size, the options, and each of the two workers' memory.
     "kmeans": (BLOBS.table, 200_000_000, ["-k", K], "2GB"),
     "kmodes": (categories, 100_000_000, ["-k", 8], "2GB"),
-    "optics": (places, 50_000_000, [], "7GB"),
+    "optics": (places, 200_000_000, [], "4GB"),
 }
+# The circle then holds as many rows as that of 0.1 does among a million.
+DBSCAN_OPTIONS = ["--scale", "none", "--eps", 0.007, "--min-samples", 10]
 
 
 def files(method: str, n: int) -> list[Path]:
@@ -49,15 +51,17 @@ def fit(method: str, inputs: list[Path], *options: object) -> list[str]:
 
 def beyond_memory(options: Namespace) -> None:
     def results() -> Iterator[list[object]]:
-        for method, (_, n, _, memory) in chosen(METHODS, options).items():
-            inputs, cluster = files(method, int(n * options.size)), ["--workers", 2, "--memory-limit", memory]
+        cases = {method: (method, []) for method in METHODS} | {"with eps": ("optics", DBSCAN_OPTIONS)}
+        for name, (method, flags) in chosen(cases, options).items():
+            _, n, _, memory = METHODS[method]
+            inputs, cluster = files(method, int(n * options.size)), ["--workers", 2, "--memory-limit", memory, *flags]
             measure(fit(method, inputs[:1], *cluster))
             runs: list[Run] = []
             for count in (len(inputs) // 10, len(inputs)):
                 runs.append(run := measure(fit(method, inputs[:count], *cluster)))
                 sizes = f"{run.driver_mb:,.0f}", f"{run.peak_mb:,.0f}", run.result["n_clusters"]
                 yield [
-                    method,
+                    name,
                     f"{run.result['n_rows']:,}",
                     f"2 x {memory}",
                     f"{run.seconds:.1f}",

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from threading import Event
@@ -69,7 +69,9 @@ def compute(result: Delayed, title: str, steps: Sequence[Delayed], local: bool) 
     log.info(title)
     if (client := active_client(local)) is None:
         with _thread_pools().limit(limits=1), _progress_of_threads(title, steps):
-            return dask.compute(result, scheduler=_threads_if_meant(local), **AS_BUILT)[0]
+            if _means_threads(local):
+                return dask.threaded.get(dict(result.dask), result.key)
+            return result.compute(**AS_BUILT)
     if (watch := watcher.get()) is None:
         return client.compute(result, **AS_BUILT).result()
 
@@ -100,10 +102,10 @@ def keep(tasks: Sequence[Delayed], title: str, local: bool) -> list[Any]:
     return list(client.persist(list(tasks), **AS_BUILT))
 
 
-def _threads_if_meant(local: bool) -> Callable[..., Any] | None:
-    """None leaves the choice to Dask, which imports `distributed` to make it, even when given the name "threads"."""
+def _means_threads(local: bool) -> bool:
+    """If so, Dask need not choose a scheduler, for which it would import `distributed` and rebuild the graph."""
     default = None if "distributed" in sys.modules else "threads"
-    return dask.threaded.get if local or (dask.config.get("scheduler", None) or default) == "threads" else None
+    return local or (dask.config.get("scheduler", None) or default) == "threads"
 
 
 def _progress_of_threads(title: str, steps: Sequence[Delayed]) -> AbstractContextManager[object]:

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import chain
 from math import isqrt
 from operator import getitem
 from typing import Any, TypeAlias
+from uuid import uuid4
 
-from dask.delayed import Delayed, delayed
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import DataNode, TaskRef
+from dask.task_spec import Task as TaskNode
 
 from daskclust.engine import scheduler
-from daskclust.engine.partitions import Partitions, R, T, as_argument, call_unboxed, shared
+from daskclust.engine.partitions import Partitions, R, T, shared
 
 DIRECT_SHUFFLE = 16  # With no more partitions or targets than this, a task for each pair of them is affordable.
 
@@ -29,9 +32,11 @@ class Tasks:
     def call(self, function: Callable[..., object], *args: object) -> Task:
         if self.eager:
             return function(*self.get(args, "Collecting results"))
-        return delayed(partial(call_unboxed, function), name=getattr(function, "__name__", "read"))(
-            *map(as_argument, args)
-        )
+        # Built directly, since `delayed` takes three times as long to search the arguments and to name the task.
+        key = f"{getattr(function, '__name__', 'read')}-{uuid4().hex}"
+        inputs = [own for own in args if isinstance(own, Delayed)]
+        nodes = (TaskRef(own.key) if isinstance(own, Delayed) else DataNode(None, own) for own in args)
+        return Delayed(key, HighLevelGraph.from_collections(key, {key: TaskNode(key, function, *nodes)}, inputs))
 
     def share(self, value: object) -> Task:
         """A value for many tasks, which travels once."""
