@@ -31,10 +31,10 @@ class DPOPTICS(DensityParameters, Clusterer):
         the ``min_samples - 1``-th nearest other row. By default 6, or 5 with `eps` or by levels.
         With 1, every row is core within an `eps`, and density is measured as with 2.
     min_cluster_size : int or float, optional
-        Rows, or a share if below 1. By default ``max(5, 0.75 * sqrt(n))``, or no limit with a single `eps`.
-        Wide rows have a lower default.
+        Rows, or a share if below 1. By default ``0.4 * sqrt(n)``, or ``0.75 * sqrt(n)`` by levels, or no limit
+        with a single `eps`. Wide rows have a lower default.
     extraction : {"stability", "levels"}, default="stability"
-        "levels" is the method as published.
+        "stability" cuts the tree at the valleys that stand out most. "levels" is the method as published.
     eps : float or list of float, optional
         One value gives DBSCAN's clusters. A list gives each density level its own.
     coarse, fine : int or "auto", optional
@@ -69,7 +69,7 @@ class DPOPTICS(DensityParameters, Clusterer):
     min_samples_ = property(lambda self: self.model_.state.min_samples)
 
     def extract(self, **parameters: Any) -> Self:
-        """Find the clusters again from the fitted tree, with other values of the parameters that act on it.
+        """Find the clusters again from the fitted tiles and tree, with other values of the parameters that act on it.
 
         Those are `n_clusters`, `extraction`, `eps`, `min_cluster_size`, `assign_noise`, `coarse` and `fine`.
         `min_samples_` stays as fitted, even where a fresh fit would take another default.

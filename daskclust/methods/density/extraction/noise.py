@@ -18,6 +18,7 @@ DETACHED = np.log(4)  # A group that joins its piece only at four times its eps 
 VALLEY_OVER_PEAK, VALLEY_DEVIATIONS = 0.7, 2  # A valley is this low, and deeper than chance in the counts.
 
 STEP = (SPAN[1] - SPAN[0]) / BINS
+BATCH_PIECES = 4096  # At a time, so that a small minimum size does not fill the driver with temporaries.
 
 
 class Pieces(NamedTuple):
@@ -38,20 +39,29 @@ class Pieces(NamedTuple):
 
 def measure_pieces(tasks: Tasks, found: Segmentation, of_segment: np.ndarray) -> Pieces:
     """A piece's eps is Tukey's fence on its K-dists, or the valley before a background of noise."""
-    sizes = np.bincount(of_segment, found.segments.sizes)
-    floors = np.bincount(of_segment, found.log_core) / sizes + SPAN[0]
-    counts, late_counts = _add_up(tasks, found.placed, of_segment, floors)
-    low, high = ((counts.cumsum(axis=1) < share * sizes[:, None]).sum(axis=1) + 1 for share in (0.25, 0.75))
-    limits = np.minimum(high + FENCE * np.maximum(high - low, MIN_QUARTILE_RANGE / STEP), _valleys(counts))
-    # A small group far from the rest is no part of the core, unless the piece has little else.
-    n_dense, n_attached = (own.sum(axis=1, where=np.arange(BINS) < limits[:, None]) for own in (counts, late_counts))
+    floors = np.bincount(of_segment, found.log_core) / np.bincount(of_segment, found.segments.sizes) + SPAN[0]
+    histograms = _add_up(tasks, found.placed, of_segment, floors)
+    batches = np.array_split(histograms, len(floors) // BATCH_PIECES + 1, axis=1)
+    limits, is_scattered = map(np.concatenate, zip(*(_limits(*own) for own in batches), strict=True))
     log_eps = floors + limits * STEP
-    return Pieces(of_segment, log_eps, np.where(n_attached < n_dense / 2, np.inf, log_eps + DETACHED))
+    # A small group far from the rest is no part of the core, unless the piece has little else.
+    return Pieces(of_segment, log_eps, np.where(is_scattered, np.inf, log_eps + DETACHED))
+
+
+def _limits(counts: np.ndarray, late_counts: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each piece's log eps in bins, and whether most of the rows within it are detached."""
+    below = counts.cumsum(axis=1)
+    low, high = ((below < share * below[:, -1:]).sum(axis=1) + 1 for share in (0.25, 0.75))
+    limits = np.minimum(high + FENCE * np.maximum(high - low, MIN_QUARTILE_RANGE / STEP), _valleys(counts))
+    n_dense, n_attached = (own.sum(axis=1, where=np.arange(BINS) < limits[:, None]) for own in (counts, late_counts))
+    return limits, n_attached < n_dense / 2
 
 
 def _add_up(tasks: Tasks, placed: list[Task[Placed]], of_segment: np.ndarray, floors: np.ndarray) -> np.ndarray:
     shared, total = (tasks.share(of_segment), tasks.share(floors)), np.zeros((2, len(floors), BINS))
-    for present, counts in tasks.get([tasks.call(_histograms, own, *shared) for own in placed], "Measuring clusters"):
+    for present, counts in tasks.stream(
+        [tasks.call(_histograms, own, *shared) for own in placed], "Measuring clusters"
+    ):
         total[:, present] += counts
     return total
 
