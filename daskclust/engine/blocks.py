@@ -1,6 +1,5 @@
 """Blocks of weighted rows, and the hashes that recognise and sample them."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -29,10 +28,6 @@ class Block(NamedTuple):
 def rows_and_weight(block: Block) -> np.ndarray:
     """Their number and their sum, as one value to add up."""
     return np.array([len(block.rows), block.weights.sum()])
-
-
-def join_blocks(blocks: Iterable[Block]) -> Block:
-    return Block(*map(np.concatenate, zip(*blocks, strict=True)))
 
 
 def row_hashes(rows: np.ndarray) -> np.ndarray:

@@ -11,6 +11,7 @@ from uuid import uuid4
 from dask.delayed import Delayed, delayed
 
 from daskclust.engine import scheduler
+from daskclust.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -72,6 +73,12 @@ class Partitions(Generic[T]):
         while len(level) > 1:
             level = [merge(*level[i : i + fan_in]) for i in range(0, len(level), fan_in)]
         return scheduler.compute(level[0], title, leaves, self.local)
+
+    def reduce_rows(self, combine: Callable[[list[T]], T], title: str) -> T:
+        """The same for work that needs some rows."""
+        if (result := self.reduce(combine, title)) is None:
+            raise InputError("the input has no rows")
+        return result
 
     def collect(self, function: Callable[[Iterable[T]], R], title: str) -> list[R]:
         """Bring `function(chunks)` of each partition to the driver."""

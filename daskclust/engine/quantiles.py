@@ -8,7 +8,6 @@ from numpy.typing import ArrayLike
 from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.rounding import round_reproducibly
-from daskclust.errors import InputError
 
 PIVOTS = 256  # So a bracket of 64-bit keys closes in at most 8 passes, and usually in 4.
 _SIGN = np.uint64(1 << 63)
@@ -45,9 +44,7 @@ def column_quantiles(blocks: Partitions[Block], shares: ArrayLike) -> np.ndarray
 
 
 def _probe_all(blocks: Partitions[Block], pivots: np.ndarray) -> _Probe:
-    probe = blocks.map(_probe, pivots).reduce(_merge, "Finding quantiles")
-    if probe is None:
-        raise InputError("the input has no rows")
+    probe = blocks.map(_probe, pivots).reduce_rows(_merge, "Finding quantiles")
     whole = probe.weight == np.round(probe.weight)
     return probe._replace(weight=np.where(whole, probe.weight, round_reproducibly(probe.weight)))
 

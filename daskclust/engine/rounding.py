@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 KEPT_BITS = 32  # Of a double's 53, which leaves 21 for the error of a sum.
+TERM_ERROR, SPARE_TERMS = 2.4e-7, 8  # Twice single precision's epsilon, for each term of a product and a few more.
 
 
 def round_reproducibly(values: ArrayLike, scale: ArrayLike | None = None) -> np.ndarray:
@@ -15,3 +16,8 @@ def round_reproducibly(values: ArrayLike, scale: ArrayLike | None = None) -> np.
     mantissa, exponent = np.frexp(values if scale is None else scale)
     rounded = np.ldexp(np.round(np.ldexp(values, KEPT_BITS - exponent)), exponent - KEPT_BITS)
     return np.where(mantissa == 0, values, rounded) + 0.0
+
+
+def product_error(width: int) -> np.float32:
+    """A bound on the relative error of a single-precision product of two rows."""
+    return np.float32(TERM_ERROR * (width + SPARE_TERMS))

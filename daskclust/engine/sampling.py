@@ -2,8 +2,9 @@
 
 from functools import partial
 
-from daskclust.engine.blocks import Block, distinct_rows, join_blocks
+from daskclust.engine.blocks import Block, distinct_rows
 from daskclust.engine.partitions import Partitions
+from daskclust.engine.records import join_records
 from daskclust.engine.rounding import round_reproducibly
 
 MARGIN = 4  # Times the expected share of hashes, so one pass is enough while well over a quarter of rows differ.
@@ -24,4 +25,4 @@ def sample_distinct(blocks: Partitions[Block], size: int, n_rows: int = 1) -> Bl
 
 
 def merge_samples(size: int, samples: list[Block]) -> Block:
-    return distinct_rows(join_blocks(samples), size)
+    return distinct_rows(join_records(samples), size)

@@ -34,7 +34,7 @@ class Tasks:
             return function(*self.get(args, "Collecting results"))
         # Built directly, since `delayed` takes three times as long to search the arguments and to name the task.
         key = f"{getattr(function, '__name__', 'read')}-{uuid4().hex}"
-        inputs = [own for own in args if isinstance(own, Delayed)]
+        inputs: list[Any] = [own for own in args if isinstance(own, Delayed)]
         nodes = (TaskRef(own.key) if isinstance(own, Delayed) else DataNode(None, own) for own in args)
         return Delayed(key, HighLevelGraph.from_collections(key, {key: TaskNode(key, function, *nodes)}, inputs))
 
@@ -55,7 +55,7 @@ class Tasks:
         )
 
     def stream(self, tasks: Sequence[Task], title: str) -> Iterator[Any]:
-        """The same one at a time, for results too large to hold twice."""
+        """Like `get`, but one at a time, for results too large to hold twice."""
         kept = self.keep(tasks, title)[::-1]
         while kept:
             yield result.compute(**scheduler.AS_BUILT) if isinstance(result := kept.pop(), Delayed) else result

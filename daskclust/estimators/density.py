@@ -32,7 +32,8 @@ class DPOPTICS(DensityParameters, Clusterer):
         With 1, every row is core within an `eps`, and density is measured as with 2.
     min_cluster_size : int or float, optional
         Rows, or a share if below 1. By default ``0.4 * sqrt(n)``, or ``0.75 * sqrt(n)`` by levels, or no limit
-        with a single `eps`. Wide rows have a lower default.
+        with a single `eps`. Wide rows have a lower default. It counts a cluster's rows before any are set
+        aside as noise; with `eps` or by levels, it counts only the core rows.
     extraction : {"stability", "levels"}, default="stability"
         "stability" cuts the tree at the valleys that stand out most. "levels" is the method as published.
     eps : float or list of float, optional

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from daskclust.explain.picture import within_one
 from daskclust.features import numeric
-from daskclust.features.categories import TEXT, encoded
+from daskclust.features.categories import TEXT, encoded_whole
 from daskclust.features.pipeline import FeaturePipeline, NumberColumn
 from daskclust.features.roles import is_code_name
 from daskclust.features.selection import ID_NAME
@@ -157,7 +157,7 @@ def numbers_in(table: pa.Table, column: Numbers, pipeline: FeaturePipeline) -> n
 
 def values_in(table: pa.Table, column: Categories) -> np.ndarray:
     """Each row's place among a described column's values. One that is not shown has the place after the last."""
-    ((values, places),) = encoded(pa.chunked_array([table[column.name].combine_chunks()]), column.name)
+    values, places = encoded_whole(table[column.name], column.name)
     shown = {value: place for place, value in enumerate(column.values)}
     texts = [*values.cast(TEXT).to_pylist(), None]
     return np.array([shown.get(visible(text), len(column.values)) for text in texts])[places]
@@ -222,7 +222,7 @@ def _numbers(
 def _categories(name: str, column: pa.ChunkedArray, groups: Groups, is_clustered: bool) -> Iterator[Categories]:
     if pa.types.is_binary(column.type) or pa.types.is_large_binary(column.type):
         return
-    ((values, places),) = encoded(pa.chunked_array([column.combine_chunks()]), name)
+    values, places = encoded_whole(column, name)
     n_values = len(values) + 1
     totals = np.bincount(places, groups.weights, n_values)
     common = np.flatnonzero(np.bincount(places, minlength=n_values) >= MIN_ROWS)

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from daskclust.engine.records import ranks_within
 from daskclust.explain.layout import lay_out, leading_plane
 from daskclust.geometry.cells import pool
 from daskclust.geometry.division import divide_or_zero
@@ -70,7 +71,7 @@ def project(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
 
 def silhouettes(points: np.ndarray, clusters: np.ndarray, n_clusters: int) -> np.ndarray:
     """Each cluster's mean silhouette, from an equal number of rows of each. `clusters` must be sorted."""
-    ranks = np.arange(len(clusters)) - np.searchsorted(clusters, clusters)
+    ranks = ranks_within(clusters)
     chosen = ranks < max(SILHOUETTE_ROWS // max(n_clusters, 1), 2)
     present, starts, own, sizes = np.unique_all(clusters[chosen])
     result = np.full(n_clusters, np.nan)

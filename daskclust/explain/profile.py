@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from daskclust.engine.records import ranks_within
 from daskclust.explain.axes import with_axes
 from daskclust.explain.descriptions import NOT_SAMPLED, Description, describe_clusters, with_words
 from daskclust.explain.distributions import (
@@ -105,9 +106,7 @@ class Profile:
     @cached_property
     def _clustered_rows(self) -> tuple[Sample, Groups]:
         rows = self.sample.take(np.flatnonzero(self.sample.labels >= 0))
-        cluster = np.searchsorted(self.ids, rows.labels)
-        weights = self.sizes / np.maximum(self._n_sampled, 1)
-        return rows, Groups(cluster, weights[cluster], len(self.ids))
+        return rows, Groups(np.searchsorted(self.ids, rows.labels), self.tally.weights_of(rows.labels), len(self.ids))
 
     @property
     def _n_sampled(self) -> np.ndarray:
@@ -118,7 +117,7 @@ class Profile:
         """The sampled rows of the clusters, in the clustered space and keyed by cluster. Each stands for its share."""
         labels, points = self._embedded
         clusters = np.searchsorted(self.ids, labels[labels >= 0])
-        weights = (self.sizes / np.maximum(np.bincount(clusters, minlength=len(self.ids)), 1))[clusters]
+        weights = self.tally.weights_of(labels[labels >= 0])
         return as_cells(within_one(points[labels >= 0].astype(float)), weights)._replace(keys=clusters)
 
     @cached_property
@@ -191,7 +190,7 @@ class Profile:
         labels = self.sample.labels
         weights = np.sqrt(self.tally.counts[labels - UNPLACED] / self.tally.counts.sum())
         quota = PROJECTED_ROWS * weights / np.sqrt(self.tally.counts / self.tally.counts.sum()).sum()
-        ranks = np.arange(len(labels)) - np.searchsorted(labels, labels)
+        ranks = ranks_within(labels)
         rows = self.sample.take(np.flatnonzero((labels != UNPLACED) & (ranks < np.maximum(quota, LEAST_QUOTA))))
         with np.errstate(over="ignore", invalid="ignore"):  # A row too far out for its floats is left out.
             points = self.as_points(self.pipeline.encode(rows.table).rows)

@@ -4,13 +4,12 @@ import math
 
 import numpy as np
 
+from daskclust.explain.thresholds import MAX_DIGITS
 from daskclust.features import numeric
 from daskclust.formatting import counted, number, percent, printable, some, visible
 from daskclust.model.levels import Level
 from daskclust.model.names import DEFAULT_NAMES
 from daskclust.model.rules import Among, Condition, Range, Rules, Value
-
-ALL_DIGITS = 15
 
 
 def spell_condition(condition: Condition) -> str:
@@ -73,7 +72,7 @@ def _threshold(value: float, unit: str | None) -> str:
 def _value(value: Value) -> str:
     if isinstance(value, str):
         return '"' + printable(value.replace("\\", "\\\\").replace('"', '\\"')) + '"'
-    return number(value, ALL_DIGITS).replace(",", "") if isinstance(value, float) else str(value).lower()
+    return number(value, MAX_DIGITS).replace(",", "") if isinstance(value, float) else str(value).lower()
 
 
 def _one_line(text: str) -> str:

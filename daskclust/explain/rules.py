@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
+from daskclust.engine.records import ranks_within
 from daskclust.explain.distributions import ID_VALUE, MAX_VALUES, MIN_ROWS
 from daskclust.explain.profile import Profile
 from daskclust.explain.rule_tree import NULL_BIN, OTHER_BIN, Binned, Leaf, Pruned, best_trees
 from daskclust.explain.tally import MAX_TEXT, Sample
 from daskclust.explain.thresholds import round_thresholds
-from daskclust.features.categories import encoded, positions_in
+from daskclust.features.categories import encoded_whole, positions_in
 from daskclust.features.pipeline import FeaturePipeline, NumberColumn
 from daskclust.model.predictor import UNPLACED
 from daskclust.model.rules import Among, Condition, Range, Rule, Rules
@@ -81,7 +82,7 @@ def measure_rules(rules: list[Rule], profile: Profile) -> Rules | None:
 
 def _is_held_out(sample: Sample) -> np.ndarray:
     """The sample is sorted by label, and is in a random order within each."""
-    return (np.arange(len(sample.labels)) - np.searchsorted(sample.labels, sample.labels)) % HELD_OUT == 1
+    return ranks_within(sample.labels) % HELD_OUT == 1
 
 
 def _take(profile: Profile, is_taken: np.ndarray) -> Sample:
@@ -118,7 +119,7 @@ def _binned(whole: Condition, rows: Sample, pipeline: FeaturePipeline) -> _Featu
         thresholds, ranks = round_thresholds(numbers, rows.labels, whole.unit)
         bins = 1 + np.searchsorted(thresholds.astype(numbers.dtype), numbers, side="right")
         return _Feature(whole, np.where(np.isnan(numbers), NULL_BIN, bins), thresholds.tolist(), ranks)
-    values, places = _categories(whole, rows.table)
+    values, places = encoded_whole(rows.table[whole.name], whole.name)
     counts = np.bincount(places, minlength=len(values) + 1)[:-1]
     common = np.argsort(-counts, kind="stable")[: min(MAX_VALUES, int(np.count_nonzero(counts >= MIN_ROWS)))]
     named = sorted((value, place) for place in common if _may_be_named(value := values[place].as_py()))
@@ -156,7 +157,7 @@ def _condition(feature: _Feature, is_allowed: np.ndarray) -> Condition:
 
 def _meets(condition: Condition, table: pa.Table, pipeline: FeaturePipeline) -> np.ndarray:
     if isinstance(condition, Among):
-        values, places = _categories(condition, table)
+        values, places = encoded_whole(table[condition.name], condition.name)
         is_listed = positions_in(values, pa.array(condition.values)) >= 0 if condition.values else np.zeros(len(values))
         return np.append(is_listed != condition.is_negated, condition.takes_null)[places]
     numbers = _numbers(condition, table, pipeline)
@@ -172,7 +173,3 @@ def _numbers(condition: Range, table: pa.Table, pipeline: FeaturePipeline) -> np
 
 def _slots(pipeline: FeaturePipeline) -> dict[str, tuple[NumberColumn, int]]:
     return dict(zip(pipeline.axes, pipeline.slots, strict=True))
-
-
-def _categories(condition: Among, table: pa.Table) -> tuple[pa.Array, np.ndarray]:
-    return next(encoded(pa.chunked_array([table[condition.name].combine_chunks()]), condition.name))

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from daskclust.engine.blocks import position_hashes
 from daskclust.engine.partitions import count_from, total
+from daskclust.engine.records import ranks_within
 from daskclust.errors import InputError
 from daskclust.explain.distributions import MIN_ROWS
 from daskclust.explain.totals import Total, add_up, check_totals, merge_totals
@@ -162,7 +163,7 @@ class Tallier:
         low = low[np.argsort(self.ranks[slots[low]], kind="stable")]
         ranks = self.ranks[slots[low]]
         quotas = np.where(ranks < MAX_FAVOURED - UNPLACED, self.quota, MIN_ROWS)
-        return low[np.arange(len(low)) - np.searchsorted(ranks, ranks) < quotas][: self.max_rows]
+        return low[ranks_within(ranks) < quotas][: self.max_rows]
 
     def _take(self, column: pa.ChunkedArray, rows: np.ndarray, name: str) -> pa.ChunkedArray:
         """Chunk by chunk, since their dictionaries may not unite. Dictionaries are decoded, and long text cut."""

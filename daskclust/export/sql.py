@@ -11,7 +11,7 @@ from daskclust.export.query import Query, case, total
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.methods.registry import METHODS
 from daskclust.model.cost_table import CostTable
-from daskclust.model.levels import MAIN, Level
+from daskclust.model.levels import Level, level_column
 from daskclust.model.model import Model
 from daskclust.model.names import name_column, name_of
 from daskclust.model.predictor import NOISE, UNPLACED, Predictor
@@ -34,7 +34,7 @@ def to_sql(model: Model, dialect: str = "duckdb", table: str = "data", label_col
 
     added = {}
     for name, level in model.levels.items():
-        column = label_column if name == MAIN else f"{label_column}_{name}"
+        column = level_column(label_column, name)
         place = _place_in_parts(query, name, model, features, position) if level.parts else position
         added[column] = _label(place, level)
         if level.names:

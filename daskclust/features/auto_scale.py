@@ -12,7 +12,7 @@ from daskclust.features.numeric import is_single_precision
 from daskclust.features.pipeline import FeaturePipeline, NumberColumn
 from daskclust.features.row_sample import representative_rows
 from daskclust.features.shaping import Shape, Values, find_placeholders, find_shape
-from daskclust.features.steps import Impute, Placeholders, RequirePresent, Scale, Step
+from daskclust.features.steps import Placeholders, Scale, Step, for_missing
 from daskclust.features.votes import copy_groups, near_copies, vote_of
 from daskclust.features.weights import weights_of
 from daskclust.formatting import decisions_on, visible
@@ -95,8 +95,7 @@ def _plan(column: NumberColumn, values: Values, stats: ColumnStats, kind: pa.Dat
 def _with_steps(plan: _Plan, factor: float, missing: Missing) -> NumberColumn:
     column, shape = plan.column, plan.shape
     steps: list[Step] = [Placeholders(list(plan.placeholders.values()))] if plan.placeholders else []
-    if missing in ("impute", "error"):
-        steps.append(Impute([plan.median]) if missing == "impute" else RequirePresent(column.name))
+    steps += for_missing(missing, column.name, [plan.median])
     if shape.log:
         steps.append(shape.log)
     scale = Scale(shape.tails.unit, column.scale.root_weight * factor)

@@ -62,3 +62,8 @@ def positions_in(values: pa.Array, known: pa.Array) -> np.ndarray:
 def _hashable(chunk: pa.Array, target: pa.DataType) -> pa.Array:
     kind = chunk.type
     return chunk if types.is_integer(kind) or types.is_string(kind) or types.is_temporal(kind) else chunk.cast(target)
+
+
+def encoded_whole(column: pa.ChunkedArray, name: str) -> tuple[pa.Array, np.ndarray]:
+    """The same for a column that is small enough to have one list of values."""
+    return next(encoded(pa.chunked_array([column.combine_chunks()]), name))

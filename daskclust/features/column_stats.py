@@ -8,7 +8,6 @@ import pyarrow as pa
 
 from daskclust.engine.blocks import Block
 from daskclust.engine.jit import kernel
-from daskclust.errors import InputError
 from daskclust.features import numeric
 from daskclust.features.weights import weights_of
 from daskclust.io import arrow_types
@@ -91,11 +90,7 @@ def _reduce(source: Source, columns: Sequence[str], complete_only: bool) -> Tabl
         return stats
     tables = source.tables(columns)
     found = tables.map(chunk_stats, time_units(source.schema, columns), complete_only)
-    if (
-        result := found.reduce(merge_stats, "Measuring complete rows" if complete_only else "Measuring columns")
-    ) is None:
-        raise InputError("the input has no rows")
-    return result
+    return found.reduce_rows(merge_stats, "Measuring complete rows" if complete_only else "Measuring columns")
 
 
 def _packed_stats(source: Source, columns: Sequence[str]) -> TableStats | None:

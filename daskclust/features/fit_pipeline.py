@@ -15,7 +15,7 @@ from daskclust.features.auto_scale import with_auto_scale
 from daskclust.features.column_stats import ColumnStats, TableStats, column_stats
 from daskclust.features.completeness import complete_rows
 from daskclust.features.pipeline import FeaturePipeline, NumberColumn
-from daskclust.features.steps import Impute, Points, RequirePresent, Scale, Sphere, Step, UnitLength
+from daskclust.features.steps import Points, Scale, Sphere, Step, UnitLength, for_missing
 from daskclust.features.weights import weights_of
 from daskclust.geometry.globe import EARTH_KM
 from daskclust.io.arrow_types import is_list
@@ -79,18 +79,13 @@ class PipelineFitter:
             raise InputError(f"column {name!r} holds places, which the cosine metric does not suit. Leave it unset")
         deviation = np.sqrt(stats.scatter / (stats.weight or 1))
         mean = round_reproducibly(stats.mean, deviation)
-        steps = self._for_missing(name, mean.tolist())
+        steps = for_missing(self.missing, name, mean.tolist())
         if is_on_globe:
             return NumberColumn(name, False, 2, None, 0, [*steps, Points(1), Scale(1, 1)])
         flat = Points(float(np.cos(np.radians(mean[0]))))
         spread = float(round_reproducibly(np.hypot(*flat.apply(deviation)))) if self.scale else 1
         scale = Scale(1 if stats.is_constant else spread, self.column_weights[name] ** 0.5)
         return NumberColumn(name, False, 2, None, 0, [*steps, flat, scale])
-
-    def _for_missing(self, name: str, fill: list[float]) -> list[Step]:
-        if self.missing not in ("impute", "error"):
-            return []
-        return [Impute(fill) if self.missing == "impute" else RequirePresent(name)]
 
     def _column(self, field: pa.Field, stats: ColumnStats, quartiles: list[float] | None) -> NumberColumn:
         # Directions are measured from zero, so rows that become unit vectors are never shifted.
@@ -103,7 +98,7 @@ class PipelineFitter:
             lower, median, upper = quartiles
             spread, fill = (upper - lower) or spread, [median]
 
-        steps = self._for_missing(field.name, fill)
+        steps = for_missing(self.missing, field.name, fill)
         steps.append(Scale(spread or 1, self.column_weights[field.name] ** 0.5))
         return NumberColumn(field.name, is_list(field.type), width, numeric.time_unit(field.type), origin, steps)
 

@@ -4,8 +4,9 @@ from functools import partial
 
 import numpy as np
 
-from daskclust.engine.blocks import Block, HashIndex, distinct_rows, join_blocks, row_hashes
+from daskclust.engine.blocks import Block, HashIndex, distinct_rows, row_hashes
 from daskclust.engine.partitions import Partitions
+from daskclust.engine.records import join_records
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.engine.sampling import merge_samples, sample_distinct
 from daskclust.features.value_counts import trimmed
@@ -39,7 +40,7 @@ def summarise(blocks: Partitions[Block], size: int, total_weight: float) -> Bloc
         frequent = frequent.take(frequent.weights >= threshold)
     rare = sample.take(sample.weights < threshold)
     factor = round_reproducibly(max(total_weight - frequent.weights.sum(), 0) / (rare.weights.sum() or 1))
-    return join_blocks([frequent, Block(rare.rows, rare.weights * factor)]).counted()
+    return join_records([frequent, Block(rare.rows, rare.weights * factor)]).counted()
 
 
 def _sketch(block: Block, capacity: int) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,8 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
-from daskclust.engine.blocks import Block, distinct_rows, join_blocks
+from daskclust.engine.blocks import Block, distinct_rows
+from daskclust.engine.sampling import merge_samples
 from daskclust.errors import InputError, listed
 from daskclust.features.column_stats import ColumnStats, column_stats
 from daskclust.features.point_columns import GEOMETRY, find_points, geometries, is_one_geometry, why_not_places
@@ -225,4 +226,4 @@ def _sample_values(table: pa.Table) -> list[Block]:
 
 
 def _merge_samples(samples: list[list[Block]]) -> list[Block]:
-    return [distinct_rows(join_blocks(column), ID_SAMPLE) for column in zip(*samples, strict=True)]
+    return [merge_samples(ID_SAMPLE, list(column)) for column in zip(*samples, strict=True)]

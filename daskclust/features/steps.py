@@ -10,6 +10,7 @@ from daskclust.engine.rounding import round_reproducibly
 from daskclust.errors import InputError
 from daskclust.geometry.globe import unit_vectors
 from daskclust.io.points import MAX_DEGREES
+from daskclust.options import Missing
 
 
 class Step(ABC):
@@ -186,3 +187,10 @@ class RoundDirections(Lossless):
 
     def apply(self, rows: np.ndarray) -> np.ndarray:
         return round_reproducibly(rows, 2.0**-8)  # To 2**-39 of the radius: a hundredth of a millimetre on the globe.
+
+
+def for_missing(missing: Missing, name: str, fill: list[float]) -> list[Step]:
+    """A column's steps for its missing values. Rows that are skipped, or placed without them, need none."""
+    if missing not in ("impute", "error"):
+        return []
+    return [Impute(fill) if missing == "impute" else RequirePresent(name)]

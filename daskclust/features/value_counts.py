@@ -35,9 +35,7 @@ def count_values(source: Source, columns: Sequence[str]) -> dict[str, Counts]:
 
 def _count(source: Source, columns: Sequence[str]) -> dict[str, Counts]:
     tables = source.tables(columns)
-    found = tables.map(_count_table, columns).reduce(_merge_tables, "Counting values")
-    if found is None:
-        raise InputError("the input has no rows")
+    found = tables.map(_count_table, columns).reduce_rows(_merge_tables, "Counting values")
     if not (found[columns[0]].present or found[columns[0]].null):
         raise InputError("every row's weight is zero. At least one must be above zero")
     # The sketch's counts depend on the partitions, but it is sure to list every frequent value.

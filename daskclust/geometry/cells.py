@@ -7,6 +7,7 @@ import numpy as np
 
 from daskclust.engine.blocks import Block
 from daskclust.engine.jit import kernel
+from daskclust.engine.records import join_records
 from daskclust.engine.rounding import round_reproducibly
 
 
@@ -91,13 +92,9 @@ def as_cells(rows: np.ndarray, weights: np.ndarray | None = None) -> Cells:
     return Cells(np.arange(len(rows)), np.ones(len(rows)) if weights is None else weights, rows, np.zeros(rows.shape))
 
 
-def concatenate(parts: Sequence[Cells]) -> Cells:
-    return Cells(*map(np.concatenate, zip(*parts, strict=True)))
-
-
 def merge(parts: Sequence[Cells]) -> Cells:
     """The `combine` of reductions over cells."""
-    cells = concatenate(parts)
+    cells = join_records(parts)
     return cells.regroup(cells.keys)
 
 
@@ -155,9 +152,3 @@ def _deviations(slots: np.ndarray, n_slots: int, weights: np.ndarray, points: np
             sums[slot, j] += weight * deviation
             squares[slot, j] += weight * deviation * deviation
     return total, anchor, sums, squares
-
-
-def rows_by_cluster(positions: np.ndarray, n_clusters: int) -> list[np.ndarray]:
-    """The numbers of each cluster's rows. Noise is in none."""
-    order = np.argsort(positions, kind="stable")
-    return np.split(order, np.searchsorted(positions[order], np.arange(n_clusters)))[1:]

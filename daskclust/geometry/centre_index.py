@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.engine.jit import inlined, summing_kernel
-from daskclust.geometry.nearest import TERM_ERROR
+from daskclust.engine.rounding import product_error
 from daskclust.geometry.projection import leading_basis
 
 NONE = -1
@@ -75,7 +75,7 @@ class CentreIndex:
 
     def _build(self, n_axes: int) -> _Bounds:
         k, width = self.centres.shape
-        axes, error = None, np.float32(TERM_ERROR * (width + 8))
+        axes, error = None, product_error(width)
         if n_axes < width:
             sample = ((self.centres[:: -(-k // AXES_SAMPLE)] - self.middle) / self.size).astype(np.float32)
             axes, error = leading_basis(sample, n_axes, POWER_ITERATIONS), error * np.float32(n_axes**0.5)

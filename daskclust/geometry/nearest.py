@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.engine.jit import inlined, kernel, summing_kernel
+from daskclust.engine.rounding import product_error
 
 TILE = 128  # Rows that go through the vector units together. This and the next four lines were set on the benchmarks.
 MIN_TO_SKIP = 64  # Among fewer centres, finding those that a tile can skip costs more than it saves.
 WIDE = 20  # From this many columns a matrix product is faster.
 MAX_TILE_WIDTH, FEW_VALUES = 64, 1024  # But not up to this width, if the centres hold so few numbers in all.
 PRODUCT_CELLS = 1 << 17  # Scores held at once, to stay in cache.
-TERM_ERROR = 2.4e-7  # Allowed for each term of a single-precision product: about twice that type's epsilon.
 
 
 class Nearest(NamedTuple):
@@ -55,7 +55,7 @@ def nearest(rows: np.ndarray, centres: np.ndarray) -> Nearest:
     middle = np.median(centres[:: max(len(centres) // 16, 1)], axis=0)
     size = np.abs(centres - middle).max() or 1
     shifted = ((centres - middle) / size).astype(np.float32)
-    norms_sq, error = np.einsum("ij,ij->i", shifted, shifted), np.float32(TERM_ERROR * (rows.shape[1] + 8))
+    norms_sq, error = np.einsum("ij,ij->i", shifted, shifted), product_error(rows.shape[1])
     doubled, step = -2 * shifted, max(PRODUCT_CELLS // max(centres.shape), 64)
     shortlist = _Shortlist(
         *(np.empty(step, dtype) for dtype in (np.int32, np.int32, np.float32, np.float32, np.float32))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from daskclust.engine.progress import watched
-from daskclust.geometry.cells import rows_by_cluster
+from daskclust.engine.records import rows_by_group
 
 REGION = 128  # Centres that are searched together.
 CUT_SAMPLE, CUT_STEPS = 512, 4  # Points and Lloyd steps that find where to halve a group.
@@ -18,7 +18,7 @@ def by_region(
     groups, regions = compact_groups(centres, REGION, np.random.default_rng(0)), np.empty(len(centres), int)
     for region, members in enumerate(groups):
         regions[members] = region
-    places = [rows_by_cluster(regions[labels], len(groups)) for labels in labellings]
+    places = [rows_by_group(regions[labels], len(groups)) for labels in labellings]
     for region, members in enumerate(watched(groups, title)):
         yield np.sort(members), [own[region] for own in places]
 

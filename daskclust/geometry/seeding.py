@@ -29,7 +29,7 @@ def enclosing_radius(cells: Cells, weight: float) -> tuple[np.ndarray, np.ndarra
     for members in neighbourhoods(cells.means, NEIGHBOURHOOD):
         group = cells.take(members)
         enclosed[members] = mass = min(weight, group.weights.sum())
-        distances = rough_squared_distances(group.means, group.means)
+        distances = rough_squared_distances(group.means, group.means).astype(float, copy=False)
         distances += group.variance
         length[members] = _enclosing_values(distances.view(np.uint64), group.weights, mass * (1 - 1e-9)).view(float)
     return np.sqrt(length + cells.variance), enclosed

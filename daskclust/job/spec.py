@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, fields
 from typing import Any
 
 from daskclust.engine.cluster import ClusterOptions
-from daskclust.model.levels import MAIN
+from daskclust.model.levels import level_column
 from daskclust.options import Action
 
 
@@ -44,7 +44,7 @@ class Job:
     """What the summary must say of how this job came about."""
 
     def column_of(self, level: str) -> str:
-        return self.label_column if level == MAIN else f"{self.label_column}_{level}"
+        return level_column(self.label_column, level)
 
     @classmethod
     def from_options(cls, action: Action, command: str, options: dict[str, Any]) -> "Job":

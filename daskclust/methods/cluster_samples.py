@@ -9,6 +9,7 @@ import numpy as np
 
 from daskclust.engine.blocks import Block, row_hashes
 from daskclust.engine.partitions import total
+from daskclust.engine.records import join_records, ranks_within
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.io.source import Source
 from daskclust.model.model import Model
@@ -44,10 +45,9 @@ def sample_clusters(model: Model, source: Source, n_centres: int) -> Iterator[tu
     if k * quota > batch_rows:
         n_rows = sum(source.lengths(pipeline.columns))
         n_batches = -(-min(k * quota, n_rows) // batch_rows)
-    if n_batches > 1:  # Among many clusters, a row's position costs far more to find than a read.
-        located = blocks.beside(partial(_positions, model.predictor), 4 * n_rows, "Finding each row's cluster")
-    else:
-        located = blocks.map(_locate, model.predictor)
+    # Among many clusters, a row's position costs far more to find than a read. With one batch none is needed again.
+    n_bytes = 4 * n_rows if n_batches > 1 else np.inf
+    located = blocks.beside(partial(_positions, model.predictor), n_bytes, "Finding each row's cluster")
     for batch in range(n_batches):
         positions, title = np.arange(batch, k, n_batches), "Sampling each cluster"
         title += f", batch {batch + 1} of {n_batches}" if n_batches > 1 else ""
@@ -62,10 +62,6 @@ def _positions(predictor: Predictor, block: Block) -> np.ndarray:
     return predictor.predict(block.rows).labels.astype(np.int32)
 
 
-def _locate(block: Block, predictor: Predictor) -> Located:
-    return block, _positions(predictor, block)
-
-
 def _sample_chunk(located: Located, wanted: np.ndarray, quota: int) -> tuple[_Sample, np.ndarray]:
     """With the weight of all the rows of each wanted cluster."""
     block, positions = located
@@ -77,7 +73,7 @@ def _sample_chunk(located: Located, wanted: np.ndarray, quota: int) -> tuple[_Sa
 
 def _merge(quota: int, chunks: list[tuple[_Sample, np.ndarray]]) -> tuple[_Sample, np.ndarray]:
     samples, weights = zip(*chunks, strict=True)
-    return _lowest(_Sample(*map(np.concatenate, zip(*samples, strict=True))), quota), total(list(weights))
+    return _lowest(join_records(samples), quota), total(list(weights))
 
 
 def _lowest(sample: _Sample, quota: int) -> _Sample:
@@ -85,6 +81,6 @@ def _lowest(sample: _Sample, quota: int) -> _Sample:
     _, distinct, copy_of = np.unique(sample.hashes, return_index=True, return_inverse=True)
     order = np.argsort(sample.clusters[distinct], kind="stable")
     clusters = sample.clusters[distinct[order]]
-    kept = order[np.arange(len(order)) - np.searchsorted(clusters, clusters) < quota]
+    kept = order[ranks_within(clusters) < quota]
     weights = np.bincount(copy_of, sample.weights).astype(float)[kept]
     return _Sample(*(field[distinct[kept]] for field in sample))._replace(weights=weights)

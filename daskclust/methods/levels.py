@@ -3,7 +3,6 @@
 import heapq
 import logging
 from dataclasses import replace
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +10,11 @@ import pyarrow as pa
 from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import total
 from daskclust.engine.progress import watched
+from daskclust.engine.records import join_records
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.features.weights import weights_of
 from daskclust.geometry.breathing import assign, growing, solve
-from daskclust.geometry.cells import Cells, as_cells, concatenate
+from daskclust.geometry.cells import Cells, as_cells
 from daskclust.geometry.divided_search import divided_search, share_out
 from daskclust.geometry.segments import choose_segments
 from daskclust.geometry.validity import mean_bwp
@@ -22,7 +22,7 @@ from daskclust.geometry.ward import cut_merges, ward_merges
 from daskclust.io.source import Source
 from daskclust.methods.algorithm import Algorithm, Clusters, Nesting
 from daskclust.methods.cluster_samples import sample_clusters
-from daskclust.methods.parameters import NestingParameters
+from daskclust.methods.parameters import Count, NestingParameters
 from daskclust.model.diagnostics import Note
 from daskclust.model.labeller import Labeller
 from daskclust.model.levels import COARSE, FINE, WHOLE, Level, Part, most_auto_coarse
@@ -30,7 +30,6 @@ from daskclust.model.model import Model
 
 log = logging.getLogger(__name__)
 
-Count = int | Literal["auto"]
 
 DIVIDING = "Dividing clusters"
 # Each fine cluster that is grown takes a search. Past so many in all, or to a main one, they are shared out at once.
@@ -81,7 +80,7 @@ def _nest_by_centres(algorithm: Algorithm, model: Model, source: Source, wanted:
                 if labels.any():
                     parts[position] = Part(algorithm.part_of(model, sample, labels), int(labels.max()) + 1)
                 n_made += parts[position].n_clusters
-    return Nesting(_join(concatenate(wholes), k, wanted.coarse) if wanted.coarse else np.arange(k), parts)
+    return Nesting(_join(join_records(wholes), k, wanted.coarse) if wanted.coarse else np.arange(k), parts)
 
 
 def with_updated_levels(algorithm: Algorithm, before: Model, after: Model, batch: Source, kept_share: float) -> Model:

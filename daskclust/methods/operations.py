@@ -124,8 +124,7 @@ def profile(
     tallier = Tallier.plan(model.labeller(level), model.level(level), source, text_column=text_column, totals=totals)
     columns = list(dict.fromkeys([*tallier.sampled, *totals]))
     tables = numbered(source.read(columns), source.lengths(columns))
-    if (tally := tables.map(tallier.label_and_tally).reduce(tallier.merge, "Describing clusters")) is None:
-        raise InputError("the input has no rows")
+    tally = tables.map(tallier.label_and_tally).reduce_rows(tallier.merge, "Describing clusters")
     require_most_placed(tally.n_unplaced, tally.n_rows, tally.gaps)
     return profile_of(model, tally, level, text_column)
 

@@ -8,6 +8,7 @@ from typing import Literal, get_args, get_origin
 from daskclust.errors import InputError, listed
 from daskclust.options import Columns
 
+Count = int | Literal["auto"]
 KRange = Sequence[int | None] | None
 
 DEFAULT_MAX_K = 64  # More segments than anyone reads, and each k that is tried costs time.
@@ -39,8 +40,8 @@ class Parameters:
 class NestingParameters(Parameters):
     """Of a method that can add a coarse and a fine level."""
 
-    coarse: int | Literal["auto"] | None = None
-    fine: int | Literal["auto"] | None = None
+    coarse: Count | None = None
+    fine: Count | None = None
 
     def check(self, max_clusters: float = math.inf) -> None:
         super().check(max_clusters)

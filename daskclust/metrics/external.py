@@ -10,7 +10,6 @@ import numpy as np
 import pyarrow as pa
 from dask import is_dask_collection
 
-from daskclust.errors import InputError
 from daskclust.geometry.validity import adjusted_rand_of_pairs
 from daskclust.io.arrow_types import plain_type
 from daskclust.io.inputs import open_source
@@ -107,8 +106,7 @@ def _contingency(true: Any, predicted: Any, data: Any) -> _Contingency:
         true = true if hasattr(true, "ndim") else np.asarray(true)
         source = open_source(true.to_frame("0") if hasattr(true, "to_frame") else true[:, None])
         tables = source.attach(PREDICTED, predicted).tables(["0"]).map(_count, "0", PREDICTED)
-    if (table := tables.reduce(_merge, "Counting pairs of labels")) is None:
-        raise InputError("the input has no rows")
+    table = tables.reduce_rows(_merge, "Counting pairs of labels")
     table = table.sort_by([("true", "ascending"), ("predicted", "ascending")])  # So that tied matchings agree.
     classes, clusters = (table[name].combine_chunks().dictionary_encode("encode") for name in ("true", "predicted"))
     return _Contingency(classes.indices.to_numpy(), clusters.indices.to_numpy(), table["count"].to_numpy())

@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from daskclust.engine.blocks import row_hashes, smallest
 from daskclust.engine.partitions import Partitions, numbered, total
+from daskclust.engine.records import join_records
 from daskclust.errors import InputError
 from daskclust.features.fit_pipeline import PipelineFitter
 from daskclust.features.pipeline import FeaturePipeline
@@ -132,6 +133,6 @@ def _sample(numbered_table: tuple[int, pa.Table], encode: _Encoder, size: int) -
 
 
 def _merge_samples(size: int, samples: list[_Scored]) -> _Scored:
-    joined = _Scored(*map(np.concatenate, zip(*samples, strict=True)))
+    joined = join_records(samples)
     chosen = smallest(row_hashes(joined.positions[:, None]), size)
     return _Scored(*(field[chosen] for field in joined))

@@ -14,6 +14,10 @@ MAIN, COARSE, FINE = "main", "coarse", "fine"
 MAX_AUTO_COARSE = 16  # More than these are no longer read at a glance.
 
 
+def level_column(label_column: str, level: str) -> str:
+    return label_column if level == MAIN else f"{label_column}_{level}"
+
+
 def most_auto_coarse(n_main: int) -> int:
     """With more than half as many clusters, a level would hardly differ from the main one."""
     return min(max(n_main // 2, 2), MAX_AUTO_COARSE)

@@ -9,11 +9,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from daskclust.engine.jit import inlined, kernel
+from daskclust.engine.rounding import product_error
 from daskclust.neighbours.edges import EdgeQueries, Edges, Neighbours, PointComponents, writable
 from daskclust.neighbours.links import LinkedSets, link_block
 
 QUERY_BLOCK, POINT_BLOCK = 512, 2048  # Their product takes 4 MB.
-ROUNDING, SPARE_TERMS = 2.4e-7, 8  # Twice single precision's epsilon, for each term of a product and a few more.
 CENTRING_SAMPLE = 32  # The error grows with the rows' lengths, so they are centred on the median of so many.
 UNDERFLOW = 1e-30  # More than a single-precision product can lose by rounding its tiny terms to zero.
 OVERFLOW = 1e30  # A slack this large means lengths near the end of single precision's range.
@@ -71,7 +71,7 @@ class BruteSearch(NamedTuple):
 
 
 def _blocks(queries: np.ndarray, points: np.ndarray) -> Iterator[_Block]:
-    error = np.float32(ROUNDING * (queries.shape[1] + SPARE_TERMS))
+    error = product_error(queries.shape[1])
     for first_point in range(0, len(points), POINT_BLOCK):
         block = points[first_point : first_point + POINT_BLOCK]
         middle = np.median(block[:: max(len(block) // CENTRING_SAMPLE, 1)], axis=0)

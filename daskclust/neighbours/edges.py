@@ -95,10 +95,6 @@ class EdgeQueries(NamedTuple):
     slots: np.ndarray
 
 
-def join_edges(parts: list[Edges]) -> Edges:
-    return Edges(*map(np.concatenate, zip(*parts, strict=True)))
-
-
 def writable(arrays: T) -> T:
     """An array, or a named tuple of them. Over the network they turn read-only, which would compile kernels again."""
     if isinstance(arrays, tuple):

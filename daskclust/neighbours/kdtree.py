@@ -39,7 +39,7 @@ class KDTree(NamedTuple):
         return starts, self.boxes[len(starts) - 2 : 2 * len(starts) - 3]
 
 
-def build_tree(points: np.ndarray, leaf_size: int | None = None) -> tuple[KDTree, np.ndarray]:
+def build_kdtree(points: np.ndarray, leaf_size: int | None = None) -> tuple[KDTree, np.ndarray]:
     """The tree, and the order that it puts the points in."""
     n, width = points.shape
     leaf_size = leaf_size or (LEAF_SIZE if width <= NARROW_WIDTH else WIDE_LEAF_SIZE)

@@ -6,7 +6,7 @@ import numpy as np
 
 from daskclust.neighbours.brute_search import BruteSearch
 from daskclust.neighbours.edges import EdgeQueries, Edges, Neighbours, PointComponents
-from daskclust.neighbours.kdtree import build_tree
+from daskclust.neighbours.kdtree import build_kdtree
 from daskclust.neighbours.kdtree_search import KDTreeSearch
 from daskclust.neighbours.links import LinkedSets
 
@@ -51,7 +51,7 @@ def build_search(points: np.ndarray) -> tuple[NeighbourSearch, np.ndarray]:
     if points.shape[1] > MAX_TREE_WIDTH:
         box = np.array([points.min(axis=0, initial=np.inf), points.max(axis=0, initial=-np.inf)], float)
         return BruteSearch(np.ascontiguousarray(points, float), box), np.arange(len(points))
-    tree, order = build_tree(points)
+    tree, order = build_kdtree(points)
     return KDTreeSearch(tree), order
 
 

@@ -52,7 +52,7 @@ def render(
         ids=shown.ids.tolist(),
         verdict=verdict,
         drift=drift(shown, model.clusters.baseline) if not is_fit and shown.sizes.any() else None,
-        scatter=charts.layout(shown) if shown.picture.cells else charts.scatter(shown.picture),
+        scatter=None if drawn_map else charts.layout(shown) if shown.picture.cells else charts.scatter(shown.picture),
         map=drawn_map,
         max_joined=MAX_JOINED,
         totals=total_columns(summary),

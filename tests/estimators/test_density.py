@@ -301,6 +301,8 @@ def test_only_the_whole_tree_limits_the_rows_of_a_cluster(client, monkeypatch):
     monkeypatch.setattr("daskclust.engine.scheduler.driver_memory", lambda: 10**9)
     for join in (None, join_bytes(5 * 10**9, 2, 2**20)):
         check_memory(5 * 10**9, 2, local=False, join=join, is_whole=False)
+    with pytest.raises(InputError, match="the most is 2,147,483,647"):
+        check_memory(2**31, 2, local=False, join=0, is_whole=True)
     with pytest.raises(InputError, match="Only levels and the OPTICS attributes"):
         check_memory(10**8, 2, local=False, join=0, is_whole=True)
     with pytest.raises(InputError, match="Give the driver more memory"):

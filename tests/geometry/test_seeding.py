@@ -45,3 +45,8 @@ def test_the_enclosing_radius_equals_brute_force_with_ties_and_duplicates(n, wei
     lengths, mass = np.linalg.norm(cells.means[:, None] - cells.means, axis=2), min(weight, cells.weights.sum())
     expected = [min(x for x in row if cells.weights[row <= x].sum() >= mass) for row in lengths]
     assert enclosing_radius(cells, weight)[0].tolist() == expected
+
+
+def test_the_enclosing_radius_of_wide_single_precision_rows_is_that_of_doubles():
+    rows = np.random.default_rng(0).normal(size=(11, 24)).astype(np.float32)
+    assert np.allclose(enclosing_radius(as_cells(rows), 3)[0], enclosing_radius(as_cells(rows.astype(float)), 3)[0])

@@ -23,7 +23,7 @@ def label_with_origins(chunk):
     lengths = [origin.n_rows for origin in origins]
     columns = {
         "path": np.repeat([origin.path for origin in origins], lengths),
-        "key": np.repeat([int(origin.keys["day"]) for origin in origins], lengths),
+        "key": np.repeat([int(origin.path.split("day=")[1].split("/")[0]) for origin in origins], lengths),
         "row_in_file": np.concatenate([origin.first_row + np.arange(origin.n_rows) for origin in origins]),
         "row": chunk.first_row + np.arange(len(chunk.table)),
     }

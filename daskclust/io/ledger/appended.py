@@ -14,6 +14,7 @@ import pyarrow as pa
 
 from daskclust.engine import scheduler
 from daskclust.engine.partitions import CACHE_SHARE, Partitions, numbered, total
+from daskclust.engine.records import rows_by_group
 from daskclust.engine.tasks import Tasks
 from daskclust.errors import InputError
 from daskclust.formatting import display
@@ -124,9 +125,8 @@ def _sort_into_buckets(
         hashes = np.column_stack([value_hashes(table.select(columns)) for columns in keys])
         rows = np.flatnonzero(hashes[:, -1] % n_rounds == round_number)
         bucket_of = (hashes[rows, -1] // n_rounds % n_buckets).astype(np.int64)
-        ends = np.cumsum(np.bincount(bucket_of, minlength=n_buckets))
-        for bucket, own in zip(buckets, np.split(rows[np.argsort(bucket_of)], ends[:-1]), strict=True):
-            bucket.append((hashes[own], start + own))
+        for bucket, own in zip(buckets, rows_by_group(bucket_of, n_buckets), strict=True):
+            bucket.append((hashes[rows[own]], start + rows[own]))
     return buckets
 
 

@@ -12,6 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from daskclust.engine.records import rows_by_group
 from daskclust.io.arrow_types import is_list, storage_of
 from daskclust.io.ledger.hashing import value_hashes
 from daskclust.io.parquet.source import Chunk, ParquetSource
@@ -159,11 +160,11 @@ def _with_head(wanted: Fingerprint, starts: np.ndarray, sums: np.ndarray, powers
 def _disjoint_runs(matches: np.ndarray, lengths: np.ndarray) -> dict[int, int]:
     """No row is taken for two files' own. The files that fit in the fewest places choose first."""
     counts = np.bincount(matches["file"], minlength=len(lengths))
-    by_file = np.split(matches["start"][np.argsort(matches["file"], kind="stable")], np.cumsum(counts)[:-1])
+    by_file = rows_by_group(matches["file"], len(lengths))
     runs: dict[int, int] = {}
     bounds = np.empty(0, np.int64)  # The start and the end of each run that is taken, in order.
     for file in np.argsort(counts, kind="stable").tolist():
-        starts = by_file[file]
+        starts = matches["start"][by_file[file]]
         places = np.searchsorted(bounds, starts, side="right")
         is_free = (places % 2 == 0) & (places == np.searchsorted(bounds, starts + lengths[file]))
         if is_free.any():

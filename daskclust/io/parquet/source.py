@@ -40,7 +40,6 @@ class Origin(NamedTuple):
     """A run of rows from one file."""
 
     path: str
-    keys: dict[str, Any]
     first_row: int
     """Among the rows that are read of that file."""
     n_rows: int
@@ -83,8 +82,8 @@ class ParquetSource(Source):
     def with_origins(
         self, read: Callable[[Sequence[str]], Partitions[pa.Table]], columns: Sequence[str]
     ) -> Partitions[Chunk]:
-        """The tables of ``read(columns)``, each with the files and keys that its rows came from."""
-        files = [Origin(own.file.path, own.file.keys, 0, own.n_rows) for own in self.footers if own.n_rows]
+        """The tables of ``read(columns)``, each with the files that its rows came from."""
+        files = [Origin(own.file.path, 0, own.n_rows) for own in self.footers if own.n_rows]
         lengths = self.lengths(columns)
         by_partition = map(partial(_take_rows, deque(files)), lengths)
         return read(columns).zip(list(zip(first_rows(lengths), by_partition, strict=True)), _as_chunks)

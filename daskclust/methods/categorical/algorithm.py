@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from daskclust.engine.blocks import Block
+from daskclust.engine.records import join_records
 from daskclust.errors import InputError
 from daskclust.explain.method_charts import MethodCharts
 from daskclust.features.category_selection import choose_categorical, choose_mixed, keep_categories
@@ -23,7 +24,7 @@ from daskclust.formatting import decisions_on
 from daskclust.io.source import Source
 from daskclust.methods.algorithm import Algorithm, Clusters
 from daskclust.methods.categorical import frames, growth, passes
-from daskclust.methods.categorical.centres import Centres, CostModel, Totals, add_totals, stack_totals
+from daskclust.methods.categorical.centres import Centres, CostModel, Totals, add_totals
 from daskclust.methods.categorical.choose_k import DEFAULT_MAX_K, choose_k, choose_mixed_k
 from daskclust.methods.categorical.coupling import (
     Coupling,
@@ -148,7 +149,7 @@ class Coupled(Algorithm[Any, CheapestCentre, CoupledState]):
             known = growth.with_new_groups(state.cost_model, Earlier(old, earlier_pairs), batch, at_most)
         known = growth.with_owed_groups(state.cost_model, known, summary, at_least)
         added = known.take(np.arange(len(old.sizes), len(known.sizes)))
-        start, past = stack_totals([past, added]), stack_totals([past, added.times(TRACE / 1000)])
+        start, past = join_records([past, added]), join_records([past, added.times(TRACE / 1000)])
         max_iter = max(parameters.max_iter, 2)  # The centres of a first pass know nothing of the batch.
         outcome = iterate(state.cost_model, start, partial(passes.assign_all, blocks), summary, max_iter, past)
         found = _clusters(pipeline, state, outcome)

@@ -11,6 +11,7 @@ from scipy import sparse
 from daskclust.engine.blocks import Block
 from daskclust.engine.jit import kernel
 from daskclust.geometry.division import divide_or_zero
+from daskclust.methods.categorical.coupling import embed
 
 TILE = 512  # Clusters that rows are compared with at a time, so that their part of the table stays in cache.
 
@@ -36,10 +37,6 @@ class Totals(NamedTuple):
 
 def add_totals(parts: list[Totals]) -> Totals:
     return Totals(*(np.sum(field, axis=0) for field in zip(*parts, strict=True)))
-
-
-def stack_totals(parts: list[Totals]) -> Totals:
-    return Totals(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class Centres(NamedTuple):
@@ -101,6 +98,11 @@ class CostModel:
     by_mode: bool = False
     size_prior: float = 0
     """What it costs a row to join a cluster that is smaller by a factor of e."""
+
+    @cached_property
+    def value_points(self) -> list[np.ndarray]:
+        """Each column's values as points with those squared distances."""
+        return list(map(embed, self.distances))
 
     @cached_property
     def sizes(self) -> np.ndarray:

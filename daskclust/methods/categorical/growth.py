@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.engine.blocks import Block
+from daskclust.engine.records import join_records
 from daskclust.geometry.divided_search import MAX_CENTRES
 from daskclust.geometry.division import divide_or_zero
-from daskclust.methods.categorical.centres import CostModel, Totals, stack_totals
+from daskclust.geometry.groups import MIN_ROWS
+from daskclust.methods.categorical.centres import CostModel, Totals
 from daskclust.methods.categorical.novelty import Comparison, Earlier
 from daskclust.methods.categorical.seeding import searched_start
 
-MIN_ROWS = 15  # As for k-means: fewer are outliers, not a cluster.
 SUMMARY_SIZE = 16_384  # Four times a fit's, so that a group of one row in a thousand still shows in the sample.
 MIN_RARE = 32  # Patterns. The median weight of fewer is too often far below the true one.
 SEEDS = 16  # Each lies outside the groups tried before it, so a few reach past the outliers.
@@ -59,7 +60,7 @@ def with_owed_groups(cost_model: CostModel, known: Totals, summary: Block, k: in
         _, costs = cost_model.centres(known).assign(summary.rows)
         if not (groups := list(_candidates(cost_model, summary, costs, saving=0))):
             break
-        known = stack_totals([known, max(groups, key=lambda group: group.saved).totals])
+        known = join_records([known, max(groups, key=lambda group: group.saved).totals])
     return known
 
 
@@ -71,14 +72,14 @@ def _with_searched_groups(cost_model: CostModel, known: Totals, summary: Block, 
     if not len(costliest := np.sort(costliest[costs[costliest] > NO_COST * costs.max()])):
         return known
     found = searched_start(cost_model, summary.take(costliest), min(count, len(costliest)))
-    return stack_totals([known, found.take(np.flatnonzero(found.sizes))])
+    return join_records([known, found.take(np.flatnonzero(found.sizes))])
 
 
 def with_new_groups(cost_model: CostModel, earlier: Earlier, batch: Batch, at_most: int) -> Totals:
     """Add clusters for groups of the batch that no known cluster serves, or would produce by chance."""
     known = earlier.clusters
     while len(known.sizes) < at_most and (group := _new_group(cost_model, earlier, known, batch)):
-        known = stack_totals([known, group])
+        known = join_records([known, group])
     return known
 
 

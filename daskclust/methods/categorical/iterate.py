@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.engine.blocks import Block
+from daskclust.engine.records import join_records
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.geometry.divided_search import MAX_CENTRES
-from daskclust.methods.categorical.centres import Centres, CostModel, Totals, add_totals, stack_totals
+from daskclust.methods.categorical.centres import Centres, CostModel, Totals, add_totals
 
 TOLERANCE = 1e-6  # Of the cost, for passes over all rows. Both lines were set on the benchmark sets.
 SUMMARY_TOLERANCE, SUMMARY_MAX_ITER = 1e-5, 50
@@ -69,4 +70,4 @@ def _refilled(cost_model: CostModel, totals: Totals, centres: Centres, summary: 
     worst = np.argsort(-costs * summary.weights, kind="stable")[: (totals.sizes == 0).sum()]
     worst = worst[costs[worst] > 0]
     restarted = cost_model.tally(summary.take(worst), np.arange(len(worst)), len(worst))
-    return stack_totals([totals.take(totals.sizes > 0), restarted])
+    return join_records([totals.take(totals.sizes > 0), restarted])

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from daskclust.engine.blocks import Block
+from daskclust.engine.blocks import Block, rows_and_weight
 from daskclust.engine.partitions import Partitions, total
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.features.column_stats import counted_rows
@@ -30,7 +30,7 @@ def load_blocks(
     value_bytes = 8 if pipeline.numbers else 1 if pipeline.vocabulary.size < 256 else 2
     row_bytes = pipeline.width * value_bytes + (8 if source.is_weighted else 0)
     blocks = pipeline.blocks(source).map(_pack).cache(n_rows * row_bytes, "Loading features").map(_unpack)
-    n_placed, weight = blocks.map(_size).reduce(total, "Counting rows")
+    n_placed, weight = blocks.map(rows_and_weight).reduce(total, "Counting rows")
     if 2 * n_placed < n_rows:
         gaps = source.tables(pipeline.columns).map(_gaps, pipeline).reduce(total, "Counting gaps")
         require_most_placed(int(n_rows - n_placed), n_rows, gaps)
@@ -97,10 +97,6 @@ def _unpack(packed: tuple[np.ndarray, np.ndarray | None]) -> Block:
     rows, weights = packed
     rows = rows.astype(np.uint16) if rows.dtype == np.uint8 else rows
     return Block(rows, np.ones(len(rows)) if weights is None else weights)
-
-
-def _size(block: Block) -> np.ndarray:
-    return np.array([len(block.rows), block.weights.sum()])
 
 
 def _gaps(table: pa.Table, pipeline: FeaturePipeline) -> Counter[str]:

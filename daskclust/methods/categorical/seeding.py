@@ -12,7 +12,6 @@ from daskclust.geometry.division import divide_or_zero
 from daskclust.geometry.projection import MAX_AXES, narrowed, principal_axes
 from daskclust.geometry.seeding import select
 from daskclust.methods.categorical.centres import CostModel, Totals
-from daskclust.methods.categorical.coupling import embed
 from daskclust.methods.categorical.iterate import Outcome, on_summary
 
 # These were set on the benchmark sets.
@@ -24,8 +23,7 @@ DIVIDED_PASSES = 2  # Over the summary, after a divided search. Further ones gai
 def as_points(cost_model: CostModel, summary: Block) -> np.ndarray:
     """Coordinates whose squared distances are the learnt ones. An absent value sits at its column's mean."""
     n_codes, shares, parts, start = len(cost_model.distances), cost_model.shares(cost_model.counts), [], 0
-    for distances, codes in zip(cost_model.distances, summary.rows.T, strict=False):
-        points = embed(distances)
+    for distances, points, codes in zip(cost_model.distances, cost_model.value_points, summary.rows.T, strict=False):
         points = np.vstack([points - shares[start : start + len(points)] @ points, np.zeros(len(points))])
         parts.append(points.astype(np.float32)[np.minimum(codes.astype(int) - start, len(distances))])
         start += len(distances)

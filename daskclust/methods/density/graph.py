@@ -33,7 +33,7 @@ class Graph:
         self.tile_size = tile_size
         self._n_distinct = self.n_rows  # At most.
         self._trees: dict[bool, TiledTree] = {}
-        self._whole_trees: dict[bool, SpanningTree] = {}
+        self._whole_trees: dict[int | None, SpanningTree] = {}  # By the cap on copies.
         self._tiling: Tiling | None = None
         self._client_id: str | None = None
 
@@ -83,10 +83,10 @@ class Graph:
 
     def whole_tree(self, spread: bool) -> SpanningTree:
         """The same, on the driver."""
-        if spread not in self._whole_trees:
-            self._check_affordable(builds_tree=True, is_whole=True)
-            self._whole_trees[spread] = gather_tree(self.tree(spread))
-        return self._whole_trees[spread]
+        self._check_affordable(builds_tree=True, is_whole=True)
+        if (tree := self.tree(spread)).cap not in self._whole_trees:
+            self._whole_trees[tree.cap] = gather_tree(tree)
+        return self._whole_trees[tree.cap]
 
     @property
     def _tile_size(self) -> int:

@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from daskclust.engine.records import rows_by_group
 from daskclust.features.pipeline import FeaturePipeline
-from daskclust.geometry.cells import pool, rows_by_cluster
+from daskclust.geometry.cells import pool
 from daskclust.methods.algorithm import Nesting
 from daskclust.methods.density.extraction.exemplars import Exemplars
 from daskclust.methods.density.extraction.nesting import SegmentTree, divide_clusters, join_clusters
@@ -32,18 +33,23 @@ def find_nesting(
     if wanted.fine:
         numbers = np.full(len(labels), -1)
         numbers[labels >= 0] = divide_clusters(tree, labels[labels >= 0], segments[labels >= 0], wanted.fine)
-        by_cluster = rows_by_cluster(np.where(numbers >= 0, labels, -1), n_clusters)
+        by_cluster = rows_by_group(np.where(numbers >= 0, labels, -1), n_clusters)
         parts = [_part(predictor, pipeline, members, numbers[members]) for members in by_cluster]
-    return Nesting(groups, parts)
+    return Nesting(_as_they_appear(groups), parts)
 
 
 def _part(whole: NearestExemplar, pipeline: FeaturePipeline, members: np.ndarray, numbers: np.ndarray) -> Part:
     """A row of the cluster takes the part of the nearest of these exemplars, however far that is."""
-    _, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
-    if len(firsts) < 2:
+    labels = _as_they_appear(numbers)
+    if (n_parts := int(labels.max(initial=0)) + 1) == 1:
         return WHOLE
-    labels = np.argsort(np.argsort(firsts)).astype(np.int32)[places]  # Segments' numbers depend on the tiling.
     points, endless = whole.exemplars.points[members], np.full(len(members), np.inf)
     centres = pipeline.decode(pool(labels, points, np.ones(len(points))).means)
     exemplars = Exemplars(points, labels, whole.exemplars.core[members], endless)
-    return Part(replace(whole, exemplars=exemplars, centres=centres, eps=endless[: len(firsts)]), len(firsts))
+    return Part(replace(whole, exemplars=exemplars, centres=centres, eps=endless[:n_parts]), n_parts)
+
+
+def _as_they_appear(numbers: np.ndarray) -> np.ndarray:
+    """Renumbered, since the numbers of segments and of their groups depend on the tiling."""
+    _, firsts, places = np.unique(numbers, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts)).astype(np.int32)[places]

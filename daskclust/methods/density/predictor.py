@@ -34,5 +34,5 @@ class NearestExemplar:
             exemplars=replace(self.exemplars, labels=positions[self.exemplars.labels]),
             centres=self.centres[order],
             eps=self.eps[order],
-            exceptions=self.exceptions and self.exceptions._replace(labels=positions[self.exceptions.labels]),
+            exceptions=self.exceptions and replace(self.exceptions, labels=positions[self.exceptions.labels]),
         )

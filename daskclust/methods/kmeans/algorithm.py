@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from daskclust.engine.blocks import Block
+from daskclust.engine.records import join_records
 from daskclust.explain.outlines import Footprint
 from daskclust.features.column_stats import counted_rows
 from daskclust.features.completeness import complete_rows
 from daskclust.features.fit_pipeline import PipelineFitter
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.features.selection import choose_numeric
-from daskclust.geometry.cells import Cells, as_cells, concatenate, merge, pool
+from daskclust.geometry.cells import Cells, as_cells, merge, pool
 from daskclust.geometry.groups import typical_radius
 from daskclust.geometry.incomplete import assign_with_gaps, filled, has_gaps
 from daskclust.io.source import Source
@@ -65,7 +66,7 @@ class KMeans(Algorithm[KMeansParameters, NearestCentre, KMeansState]):
             return update_many(model, source, parameters)
         n_cells, initializer = cell_budget(parameters.largest_k(), pipeline.width), Initializer.of(parameters, "grid")
         batch = summarise_rows(source, pipeline, n_cells, cached_blocks(source, pipeline, len(old)), earlier.means)
-        cells, k_choice = concatenate([incremental.fade(earlier, 1 - parameters.forgetting), batch.cells]), None
+        cells, k_choice = join_records([incremental.fade(earlier, 1 - parameters.forgetting), batch.cells]), None
         if k := parameters.given_k():
             centres = incremental.follow(cells, old, max(k, len(old)), initializer)
         else:

@@ -7,7 +7,8 @@ import numpy as np
 
 from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
-from daskclust.geometry.cells import Cells, rows_by_cluster
+from daskclust.engine.records import rows_by_group
+from daskclust.geometry.cells import Cells
 from daskclust.geometry.deviations import Deviations
 from daskclust.methods.kmeans.grid import RING_RADII, RINGS
 from daskclust.methods.kmeans.oversplit import find_regions, split_region
@@ -27,7 +28,7 @@ class Codebook(NamedTuple):
         regions = find_regions(sample, round(n_cells**0.5 / 2))
         labels, _ = regions.nearest(sample.rows)
         used, labels = np.unique_inverse(labels)
-        members = [sample.take(own) for own in rows_by_cluster(labels, len(used))]
+        members = [sample.take(own) for own in rows_by_group(labels, len(used))]
         parts = [NearestCentre(split_region(own, n_cells * len(own.rows) / len(sample.rows)).rows) for own in members]
         dist_sq = np.concatenate([part.nearest(own.rows)[1] for part, own in zip(parts, members, strict=True)])
         variance = float(np.median(dist_sq[dist_sq > 0])) if dist_sq.any() else 0
@@ -48,7 +49,7 @@ class Codebook(NamedTuple):
         sums, limits = Deviations.zeros(RINGS * len(centres), centres.shape[1]), np.square(RING_RADII) * self.variance
         for block in blocks:
             keys = np.empty(len(block.rows), np.int64)
-            members = rows_by_cluster(self.regions.nearest(block.rows)[0], len(self.parts))
+            members = rows_by_group(self.regions.nearest(block.rows)[0], len(self.parts))
             for part, start, own in zip(self.parts, starts, members, strict=False):
                 labels, dist_sq = part.nearest(block.rows[own])
                 keys[own] = start + labels + len(centres) * np.searchsorted(limits, dist_sq)

@@ -6,10 +6,11 @@ import numpy as np
 
 from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
+from daskclust.engine.records import join_records
 from daskclust.errors import InputError
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.features.steps import UnitLength
-from daskclust.geometry.cells import Cells, concatenate, merge
+from daskclust.geometry.cells import Cells, merge
 from daskclust.geometry.centre_index import suits_index
 from daskclust.geometry.nearest import nearest, to_unit_length
 from daskclust.methods.algorithm import Clusters
@@ -87,7 +88,7 @@ def as_clusters(
     centres, is_trimmed = result.centres, bool(parameters.outlier_fraction)
     totals = result.inliers if is_trimmed or not result.outliers.count else merge([result.inliers, result.outliers])
     if cells is None:
-        kept = concatenate([result.inliers, result.outliers])
+        kept = join_records([result.inliers, result.outliers])
     else:
         n_cells = 2 * cell_budget(max(parameters.largest_k(), len(centres)), pipeline.width)
         kept = compress(cells, n_cells, nearest(cells.means, centres).labels)

@@ -9,7 +9,8 @@ import numpy as np
 from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.quantiles import column_quantiles
-from daskclust.geometry.cells import Cells, concatenate, merge, pool
+from daskclust.engine.records import join_records
+from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.geometry.incomplete import assign_with_gaps, pool_with_gaps
 from daskclust.geometry.nearest import nearest, to_unit_length
 from daskclust.geometry.seeding import farthest_first
@@ -43,7 +44,7 @@ class Clustering(NamedTuple):
     @property
     def sizes(self) -> np.ndarray:
         """With the rows beyond the cutoff."""
-        both = concatenate([self.inliers, self.outliers])
+        both = join_records([self.inliers, self.outliers])
         return np.bincount(both.keys, both.weights, len(self.centres))
 
 

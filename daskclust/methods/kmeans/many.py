@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from daskclust.engine.records import join_records
 from daskclust.features.pipeline import FeaturePipeline
-from daskclust.geometry.cells import Cells, concatenate
+from daskclust.geometry.cells import Cells
 from daskclust.geometry.centre_index import suits_index
 from daskclust.geometry.regions import by_region
 from daskclust.io.source import Source
@@ -54,7 +55,7 @@ def update_many(model: KMeansModel, source: Source, parameters: KMeansParameters
     cutoff = model.predictor.cutoff if parameters.outlier_fraction else np.inf
     batch = _summarise_batch(source, pipeline, old, n_new, cutoff)
     kept_share = 1 - parameters.forgetting
-    cells = concatenate([incremental.fade(earlier, kept_share), batch])
+    cells = join_records([incremental.fade(earlier, kept_share), batch])
     centres = old.copy()
     if n_new:
         costs = cells.weights * model.predictor.nearest(cells.means)[1]
@@ -81,4 +82,4 @@ def _summarise_batch(source: Source, pipeline: FeaturePipeline, old: np.ndarray,
     pilot = take_pilot(source, pipeline, blocks, CENTRES_PER_ROW * n_anchors)
     solver = ShortlistSolver(blocks, pilot.sample, max_iter=1, tol=0, n_rows=pilot.n_placed, keeps_labels=False)
     found = solver.run(np.vstack([old, pilot.sample.rows[:n_anchors]]), cutoff)
-    return concatenate([found.inliers, found.outliers])
+    return join_records([found.inliers, found.outliers])

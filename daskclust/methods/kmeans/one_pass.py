@@ -8,14 +8,14 @@ import numpy as np
 import pyarrow as pa
 
 from daskclust.engine.blocks import distinct_rows
-from daskclust.errors import InputError
+from daskclust.engine.records import join_records
 from daskclust.features.column_stats import TableStats, chunk_stats, merge_stats, time_units
 from daskclust.features.completeness import no_rows_error, require_most_complete, require_most_directed
 from daskclust.features.fit_pipeline import PipelineFitter, check_usable
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.features.point_columns import geometries
 from daskclust.geometry.breathing import lloyd
-from daskclust.geometry.cells import Cells, concatenate
+from daskclust.geometry.cells import Cells
 from daskclust.geometry.incomplete import choose_donors, filled_from_donors
 from daskclust.io.source import Source
 from daskclust.methods.kmeans.compress import compress
@@ -39,9 +39,7 @@ def summarise_once(source: Source, fitter: PipelineFitter, k: int) -> tuple[Feat
         # Quantiles do not merge, and a direction or a place cannot be rescaled later: these cost extra reads.
         pipeline_of = partial(_fixed, fitter.fit(source))
     sketches = source.tables(columns).map(_sketch, time_units(source.schema, columns), fitter.missing, pipeline_of, k)
-    sketch = sketches.reduce(partial(_merge, pipeline_of, k), "Summarising rows")
-    if sketch is None:
-        raise InputError("the input has no rows")
+    sketch = sketches.reduce_rows(partial(_merge, pipeline_of, k), "Summarising rows")
     check_usable(sketch.present)
     if fitter.missing == "skip":
         require_most_complete(sketch.used[columns[0]].n_present, sketch.present)
@@ -90,7 +88,7 @@ def _merge(pipeline_of: Callable[[TableStats], FeaturePipeline], k: int, sketche
         return _Sketch(present, used, None)
     target = pipeline_of(used)
     moved = [_move(s.cells, s.used, used, pipeline_of(s.used), target) for s in sketches if s.cells is not None]
-    cells = compress(concatenate(moved), 2 * cell_budget(k, target.width)) if moved else None
+    cells = compress(join_records(moved), 2 * cell_budget(k, target.width)) if moved else None
     return _Sketch(present, used, cells, sum(sketch.n_placed for sketch in sketches))
 
 

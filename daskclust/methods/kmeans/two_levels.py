@@ -14,11 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.engine import scheduler
-from daskclust.engine.blocks import Block, join_blocks, row_hashes
+from daskclust.engine.blocks import Block, row_hashes
 from daskclust.engine.partitions import TASKS_PER_THREAD, Partitions
+from daskclust.engine.records import join_records, rows_by_group
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.engine.tasks import Buckets, Tasks
-from daskclust.geometry.cells import as_cells, rows_by_cluster
+from daskclust.geometry.cells import as_cells
 from daskclust.geometry.incomplete import filled_from_donors
 from daskclust.geometry.small_clusters import SizeLimit, without_small_clusters
 from daskclust.geometry.ward import merged_to
@@ -74,8 +75,8 @@ class _Sampler:
             np.clip(self._odds(sample.rows) / rows_per_seed, 1 / rows_per_seed, 1),
             np.unique_inverse(labels),
         )
-        found = [split_region(sample.take(own), dues[own].sum()) for own in rows_by_cluster(slots, len(regions))]
-        return join_blocks(found), np.repeat(regions, [len(own.rows) for own in found])
+        found = [split_region(sample.take(own), dues[own].sum()) for own in rows_by_group(slots, len(regions))]
+        return join_records(found), np.repeat(regions, [len(own.rows) for own in found])
 
     def _odds(self, rows: np.ndarray) -> np.ndarray:
         dist_sq = self.regions.nearest(rows)[1].astype(float)
@@ -112,7 +113,7 @@ def _deal(wave: int, n_waves: int, n_targets: int, chunks: Iterable[Labelled]) -
     buckets: Buckets = [[] for _ in range(n_targets)]
     for block, labels in chunks:
         targets = np.where(labels % n_waves == wave, labels // n_waves % n_targets, -1)
-        for bucket, own in zip(buckets, rows_by_cluster(targets, n_targets), strict=True):
+        for bucket, own in zip(buckets, rows_by_group(targets, n_targets), strict=True):
             bucket += [(block.take(own), labels[own])] if len(own) else []
     return buckets
 
@@ -128,7 +129,7 @@ def _split_target(split: Split, *lists: Sequence[Labelled]) -> Labelled | None:
 
 def _joined(pieces: Iterable[Labelled]) -> Labelled:
     blocks, labels = zip(*pieces, strict=True)
-    return join_blocks(blocks), np.concatenate(labels)
+    return join_records(blocks), np.concatenate(labels)
 
 
 def _merged(seeds: Block, k: int, weight: float, limit: SizeLimit) -> np.ndarray:

@@ -87,3 +87,11 @@ def test_a_level_can_be_extracted_later_but_not_with_an_eps():
     for options in ({"eps": 1}, {"extraction": "levels"}):
         with pytest.raises(InputError, match="coarse and fine come from the hierarchy"):
             DPOPTICS(fine=9, **options).fit(rows)
+
+
+def test_coarse_clusters_of_equal_size_are_numbered_alike_on_any_tiling():
+    rng = np.random.default_rng(2)
+    towns = rng.uniform(0, 200, (3, 2))
+    rows = np.vstack([towns, towns + np.array([0, 5])]).repeat(100, axis=0) + rng.normal(0, 0.3, (600, 2))
+    models = [DPOPTICS(6, coarse=3, assign_noise=True, tile_size=size).fit(rows) for size in (None, 250, 70)]
+    assert len({model.predict(rows, "coarse").tobytes() for model in models}) == 1

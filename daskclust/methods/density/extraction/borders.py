@@ -8,6 +8,7 @@ from daskclust.engine.tasks import Task
 from daskclust.methods.density.tiling.tiles import Arrays, Queries, Tile, Tiling
 from daskclust.model.predictor import NOISE
 from daskclust.neighbours.edges import EdgeQueries, Edges, PointComponents
+from daskclust.neighbours.search import find_nearest
 
 ROUND_UP = 1 + 1e-9  # On a squared eps, so that rounding hides no point at just that distance.
 
@@ -29,7 +30,10 @@ def with_borders(tiling: Tiling, cores: list[Task[np.ndarray]], eps: np.ndarray)
     with np.errstate(over="ignore"):  # An eps too large to square is no bound at all.
         bound = float(eps.max() ** 2 * ROUND_UP)
     cores, local = tasks.keep_fields(tiling.map(_within_tile, [cores], bound), 2, "Finding cores")
-    answers = tiling.ask_around(tiling.map(_queries, [local]), _nearest_cores, cores)
+    landmarks = None
+    if bound == np.inf:  # A tile with no core point would otherwise put all its points to every other tile.
+        landmarks = tasks.share(np.vstack(tasks.get(tiling.map(_first_core, [cores]), "Finding a core in each tile")))
+    answers = tiling.ask_around(tiling.map(_queries, [local], landmarks), _nearest_cores, cores)
     shared_eps = tasks.share(eps)
     settled = [tasks.call(_settle, *own, shared_eps) for own in zip(cores, local, answers, strict=True)]
     return tasks.keep(settled, "Attaching borders")
@@ -51,8 +55,17 @@ def _within_tile(tile: Tile, labels: np.ndarray, bound: float) -> tuple[np.ndarr
     return labels, _Nearest(members, *_nearest_cores(tile, labels, tile.queries(members, bound)))
 
 
-def _queries(tile: Tile, local: _Nearest) -> Queries:
-    return tile.outward_queries(local.members, local.distances)
+def _first_core(tile: Tile, labels: np.ndarray) -> np.ndarray:
+    return tile.points(np.flatnonzero(labels >= 0)[:1])
+
+
+def _queries(tile: Tile, local: _Nearest, landmarks: np.ndarray | None) -> Queries:
+    queries = tile.outward_queries(local.members, local.distances)
+    if landmarks is None or not len(queries.members):
+        return queries
+    return queries._replace(
+        bounds=np.minimum(queries.bounds, find_nearest(landmarks, queries.points)[0] ** 2 * ROUND_UP)
+    )
 
 
 def _settle(cores: np.ndarray, local: _Nearest, answers: list[Arrays], eps: np.ndarray) -> np.ndarray:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from daskclust.engine.blocks import HashIndex, row_hashes
+from daskclust.engine.records import unsorted
 from daskclust.model.predictor import NOISE
 from daskclust.neighbours.search import NeighbourSearch, build_search
 
@@ -40,13 +40,13 @@ class Exemplars:
         """Each one's distance to the nearest exemplar of this rank, itself being the first."""
         search, order = self._index
         squared, _ = search.find_neighbours(search.points, np.full(len(order), np.inf), min(rank, len(order)))
-        return _unsorted(np.sqrt(squared[:, -1]), order)
+        return unsorted(np.sqrt(squared[:, -1]), order)
 
     def nearest(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The distance from each row to the nearest exemplar, and that one's place."""
         queries, order = build_search(rows)
         distances, nearest = self.nearest_to(queries)
-        return _unsorted(distances, order), _unsorted(nearest, order)
+        return unsorted(distances, order), unsorted(nearest, order)
 
     def nearest_to(self, queries: NeighbourSearch) -> tuple[np.ndarray, np.ndarray]:
         """The same for the points of a search."""
@@ -63,19 +63,18 @@ class Exemplars:
         return self.labels_at(distances, nearest), np.maximum(distances, self.core.take(nearest))
 
 
-def _unsorted(values: np.ndarray, order: np.ndarray) -> np.ndarray:
-    unsorted = np.empty_like(values)
-    unsorted[order] = values
-    return unsorted
-
-
-class Exceptions(NamedTuple):
+@dataclass(frozen=True)
+class Exceptions:
     """The fitted points that the exemplars mislabel, by their hashes."""
 
     hashes: np.ndarray
     labels: np.ndarray
 
+    @cached_property
+    def _index(self) -> HashIndex:
+        return HashIndex(self.hashes)
+
     def correct(self, rows: np.ndarray, labels: np.ndarray) -> None:
         if len(self.hashes):
-            places = HashIndex(self.hashes).find(row_hashes(rows))
+            places = self._index.find(row_hashes(rows))
             labels[places >= 0] = self.labels[places[places >= 0]]

@@ -13,7 +13,7 @@ import numpy as np
 from daskclust.model.levels import most_auto_coarse
 
 # These have no derivation: they were set on the benchmark sets.
-SIZE_PER_ROOT = 0.4  # A segment's rows, over the root of all rows. Fewer make more chance peaks.
+SEGMENT_PER_ROOT = 0.4  # A segment's rows, over the root of all rows. Fewer make more chance peaks.
 MASS_POWER = 4  # A level is a power mean, so that a group's tails and background do not hide its peak.
 MIN_DEPTH = 0.06  # Around this, a link's depth stops counting in its cost, and size alone decides.
 COST_FLOOR = 0.28  # Over the fourth root of the rows. Ratios between costs below this are chance.
@@ -63,7 +63,7 @@ class Merges(NamedTuple):
 
 
 def segment_size(n_rows: int) -> int:
-    return int(SIZE_PER_ROOT * n_rows**0.5)
+    return int(SEGMENT_PER_ROOT * n_rows**0.5)
 
 
 def hierarchy(segments: Segments, dimension: int, given_k: int | None = None, is_size_given: bool = False) -> Hierarchy:

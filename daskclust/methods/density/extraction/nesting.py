@@ -2,14 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Callable
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from daskclust.methods.density.extraction.merging import Hierarchy
 from daskclust.methods.density.tree.union_find import connected_components
-
-Count = int | Literal["auto"]
+from daskclust.methods.parameters import Count
 
 
 class SegmentTree(NamedTuple):

@@ -49,7 +49,8 @@ def cores_with_piles(
         distinct, numbers = np.unique_inverse(groups[piles])
         labels[piles], eps = len(eps) + numbers, np.append(eps, np.zeros(len(distinct)))
         np.maximum.at(eps, labels[piles], reach[piles])
-    return [tasks.call(_with_loose, *own, labels) for own in zip(cores, loose, strict=True)], eps
+    shared_labels = tasks.share(labels)
+    return [tasks.call(_with_loose, *own, shared_labels) for own in zip(cores, loose, strict=True)], eps
 
 
 def _piled_rows(least: int, counts: np.ndarray) -> np.ndarray:

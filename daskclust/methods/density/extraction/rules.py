@@ -25,7 +25,7 @@ from daskclust.methods.density.tree.union_find import numbered
 from daskclust.methods.parameters import as_rows
 
 DBSCAN_MIN_SAMPLES, STABILITY_MIN_SAMPLES = 5, 6  # As scikit-learn has it, and as set on the benchmark sets.
-MIN_DEFAULT_SIZE, SIZE_PER_ROOT = 5, 0.75  # A cluster's rows, over the root of all rows. Set on the benchmark sets.
+MIN_DEFAULT_SIZE, SIZE_PER_ROOT = 5, 0.75  # A pile's rows, or a cluster's by levels. Set on the benchmark sets.
 
 
 class Cores(NamedTuple):

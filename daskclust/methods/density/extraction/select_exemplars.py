@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
+from daskclust.engine.records import join_records
 from daskclust.engine.tasks import Task
 from daskclust.geometry.cells import Cells, merge, pool
 from daskclust.methods.density.extraction.exemplars import Exceptions, Exemplars
@@ -81,7 +83,7 @@ def select_exemplars(tiling: Tiling, labels: list[Task[np.ndarray]], eps: np.nda
         more = replace(more, reach=np.maximum(more.reach, exemplars.reach[nearest]))
         exemplars, ids = Exemplars.joined([exemplars, more]), np.append(ids, picked.ids)
 
-    parts = tasks.read(_as_exceptions, wrong, "Listing exceptions")
+    parts = tasks.read(attrgetter("hashes", "labels"), wrong, "Listing exceptions")
     exceptions = Exceptions(*map(np.concatenate, zip(*parts, strict=True)))
     clusters = tasks.get(tiling.map(_cells, [final]), "Summing up clusters")
     return Selection(exemplars, ids, final, exceptions, float(agreement), cluster_totals(clusters))
@@ -100,7 +102,7 @@ def cluster_totals(parts: Sequence[Cells]) -> Cells:
 
 def _by_hash(parts: Sequence[_Picked]) -> _Picked:
     """In an order that no tiling changes, since it settles which of two equally near exemplars counts."""
-    picked = _Picked(*map(np.concatenate, zip(*parts, strict=True)))
+    picked = join_records(parts)
     return picked.take(np.argsort(picked.hashes))
 
 
@@ -134,13 +136,9 @@ def _points_and_rows(picked: _Picked) -> tuple[int, int]:
 
 
 def _cells(tile: Tile, labels: np.ndarray) -> Cells:
-    return cluster_cells(labels, tile.search.points, tile.counts)
+    return cluster_cells(labels, tile.points(), tile.counts)
 
 
 def _draw(share: float, mean_count: float, wrong: _Picked) -> _Picked:
     """A share of the points, and more of those with many copies."""
     return wrong.take(np.flatnonzero(wrong.hashes <= share * 2.0**64 * np.maximum(wrong.counts / mean_count, 1)))
-
-
-def _as_exceptions(wrong: _Picked) -> Exceptions:
-    return Exceptions(wrong.hashes, wrong.labels)

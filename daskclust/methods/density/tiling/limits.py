@@ -10,7 +10,7 @@ TREE_BYTES_PER_ROW = 130
 JOIN_BYTES_PER_FRAGMENT = 200  # A tile has about one fragment for each point along its walls.
 WHOLE_TREE_BYTES_PER_ROW = 50
 
-MAX_WHOLE_TREE_POINTS = 2**31 - 1  # Their ids are 32-bit there.
+MAX_JOINED = 2**31 - 1  # Points or fragments that one process joins, since it numbers them in 32 bits.
 MEMORY_SHARE, SMALL_JOB_BYTES = 0.8, 1 << 28  # A job may fill this share of the driver. A small one always runs.
 WORKER_SHARE = 0.3  # What one task may take of a worker, which spills its tiles only down to 0.6.
 BRUTE_FORCE_BUDGET = 1e13  # Rows squared times columns, for each thread: roughly an hour.
@@ -39,10 +39,12 @@ def check_memory(n_rows: int, width: int, local: bool, join: float | None, is_wh
         n_bytes += 0 if join is None else n_rows * TREE_BYTES_PER_ROW + join
     elif join and not fits_a_worker(join, local):
         n_bytes += join
-    if n_bytes <= SMALL_JOB_BYTES:
-        return
-    most = n_rows * MEMORY_SHARE * scheduler.driver_memory() / n_bytes
-    if n_rows > (most := min(most, MAX_WHOLE_TREE_POINTS) if is_whole else most):
+    if (n_joined := n_rows if is_whole else (join or 0) / JOIN_BYTES_PER_FRAGMENT) > MAX_JOINED:
+        raise InputError(
+            f"{n_rows:,} rows would have one process join {n_joined:,.0f} points, and the most is {MAX_JOINED:,}. "
+            "Give one eps, or fit on a part of the rows and predict the rest"
+        )
+    if n_bytes > SMALL_JOB_BYTES and n_rows > (most := n_rows * MEMORY_SHARE * scheduler.driver_memory() / n_bytes):
         spill = (
             "" if local or _has_workers(local) else ", add --workers (in Python, a Client) so that tiles spill to disk"
         )

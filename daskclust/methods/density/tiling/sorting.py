@@ -7,20 +7,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.engine.blocks import Block, join_blocks, row_hashes
+from daskclust.engine.blocks import Block, row_hashes
 from daskclust.engine.partitions import Partitions
+from daskclust.engine.records import join_records
 from daskclust.engine.sampling import sample_distinct
 from daskclust.engine.tasks import Tasks
 from daskclust.errors import InputError
 from daskclust.methods.density.tiling.tiles import Tile, Tiling
-from daskclust.neighbours.search import build_search
+from daskclust.neighbours.kdtree import NARROW_WIDTH
+from daskclust.neighbours.search import MAX_TREE_WIDTH, build_search
 
-MAX_ROWS = 2**53  # Weights are summed as floats, which count exactly up to here.
+MAX_TOTAL_WEIGHT = 2**53  # Weights are summed as floats, which count exactly up to here.
 SAMPLE_PER_TILE, MAX_SAMPLE = 1024, 2**18  # The rows that place the cuts between tiles.
 PROBE_ROWS, MIN_DISTINCT_SHARE = 256, 0.95  # A quick look at whether a piece has many copies.
 FEW_TILES, MANY_TILES = 4, 64  # Each wall costs work, so tiles are few while they are small.
-NARROW_WIDTH, NARROW_TILE_ROWS = 3, 2**18  # Up to that width walls cost little, and tiles of so many rows fit a cache.
-BRUTE_WIDTH, MIN_TILE_ROWS, MIN_BRUTE_ROWS = 16, 2**15, 2**12  # Above that width, fewer rows are worth a task.
+NARROW_TILE_ROWS = 2**18  # In so few columns walls cost little, and tiles of so many rows fit a cache.
+MIN_TILE_ROWS, MIN_BRUTE_ROWS = 2**15, 2**12  # By brute force, fewer rows are worth a task.
 MAX_TILE_ROWS, MAX_TILE_VALUES = 2**20, 2**22  # 32 MB of coordinates.
 
 
@@ -33,7 +35,7 @@ class _Cut(NamedTuple):
 
 def default_tile_size(n_rows: int, width: int) -> int:
     """Several tiles to keep workers busy, but none too large for one task. It must not depend on the cluster."""
-    fewest_rows = MIN_TILE_ROWS if width <= BRUTE_WIDTH else MIN_BRUTE_ROWS
+    fewest_rows = MIN_TILE_ROWS if width <= MAX_TREE_WIDTH else MIN_BRUTE_ROWS
     most_rows = np.clip(MAX_TILE_VALUES // width, MIN_TILE_ROWS, MAX_TILE_ROWS)
     if width <= NARROW_WIDTH:
         most_rows = np.clip(math.ceil(n_rows / MANY_TILES), NARROW_TILE_ROWS, most_rows)
@@ -65,8 +67,10 @@ def check_counts(block: Block) -> Block:
 
 
 def check_total(weight: float) -> None:
-    if weight > MAX_ROWS:
-        raise InputError(f"density counts rows, so row weights must add up to at most {MAX_ROWS:.0e}. Scale them down")
+    if weight > MAX_TOTAL_WEIGHT:
+        raise InputError(
+            f"density counts rows, so row weights must add up to at most {MAX_TOTAL_WEIGHT:.0e}. Scale them down"
+        )
 
 
 def _plan_cuts(sample: np.ndarray, n_tiles: int, walls: np.ndarray, regions: list[np.ndarray]) -> _Cut | None:
@@ -119,7 +123,7 @@ def _distinct(block: Block) -> tuple[Block, np.ndarray]:
 
 
 def _make_tile(walls: np.ndarray, *pieces: list[Block]) -> Tile:
-    (points, counts), hashes = _distinct(join_blocks(block for own in pieces for block in own))
+    (points, counts), hashes = _distinct(join_records(block for own in pieces for block in own))
     check_total(counts.sum())
     search, order = build_search(points)
     return Tile(search, counts.take(order).astype(np.int64), hashes.take(order), walls)

@@ -9,6 +9,7 @@ import numpy as np
 
 from daskclust.engine.jit import kernel
 from daskclust.engine.partitions import R, T
+from daskclust.engine.records import join_records, unsorted
 from daskclust.engine.tasks import Task, Tasks
 from daskclust.neighbours.edges import Index, writable
 from daskclust.neighbours.search import NeighbourSearch
@@ -117,9 +118,7 @@ class Tiling(NamedTuple):
         order = np.argsort(ids)
         parts = np.split(ids[order], np.searchsorted(ids[order], self.starts[1:-1]))
         found = self.gather(find([own - start for own, start in zip(parts, self.starts, strict=False)]))
-        values = np.empty_like(found)
-        values[order] = found
-        return values
+        return unsorted(found, order)
 
     def values_at(self, ids: np.ndarray, values: Sequence[Task[np.ndarray]]) -> np.ndarray:
         """`values` has one for each point of each tile."""
@@ -155,7 +154,7 @@ def _answer_all(
     tile: Tile, extra: T, answer: Callable[[Tile, T, Queries], Arrays], senders: list[int], *queries: Queries
 ) -> dict[int, Arrays]:
     near = [own.reaching(tile.search.box) for own in queries]
-    joined = Queries(*map(np.concatenate, zip(*near, strict=True)))
+    joined = join_records(near)
     ends = np.cumsum([len(own.members) for own in near])[:-1]
     fields = (np.split(field, ends) for field in (joined.members, *answer(tile, extra, joined)))
     return dict(zip(senders, zip(*fields, strict=True), strict=True))

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from daskclust.engine.records import join_records
 from daskclust.engine.tasks import Task, Tasks
 from daskclust.methods.density.tiling.tiles import Tile, Tiling, batches
 from daskclust.methods.density.tree.boruvka_local import Fragments, exit_floors
 from daskclust.methods.density.tree.union_find import connected_components
-from daskclust.neighbours.edges import EdgeQueries, Edges, PointComponents, join_edges
+from daskclust.neighbours.edges import EdgeQueries, Edges, PointComponents
 
 
 class _Links(NamedTuple):
@@ -127,11 +128,11 @@ def _plan(round_: _Round) -> tuple[int, np.ndarray]:
 
 
 def _accepted(round_: _Round) -> Edges:
-    return join_edges(round_.accepted).sorted()
+    return join_records(round_.accepted).sorted()
 
 
 def _join(parts: list[_Links]) -> _Links:
-    return _Links(join_edges([part.edges for part in parts]), np.concatenate([part.ends for part in parts]))
+    return _Links(join_records([part.edges for part in parts]), np.concatenate([part.ends for part in parts]))
 
 
 def _ask(tile: Tile, fragments: Fragments, share: _Share, first_id: int) -> _Request:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.engine.jit import kernel
+from daskclust.engine.records import join_records
 from daskclust.methods.density.tiling.tiles import Tile
 from daskclust.methods.density.tree.k_distances import Density, Listed, Spread, find_density
 from daskclust.methods.density.tree.union_find import connected_components, mark_certain
-from daskclust.neighbours.edges import EdgeQueries, Edges, Neighbours, PointComponents, join_edges, writable
+from daskclust.neighbours.edges import EdgeQueries, Edges, Neighbours, PointComponents, writable
 
 
 class Fragments(NamedTuple):
@@ -60,7 +61,7 @@ def _boruvka(tile: Tile, neighbours: Neighbours, density: Density) -> Edges:
         merged, joined = connected_components(count, numbers, component[best.target], numbers != skipped)
         found.append(best.take(joined))
         component, count = merged[component], count - joined.sum()
-    return join_edges(found)
+    return join_records(found)
 
 
 @kernel

@@ -14,11 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.engine.partitions import FAN_IN
+from daskclust.engine.records import join_records
 from daskclust.engine.tasks import Task, Tasks
 from daskclust.methods.density.tiling.tiles import Tile
 from daskclust.methods.density.tree.build import TiledTree
 from daskclust.methods.density.tree.union_find import connected_components, sweep_sizes
-from daskclust.neighbours.edges import Edges, join_edges, writable
+from daskclust.neighbours.edges import Edges, writable
 
 ELSEWHERE = -1  # The end of an edge that lies in another tile.
 
@@ -60,7 +61,7 @@ def _contract_upwards(
     Neighbouring tiles come in runs, and within a run most edges between tiles find their other end.
     """
     if len(parts) == 1:
-        return None, centre.get(parts, "Collecting links")[0].edges
+        return None, writable(centre.get(parts, "Collecting links")[0].edges)
     runs = [centre.call(_contract_run, min_size, *parts[i : i + FAN_IN]) for i in range(0, len(parts), FAN_IN)]
     members, pieces, firsts = centre.keep_fields(runs, 3, "Contracting the tree")
     further, links = _contract_upwards(centre, pieces, min_size)
@@ -100,13 +101,13 @@ def _by_tile(joins: Edges, starts: np.ndarray) -> list[Edges]:
 def _contract_tile(
     tile: Tile, certain: Edges, joins: Edges, min_size: int, rows_of: Callable[[np.ndarray], np.ndarray]
 ) -> tuple[Membership, _Pieces]:
-    return _contract(_Pieces(rows_of(tile.counts), join_edges([certain, joins]).sorted(is_in_runs=True)), min_size)
+    return _contract(_Pieces(rows_of(tile.counts), join_records([certain, joins]).sorted(is_in_runs=True)), min_size)
 
 
 def _contract_run(min_size: int, *parts: _Pieces) -> tuple[Membership, _Pieces, np.ndarray]:
     """Also where each part's pieces start in the membership."""
     firsts = np.cumsum([0, *(len(own.sizes) for own in parts)], dtype=np.int32)
-    edges = join_edges([_counted_from(first, own.edges) for first, own in zip(firsts, parts, strict=False)])
+    edges = join_records([_counted_from(first, own.edges) for first, own in zip(firsts, parts, strict=False)])
     order = edges.argsort(is_in_runs=True)
     # The two halves of an edge between two of the parts are now side by side.
     halves = np.flatnonzero(edges.target[order] == ELSEWHERE)

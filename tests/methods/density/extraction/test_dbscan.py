@@ -50,3 +50,12 @@ def test_the_k_dists_of_a_few_points_equal_brute_force(name, tile_size):
 @pytest.mark.parametrize("eps", [0.1, 0.3, 1, 2**0.5, 3**0.5, 1e-160, 1e-200, 1e150])
 def test_the_bound_takes_just_the_squares_whose_roots_are_within_eps(eps):
     assert np.sqrt(squared_bound(eps)) <= eps < np.sqrt(np.nextafter(squared_bound(eps), np.inf))
+
+
+@pytest.mark.parametrize("name", ["outliers", "lattice", "wide ties"])
+def test_with_no_bound_every_point_joins_its_nearest_core_though_most_tiles_have_none(name):
+    tiling, distances, _ = tiled(name, 20)
+    cores, by_hash = np.full(tiling.n_points, -1, np.int32), np.argsort(tiling.hashes())
+    cores[by_hash[:3]] = range(3)
+    labels = tiling.gather(with_borders(tiling, tiling.share(cores), np.full(3, np.inf)))
+    assert np.array_equal(labels, distances[:, by_hash[:3]].argmin(axis=1))

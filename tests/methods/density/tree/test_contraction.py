@@ -1,10 +1,11 @@
 import numpy as np
 import pytest
 
+from daskclust.engine.records import join_records
 from daskclust.methods.density.tiling.sorting import make_tiles
 from daskclust.methods.density.tree.build import build_tree
 from daskclust.methods.density.tree.contraction import ELSEWHERE, _by_tile, contract
-from daskclust.neighbours.edges import Edges, join_edges
+from daskclust.neighbours.edges import Edges
 from tests.methods.density.tree.test_build import dataset
 from tests.support import blocks_of, same_grouping
 
@@ -34,7 +35,7 @@ def test_segments_equal_a_plain_sweep_on_any_tiling(name, seed, tile_size):
     tiling = make_tiles(blocks_of(rows, parts=3), len(rows), tile_size)
     tree, counts = build_tree(tiling, 5, 2), np.hstack([tile.counts for tile in tiling.tiles])
     certain = [own.shifted(start, start) for own, start in zip(tree.certain, tiling.starts, strict=False)]
-    edges = join_edges([*certain, tree.joins]).sorted()
+    edges = join_records([*certain, tree.joins]).sorted()
     for min_size, cap in [(1, None), (4, None), (7, 2), (30, None), (len(rows), None)]:
         segment, entry, links = plain_sweep(edges, counts.clip(max=cap), min_size)
         found = contract(tree, min_size, lambda counts, cap=cap: counts.clip(max=cap))
@@ -48,6 +49,6 @@ def test_segments_equal_a_plain_sweep_on_any_tiling(name, seed, tile_size):
 def test_ids_may_pass_32_bits():
     starts, joins = np.array([0, 2**31, 2**33, 2**33 + 9]), Edges.unfilled(np.arange(2))
     inner = joins._replace(source=np.array([1, 2], np.int32), target=np.array([3, 4], np.int32))
-    joins = join_edges([inner.take([0]).shifted(2**33, 2**33), inner.take([1]).shifted(2**31, 2**33)])
+    joins = join_records([inner.take([0]).shifted(2**33, 2**33), inner.take([1]).shifted(2**31, 2**33)])
     found = [list(zip(own.source, own.target, strict=True)) for own in _by_tile(joins, starts)]
     assert found == [[], [(2, ELSEWHERE)], [(1, 3), (4, ELSEWHERE)]]
