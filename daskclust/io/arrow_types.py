@@ -23,6 +23,8 @@ def has_dictionary(kind: pa.DataType) -> bool:
 
 def is_list(kind: pa.DataType) -> bool:
     """A tensor counts, as the list of its values. So does a Spark vector."""
+    if types.is_primitive(kind):  # A small fit asks this a hundred times.
+        return False
     checks = types.is_list, types.is_large_list, types.is_fixed_size_list, types.is_list_view, types.is_large_list_view
     return any(check(kind) for check in checks) or isinstance(kind, pa.FixedShapeTensorType) or is_spark_vector(kind)
 

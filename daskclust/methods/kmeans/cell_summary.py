@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.engine.blocks import Block
+from daskclust.engine.blocks import Block, rows_and_weight
 from daskclust.engine.partitions import MIN_TASKS, SMALL_BYTES, Partitions, total
 from daskclust.engine.rounding import round_reproducibly
 from daskclust.engine.sampling import sample_distinct
@@ -12,9 +12,9 @@ from daskclust.features.column_stats import column_stats, counted_rows
 from daskclust.features.completeness import check_directions, no_rows_error, require_most_complete
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.features.steps import UnitLength
-from daskclust.geometry.cells import Cells, merge
+from daskclust.geometry.cells import Cells, as_cells, merge
 from daskclust.geometry.centre_index import EMBEDDING_WIDTH, suits_index
-from daskclust.geometry.incomplete import choose_donors, filled_from_donors
+from daskclust.geometry.incomplete import choose_donors, filled_from_donors, has_gaps
 from daskclust.geometry.nearest import nearest
 from daskclust.geometry.validity import bwp_values
 from daskclust.io.arrow_types import is_list, item_type
@@ -41,7 +41,7 @@ class Summary(NamedTuple):
     """Rows that lend their values to the gaps of others, for the summary only."""
     sample: Block
     grid: Grid | None
-    """None for wide rows."""
+    """None for wide rows, and for few."""
     cells: Cells
     n_placed: int
 
@@ -87,9 +87,13 @@ def summarise_rows(
     n_placed = 0
     if len(sample.rows):
         donors = choose_donors(sample, n_cells // CELLS_PER_DONOR, earlier)
+        is_each_a_cell = len(sample.rows) <= n_cells and not has_gaps(sample.rows)
         sample, filled = filled_from_donors(sample, donors), blocks.map(filled_from_donors, donors)
         if pipeline.width >= EMBEDDING_WIDTH:
             grid, (cells, n_placed) = None, Codebook.of(sample, n_cells).summarise(filled)
+        elif is_each_a_cell:  # So small a sample is all the distinct rows, and a grid would only part them again.
+            grid, cells = None, as_cells(sample.rows.astype(float), sample.weights)
+            n_placed = int(blocks.map(rows_and_weight).reduce(total, "Counting rows")[0])
         else:
             grid = build_grid(sample, n_cells)
             cells, n_placed = filled.map(_summarise_and_count, grid).reduce(_merge_and_count, "Summarising rows")
