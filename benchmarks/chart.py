@@ -1,4 +1,4 @@
-"""Draw the README's chart from the first table of docs/benchmarks.md: `python -m benchmarks.chart`."""
+"""Draw the README's chart from the k-means table of docs/benchmarks.md: `python -m benchmarks.chart`."""
 
 import matplotlib.pyplot as plt
 
