@@ -23,6 +23,7 @@ from daskclust.io.source import Source
 from daskclust.job.spec import Job
 from daskclust.methods.method import ColumnKinds, Method
 from daskclust.methods.registry import METHODS, default_method
+from daskclust.model.levels import COARSE, FINE
 from daskclust.model.model import Model
 
 FLAGS = {"n_clusters": "-k", "k_range": "--k-min or --k-max"}
@@ -72,7 +73,9 @@ def _auto_method(job: Job, source: Source) -> Method:
     dense = next(method for method in METHODS.values() if method.finds_dense_regions)
     if parameters.get("metric") == "haversine":
         return dense
-    if dense.accepts({"metric": "haversine"} | parameters) and _are_only_places(source, parameters):
+    # A level never changes the method, so that one which cannot be had is refused for its true cause.
+    main_level = {name: value for name, value in parameters.items() if name not in (COARSE, FINE)}
+    if dense.accepts({"metric": "haversine"} | main_level) and _are_only_places(source, parameters):
         # Density counts whole rows.
         has_fractions = source.weight_column and not pa.types.is_integer(source.schema.field(source.weight_column).type)
         has_k = parameters.get("n_clusters", "auto") != "auto"

@@ -122,3 +122,9 @@ def test_other_geometries_are_left_out_or_refused():
         GridKMeans(columns="area").fit(frame)
     with pytest.raises(InputError, match="not categories"):
         CoupledKModes(columns="geometry").fit(frame)
+
+
+def test_a_level_with_an_eps_is_refused_for_its_true_cause(tmp_path):
+    data = write_files(tmp_path / "data", as_columns(POINTS))
+    with pytest.raises(InputError, match="coarse and fine come from the hierarchy"):
+        run("fit", data, "--eps", 0.2, "--fine", 9, "--out", tmp_path / "run")
