@@ -31,7 +31,7 @@ class _Groups(NamedTuple):
 class _Rim(NamedTuple):
     """A tile's core points within eps of a wall, and their groups."""
 
-    search: NeighbourSearch | None
+    search: NeighbourSearch
     groups: np.ndarray
 
 
@@ -98,7 +98,7 @@ def _link_locally(
     is_kept = sizes >= min_size
     is_kept[roots[rim]] = True
     of_point = numbered(is_kept).take(roots)
-    search, order = build_search(tile.points(rim)) if len(rim) else (None, rim)
+    search, order = build_search(tile.points(rim))
     return _Groups(of_point, sizes[is_kept]), _Rim(search, of_point[rim[order]])
 
 
@@ -106,7 +106,7 @@ def _link_rims(bound: float, firsts: np.ndarray, own: _Rim, *others: _Rim) -> np
     """Pairs of linked groups, as two rows. Each tile's groups count from its entry in `firsts`."""
     pairs = [np.empty((2, 0), int)]
     for first, other in zip(firsts[1:], others, strict=True):
-        if own.search is None or other.search is None:
+        if not len(own.groups) or not len(other.groups):
             continue
         n_own, n_other = own.groups.max() + 1, other.groups.max() + 1
         sets = LinkedSets(own.groups, other.groups + n_own, np.arange(n_own + n_other, dtype=np.int32))

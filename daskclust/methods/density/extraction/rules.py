@@ -15,7 +15,7 @@ from daskclust.methods.density.extraction.merging import TOO_FEW_TO_TEST, hierar
 from daskclust.methods.density.extraction.nesting import SegmentTree
 from daskclust.methods.density.extraction.noise import measure_pieces
 from daskclust.methods.density.extraction.piles import cores_with_piles
-from daskclust.methods.density.extraction.segments import Placed, find_segments
+from daskclust.methods.density.extraction.segments import find_segments
 from daskclust.methods.density.tiling.tiles import Tiling
 from daskclust.methods.density.tree.build import TiledTree, k_dist_rank
 from daskclust.methods.density.tree.gather import gather_tree
@@ -96,7 +96,9 @@ def by_hierarchy(tree: TiledTree, min_size: int | None, n_clusters: int | None, 
     found = find_segments(tree, n_clusters, min_size)
     ranked = hierarchy(found.segments, dimension, n_clusters, is_size_given=bool(min_size))
     pile_size = max(min_size or 0, default_min_size(tree.n_counted))
-    segments = SegmentTree(found.segments.ends[ranked.links], ranked, partial(_segments_of, tiling, found.placed))
+    segments = SegmentTree(
+        found.segments.ends[ranked.links], ranked, partial(tiling.values_at, found.placed, "segment")
+    )
     if not n_clusters and not ranked.structured and (is_pile := _discrete_piles(tree, pile_size)).any():
         labels, n_piles = tiling.share(numbered(is_pile)), int(is_pile.sum())
         return Cores(labels, np.zeros(n_piles), tree.k_dists_of, n_piles > 1, segments)
@@ -115,7 +117,3 @@ def _discrete_piles(tree: TiledTree, pile_size: int) -> np.ndarray:
     if tree.tiling.n_points >= TOO_FEW_TO_TEST or (whole := gather_tree(tree)).is_lattice():
         return np.zeros(0, bool)
     return (whole.copies >= pile_size) & (whole.counts[whole.counts >= pile_size].sum() > tree.n_counted / 2)
-
-
-def _segments_of(tiling: Tiling, placed: list[Task[Placed]], ids: np.ndarray) -> np.ndarray:
-    return tiling.values_at(ids, [tiling.tasks.call(getattr, own, "segment") for own in placed])

@@ -80,10 +80,10 @@ class Tiling(NamedTuple):
         return int(self.starts[-1])
 
     def gaps(self) -> np.ndarray:
-        """Squared distances between the tiles' boxes, erring low. A tile is endlessly far from itself."""
+        """Squared distances between the tiles' boxes, erring low."""
         low, high = self.boxes[:, 0], self.boxes[:, 1]
         gaps = [(np.maximum(np.maximum(low - top, bottom - high), 0) ** 2).sum(axis=1) for bottom, top in self.boxes]
-        return np.where(np.eye(len(gaps), dtype=bool), np.inf, np.array(gaps) * ROUND_DOWN)
+        return np.array(gaps) * ROUND_DOWN
 
     def within(self, reaches: np.ndarray | float) -> np.ndarray:
         """For each tile, which others lie within its squared reach."""
@@ -120,9 +120,10 @@ class Tiling(NamedTuple):
         found = self.gather(find([own - start for own, start in zip(parts, self.starts, strict=False)]))
         return unsorted(found, order)
 
-    def values_at(self, ids: np.ndarray, values: Sequence[Task[np.ndarray]]) -> np.ndarray:
-        """`values` has one for each point of each tile."""
-        return self.look_up(ids, lambda members: list(map(partial(self.tasks.call, np.take), values, members)))
+    def values_at(self, records: Sequence[Task], field: str, ids: np.ndarray) -> np.ndarray:
+        """Each tile has a record, whose `field` has a value for each of its points."""
+        take = partial(self.tasks.call, _take_field, field)
+        return self.look_up(ids, lambda members: list(map(take, records, members)))
 
     def total(self, rows_of: Callable[[np.ndarray], np.ndarray]) -> int:
         """The sum over all points of a function of their counts."""
@@ -162,6 +163,10 @@ def _answer_all(
 
 def _answers_for(sender: int, *answers: Mapping[int, Arrays]) -> list[Arrays]:
     return [tuple(field.copy() for field in own[sender]) for own in answers]  # A view would hold on to all of them.
+
+
+def _take_field(field: str, record: object, members: np.ndarray) -> np.ndarray:
+    return attrgetter(field)(record).take(members)
 
 
 def _total(tile: Tile, rows_of: Callable[[np.ndarray], np.ndarray]) -> int:

@@ -29,7 +29,7 @@ class TiledTree(NamedTuple):
     """The rows that count."""
 
     def k_dists_of(self, ids: np.ndarray) -> np.ndarray:
-        return np.sqrt(self.tiling.values_at(ids, [self.tiling.tasks.call(_cores, own) for own in self.fragments]))
+        return np.sqrt(self.tiling.values_at(self.fragments, "density.core", ids))
 
 
 def k_dist_rank(min_samples: int) -> int:
@@ -51,7 +51,3 @@ def build_tree(tiling: Tiling, k: int, dimension: int | None = None, on_driver: 
     joins, cap = join_fragments(tiling, centre, fragments, uncertain), spread.cap if spread else None
     n_counted = tiling.total(partial(np.minimum, cap)) if cap else tiling.n_rows
     return TiledTree(tiling, centre, fragments, certain, joins, cap, n_counted)
-
-
-def _cores(fragments: Fragments) -> np.ndarray:
-    return fragments.density.core
