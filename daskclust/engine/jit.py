@@ -1,11 +1,24 @@
 """The decorator for compiled kernels."""
 
+import copy
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+
+class _LightCache(FunctionCache):
+    """numba sets up its whole compiler before it looks in a cache, in 0.2 s. Compiled code needs only the runtime."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        context = copy.copy(target_context)
+        context.refresh = lambda: rtsys.initialize(target_context)
+        return super().load_overload(sig, context)
 
 
 def kernel(function: F, **options: Any) -> F:
@@ -13,11 +26,10 @@ def kernel(function: F, **options: Any) -> F:
 
     numba keys its cache on the defining file alone, so a kernel may call only kernels of its own file.
     """
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
-    try:
-        return cast(F, numba.njit(function, cache=True, **options))
-    except RuntimeError:  # No cache folder is writable, as in a read-only container.
-        return cast(F, numba.njit(function, **options))
+    compiled: Any = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    with suppress(RuntimeError):  # No cache folder is writable, as in a read-only container.
+        compiled._cache = _LightCache(function)
+    return cast(F, compiled)
 
 
 def summing_kernel(function: F) -> F:

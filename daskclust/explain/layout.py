@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from daskclust.geometry.division import divide_or_zero
 from daskclust.geometry.nearest import nearest, rough_squared_distances
@@ -88,8 +89,6 @@ def _affinities(distances: np.ndarray) -> np.ndarray:
 
 def _snapped(points: np.ndarray) -> np.ndarray:
     """Each point moves to a cell of its own, by the least squared distance in all."""
-    from scipy.optimize import linear_sum_assignment
-
     n_cells = CELLS_PER_CLUSTER * len(points)
     n_columns = max(round((n_cells * ROW_HEIGHT) ** 0.5), MIN_COLUMNS)
     rows, columns = np.divmod(np.arange(n_columns * int(np.ceil(n_cells / n_columns))), n_columns)
@@ -98,7 +97,7 @@ def _snapped(points: np.ndarray) -> np.ndarray:
     spread = divide_or_zero(points - points.min(axis=0), np.ptp(points, axis=0))
     ranks = points.argsort(axis=0, kind="stable").argsort(axis=0) / (len(points) - 1)
     costs = rough_squared_distances((spread + ranks) / 2 * cells.max(axis=0), cells)
-    return cells[linear_sum_assignment(costs)[1]]
+    return cells[scipy.optimize.linear_sum_assignment(costs)[1]]
 
 
 def _directions(vectors: np.ndarray) -> np.ndarray:

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from daskclust.geometry.contours import Box, Polygon, Region, trace
 from daskclust.geometry.globe import chord_to_km, km_between, km_to_chord, unit_vectors, wrapped
@@ -107,11 +108,9 @@ class Outliner:
 
 def _discs(places: np.ndarray, radii_km: np.ndarray) -> Region:
     """Their union. Lifting a smaller disc's centre into a fourth dimension lets one search serve all radii."""
-    from scipy.spatial import KDTree  # It would slow the start of every other run.
-
     chords = km_to_chord(radii_km)
     largest = chords.max()
-    tree = KDTree(np.column_stack([unit_vectors(places), np.sqrt(largest**2 - chords**2)]))
+    tree = scipy.spatial.KDTree(np.column_stack([unit_vectors(places), np.sqrt(largest**2 - chords**2)]))
 
     def region(nodes: np.ndarray) -> np.ndarray:
         return tree.query(np.pad(unit_vectors(nodes), ((0, 0), (0, 1))), distance_upper_bound=largest)[0] < np.inf

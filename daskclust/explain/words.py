@@ -3,7 +3,7 @@
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from scipy.sparse import csr_array
+import scipy
 
 from daskclust.explain.distributions import MIN_ROWS, Groups
 
@@ -23,6 +23,7 @@ def telling_words(texts: pa.ChunkedArray, groups: Groups) -> list[list[str]]:
     coded = words.dictionary_encode()
     if not len(coded):
         return [[] for _ in range(groups.count)]
+    csr_array = scipy.sparse.csr_array
     held = csr_array((np.ones(len(rows), bool), (rows, coded.indices.to_numpy())), (len(texts), len(coded.dictionary)))
     members = csr_array((np.ones(len(texts)), (groups.cluster, np.arange(len(texts)))), (groups.count, len(texts)))
     counts, n_rows = (members @ held).tocoo(), members.sum(axis=1)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import scipy
 from dask import is_dask_collection
 
 from daskclust.geometry.validity import adjusted_rand_of_pairs
@@ -32,13 +33,11 @@ class _Contingency(NamedTuple):
 
     def matched(self) -> "_Contingency":
         """The one-to-one pairs of class and cluster that hold the most rows."""
-        from scipy.sparse import csr_array, eye_array, hstack
-        from scipy.sparse.csgraph import min_weight_full_bipartite_matching
-
-        counts = csr_array((self.counts.astype(float), (self.classes, self.clusters)))
+        counts = scipy.sparse.csr_array((self.counts.astype(float), (self.classes, self.clusters)))
         # A spare cluster for each class makes a full matching possible, and is worth less than any row.
-        spares = eye_array(counts.shape[0]) * 0.5 / counts.shape[0]
-        classes, clusters = min_weight_full_bipartite_matching(hstack([counts, spares], "csr"), maximize=True)
+        spares = scipy.sparse.eye_array(counts.shape[0]) * 0.5 / counts.shape[0]
+        links = scipy.sparse.hstack([counts, spares], "csr")
+        classes, clusters = scipy.sparse.csgraph.min_weight_full_bipartite_matching(links, maximize=True)
         classes, clusters = classes[clusters < counts.shape[1]], clusters[clusters < counts.shape[1]]
         return _Contingency(classes, clusters, counts[classes, clusters])
 

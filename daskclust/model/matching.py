@@ -3,16 +3,17 @@
 import heapq
 
 import numpy as np
-from scipy.sparse import csr_array, eye_array, hstack, sparray
+import scipy
 
 from daskclust.engine.jit import kernel
 
 
-def heaviest_matching(weights: sparray) -> np.ndarray:
+def heaviest_matching(weights: "scipy.sparse.sparray") -> np.ndarray:
     """Each row's column, or -1. Only a positive weight links the two."""
     n_rows, n_columns = weights.shape
-    links = csr_array(weights.multiply(weights > 0), dtype=float)
-    links = hstack([links, eye_array(n_rows)], format="csr")  # Each row may stay single, in a column of its own.
+    links = scipy.sparse.csr_array(weights.multiply(weights > 0), dtype=float)
+    # Each row may stay single, in a column of its own.
+    links = scipy.sparse.hstack([links, scipy.sparse.eye_array(n_rows)], format="csr")
     costs = np.where(links.indices < n_columns, -links.data, 0)
     columns = _cheapest_assignment(links.indptr.astype(np.int64), links.indices.astype(np.int64), costs, links.shape[1])
     return np.where(columns < n_columns, columns, -1)

@@ -6,7 +6,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar
 
 import numpy as np
 import pyarrow as pa
-from scipy.sparse import csr_array
+import scipy
 
 from daskclust.engine.partitions import total
 from daskclust.errors import InputError, listed
@@ -110,9 +110,9 @@ class Model(Generic[P, S]):
         return self.ledger.new_rows(source, [own_names[name] for name in self.pipeline.columns])
 
 
-def _count_shared(table: pa.Table, old: Labeller, new: Labeller) -> csr_array:
+def _count_shared(table: pa.Table, old: Labeller, new: Labeller) -> "scipy.sparse.csr_array":
     before, after = old.labels(table), new.labels(table)
     both = (before >= 0) & (after >= 0)
     old_ids, new_ids = np.unique(old.ids), np.unique(new.ids)
     pairs = np.searchsorted(old_ids, before[both]), np.searchsorted(new_ids, after[both])
-    return csr_array((np.ones(both.sum()), pairs), (len(old_ids), len(new_ids)))
+    return scipy.sparse.csr_array((np.ones(both.sum()), pairs), (len(old_ids), len(new_ids)))

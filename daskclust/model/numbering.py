@@ -1,7 +1,7 @@
 """Giving clusters their numbers."""
 
 import numpy as np
-from scipy.sparse import sparray
+import scipy
 
 from daskclust.model.matching import heaviest_matching
 from daskclust.model.predictor import NOISE, UNPLACED
@@ -15,7 +15,7 @@ def renumbered(labels: np.ndarray, old: np.ndarray, new: np.ndarray) -> np.ndarr
     return table[np.searchsorted(np.concatenate([[UNPLACED, NOISE], old]), labels)]
 
 
-def inherit_numbers(shared: np.ndarray | sparray) -> np.ndarray:
+def inherit_numbers(shared: "np.ndarray | scipy.sparse.sparray") -> np.ndarray:
     """Each new cluster's number, so that most of the weight keeps the number it had.
 
     ``shared[old, new]`` is the weight that two clusters share, and may be sparse. A new cluster that shares none with
@@ -31,9 +31,7 @@ def inherit_numbers(shared: np.ndarray | sparray) -> np.ndarray:
 
 
 def _match_dense(shared: np.ndarray) -> np.ndarray:
-    from scipy.optimize import linear_sum_assignment
-
-    old, new = linear_sum_assignment(shared, maximize=True)
+    old, new = scipy.optimize.linear_sum_assignment(shared, maximize=True)
     numbers = np.full(shared.shape[1], -1)
     numbers[new] = np.where(shared[old, new] > 0, old, -1)
     return numbers

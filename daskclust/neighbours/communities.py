@@ -1,14 +1,14 @@
 """Communities of a weighted graph, by the Louvain method of Blondel, Guillaume, Lambiotte and Lefebvre."""
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from daskclust.engine.jit import kernel
 
 MAX_SWEEPS = 12  # Over the nodes, at one level. Later ones move hardly any.
 
 
-def communities(links: csr_array, resolution: float) -> np.ndarray:
+def communities(links: "scipy.sparse.csr_array", resolution: float) -> np.ndarray:
     """Each node's community, from 0 up. A higher resolution gives smaller ones. `links` must be symmetric."""
     labels = np.arange(links.shape[0])
     while True:
@@ -19,7 +19,7 @@ def communities(links: csr_array, resolution: float) -> np.ndarray:
         labels, links = groups[labels], _links_between(links, groups)
 
 
-def join_linked(links: csr_array, labels: np.ndarray, min_linkage: float) -> np.ndarray:
+def join_linked(links: "scipy.sparse.csr_array", labels: np.ndarray, min_linkage: float) -> np.ndarray:
     """A new number for each group of nodes, after joining the most linked pair while it reaches `min_linkage`.
 
     Two groups' linkage is the weight between them, over the geometric mean of their whole weights.
@@ -39,9 +39,9 @@ def join_linked(links: csr_array, labels: np.ndarray, min_linkage: float) -> np.
     return np.unique_inverse(joined).inverse_indices.astype(np.int32)
 
 
-def _links_between(links: csr_array, groups: np.ndarray) -> csr_array:
+def _links_between(links: "scipy.sparse.csr_array", groups: np.ndarray) -> "scipy.sparse.csr_array":
     """The graph with each group as one node."""
-    members = csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
+    members = scipy.sparse.csr_array((np.ones(len(groups)), (groups, np.arange(len(groups)))))
     return (members @ links @ members.T).tocsr()
 
 

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+import scipy
 
 from daskclust.engine.jit import inlined, kernel
 
@@ -14,7 +14,7 @@ LANES = 256  # Point i is in lane i % LANES. With more, choosing among the lanes
 class NeighbourGraph(NamedTuple):
     neighbours: np.ndarray
     """Shape (n_points, n_neighbours), nearest first. No point is its own."""
-    links: csr_array
+    links: "scipy.sparse.csr_array"
     """Symmetric. A link weighs the Jaccard index of its two ends' neighbourhoods, so one across a border is weak."""
 
     def kept_share(self, labels: np.ndarray) -> float:
@@ -40,7 +40,8 @@ def neighbour_graph(points: np.ndarray, n_neighbours: int) -> NeighbourGraph:
         part = slice(start, start + QUERY_BLOCK)
         _keep_nearest(points[part] @ points.T, half_norms, start, neighbours[part])
     shared, starts = _count_shared(neighbours).ravel(), np.arange(len(points) + 1) * n_neighbours
-    links = csr_array((shared / (2 * (n_neighbours + 1) - shared), neighbours.flatten(), starts), (len(points),) * 2)
+    overlaps = shared / (2 * (n_neighbours + 1) - shared)
+    links = scipy.sparse.csr_array((overlaps, neighbours.flatten(), starts), (len(points),) * 2)
     return NeighbourGraph(neighbours, links.maximum(links.T).tocsr())
 
 

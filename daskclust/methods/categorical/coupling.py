@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 
 from daskclust.engine.blocks import Block
 from daskclust.engine.jit import kernel
@@ -86,14 +87,12 @@ def mutual_information(cooccurrence: np.ndarray, starts: list[int]) -> np.ndarra
 
 def are_dependent(cooccurrence: np.ndarray, starts: np.ndarray) -> bool:
     """Whether any pair of columns fails a chi-squared test of independence by a wide margin."""
-    from scipy.special import chdtrc
-
     pairs = list(combinations(np.split(np.arange(len(cooccurrence)), starts[1:]), 2))
     for rows, columns in pairs:
         table = cooccurrence[np.ix_(rows, columns)]
         expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / (table.sum() or 1)
         statistic = ((table - expected) ** 2 / np.maximum(expected, 1)).sum()
-        if chdtrc(max((len(rows) - 1) * (len(columns) - 1), 1), statistic) < SIGNIFICANCE / len(pairs):
+        if scipy.special.chdtrc(max((len(rows) - 1) * (len(columns) - 1), 1), statistic) < SIGNIFICANCE / len(pairs):
             return True
     return False
 
