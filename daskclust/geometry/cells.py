@@ -74,9 +74,14 @@ class Cells(NamedTuple):
         return Cells(self.keys, round_reproducibly(self.weights), means, scatter)
 
 
-def pool(keys: np.ndarray, rows: np.ndarray, weights: np.ndarray) -> Cells:
-    """One cell for each distinct key, in the keys' order."""
-    return _pool(*distinct_slots(keys), weights, rows)
+def pool(keys: np.ndarray, rows: np.ndarray, weights: np.ndarray, but: np.ndarray | None = None) -> Cells:
+    """One cell for each distinct key, in the keys' order. The rows numbered in `but` are left out, with no copy."""
+    if but is None or not len(but):
+        return _pool(*distinct_slots(keys), weights, rows)
+    keys, spare_key = keys.copy(), keys.max() + 1
+    keys[but] = spare_key
+    cells = pool(keys, rows, weights)
+    return cells.take(cells.keys != spare_key)
 
 
 def pooled(points: Block, keys: np.ndarray) -> tuple[Block, np.ndarray]:

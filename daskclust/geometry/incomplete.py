@@ -81,11 +81,8 @@ def pool_with_gaps(keys: np.ndarray, block: Block, centres: np.ndarray, found: N
     if not len(doubtful):
         return pool(keys, *block)
     rows, weights = block.take(doubtful)
-    others, spare_key = keys.copy(), keys.max() + 1
-    others[doubtful] = spare_key
-    complete = pool(others, *block)
     mended = pool(keys[doubtful], filled(rows, centres, found.labels[doubtful]), weights)
-    return merge([complete.take(complete.keys != spare_key), mended])
+    return merge([pool(keys, *block, but=doubtful), mended])
 
 
 def filled_from_donors(block: Block, donors: np.ndarray) -> Block:

@@ -10,17 +10,11 @@ from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.quantiles import column_quantiles
 from daskclust.engine.records import join_records
-from daskclust.geometry.cells import Cells, merge, pool
-from daskclust.geometry.incomplete import assign_with_gaps, pool_with_gaps
+from daskclust.geometry.cells import Cells, merge
 from daskclust.geometry.nearest import nearest, to_unit_length
 from daskclust.geometry.seeding import farthest_first
 from daskclust.methods.kmeans.predictor import NearestCentre
-
-ROUNDING = 1e-4  # The share of a distance that is allowed for its rounding error.
-# The rest were set on the benchmark sets.
-BORDER_SHARE, BORDER_SAMPLE = 0.1, 4096  # The share of rows kept as near a border, as judged on this many.
-MIN_SAMPLES = 4  # Data smaller than this many samples is not worth splitting.
-MIN_STEPS = 1.5  # Nor is a split that the centres would outrun in fewer steps like their last.
+from daskclust.methods.kmeans.row_skipper import RowSkipper, moves
 
 
 class Clustering(NamedTuple):
@@ -66,7 +60,7 @@ class LloydSolver:
     def run(self, centres: np.ndarray, cutoff: float = np.inf) -> Clustering:
         """Iterate until moving the centres would gain less than `tol` of the SSE."""
         k, centres, step = len(centres), self._shaped(centres), 0.0
-        skipper, momentum = _RowSkipper(self.blocks, self.sample, cutoff), Momentum(self._shaped)
+        skipper, momentum = RowSkipper(self.blocks, self.sample, cutoff), Momentum(self._shaped)
         result: Clustering | None = None
         for n_passes in range(1, self.max_iter + 1):
             totals = skipper.totals(centres, step).reduce(merge, f"Refining centres, pass {n_passes}")
@@ -76,12 +70,12 @@ class LloydSolver:
             result, (moved, sse, gain) = latest, self._step(latest)
             if len(refilled := self._refill(moved[latest.inliers.keys], k, cutoff)) > latest.inliers.count:
                 moved, k = refilled, len(refilled)
-                skipper, momentum = _RowSkipper(self.blocks, self.sample, cutoff), Momentum(self._shaped)
+                skipper, momentum = RowSkipper(self.blocks, self.sample, cutoff), Momentum(self._shaped)
             elif np.array_equal(moved, centres) or (n_passes > 1 and gain <= self.tol * sse):
                 break
             if n_passes < self.max_iter:
                 following = momentum.overshoot(moved, sse) if self.momentum else moved
-                centres, step = following, _farthest_move(centres, following)
+                centres, step = following, moves(centres, following).max()
         return latest
 
     def run_trimmed(self, centres: np.ndarray, fraction: float) -> Clustering:
@@ -134,36 +128,6 @@ class Momentum:
         return self.shaped(means + self.streak / (self.streak + 3) * step) if self.streak else means
 
 
-class _RowSkipper:
-    """Sets aside the totals of the rows that are far from any border, so that later passes skip them.
-
-    While no centre is farther than `reach` from its anchor, those rows cannot change cluster.
-    """
-
-    def __init__(self, blocks: Partitions[Block], sample: Block, cutoff: float) -> None:
-        self.blocks, self.sample, self.cutoff = blocks, sample, cutoff
-        self.split: Partitions[tuple[Cells, Block]] | None = None
-        self.anchors, self.reach = np.empty(0), 0.0
-
-    def totals(self, centres: np.ndarray, last_step: float) -> Partitions[Cells]:
-        """Each chunk's rows pooled by cluster. Those beyond the cutoff have k added to their key."""
-        if self.split is None or _farthest_move(self.anchors, centres) > self.reach:
-            self._split_afresh(centres, last_step)
-        if self.split is None:
-            return self.blocks.map(_totals, centres, self.cutoff)
-        return self.split.map(_totals_of_split, centres)
-
-    def _split_afresh(self, centres: np.ndarray, last_step: float) -> None:
-        self.split = None
-        if self.cutoff < np.inf or self.blocks.n_bytes < MIN_SAMPLES * self.sample.rows.nbytes or len(centres) == 1:
-            return
-        _, margins = _margins(self.sample.rows[:BORDER_SAMPLE], centres)
-        self.anchors, self.reach = centres, max(float(np.quantile(margins, BORDER_SHARE)) / 2, 0)
-        if self.reach >= MIN_STEPS * last_step:
-            chunks = self.blocks.map(_split, centres, self.reach)
-            self.split = chunks.cache(BORDER_SHARE * self.blocks.n_bytes, "Finding borders")
-
-
 def without_passes(cells: Cells, centres: np.ndarray, outlier_fraction: float, cutoff: float = np.inf) -> Clustering:
     """What the summary alone says of the centres. A `cutoff` that is known counts before the fraction."""
     labels, distances = NearestCentre(centres).nearest(cells.means)
@@ -174,33 +138,5 @@ def without_passes(cells: Cells, centres: np.ndarray, outlier_fraction: float, c
     return Clustering(centres, inliers, outliers, cutoff, 0)
 
 
-def _totals(block: Block, centres: np.ndarray, cutoff: float) -> Cells:
-    labels, distances, _ = found = assign_with_gaps(block.rows, centres)
-    keys = labels if cutoff == np.inf else np.where(distances > cutoff, labels + len(centres), labels)
-    return pool_with_gaps(keys, block, centres, found)
-
-
 def _distances(block: Block, predictor: NearestCentre) -> Block:
     return Block(predictor.nearest(block.rows)[1][:, None], block.weights)
-
-
-def _margins(rows: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    labels, closest_dist_sq, second_dist_sq = assign_with_gaps(rows, centres)
-    return labels, np.sqrt(second_dist_sq) * (1 - ROUNDING) - np.sqrt(closest_dist_sq)
-
-
-def _split(block: Block, centres: np.ndarray, reach: float) -> tuple[Cells, Block]:
-    labels, margins = _margins(block.rows, centres)
-    near_border = margins <= 2 * reach
-    labels[near_border] = len(centres)
-    cells = pool(labels, *block)
-    return cells.take(cells.keys < len(centres)), block.take(near_border)
-
-
-def _totals_of_split(chunk: tuple[Cells, Block], centres: np.ndarray) -> Cells:
-    settled, near_border = chunk
-    return merge([settled, _totals(near_border, centres, np.inf)])
-
-
-def _farthest_move(before: np.ndarray, after: np.ndarray) -> float:
-    return float(np.linalg.norm(after - before, axis=1).max())
