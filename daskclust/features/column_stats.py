@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from daskclust.engine.blocks import Block
-from daskclust.engine.jit import kernel
+from daskclust.engine.jit import kernel, summing_kernel
 from daskclust.features import numeric
 from daskclust.features.weights import weights_of
 from daskclust.io import arrow_types
@@ -77,8 +77,7 @@ def chunk_stats(table: pa.Table, units: Mapping[str, str | None], complete_only:
     if complete_only:
         complete = np.all([_finite(_numbers(table, name, unit)[2]) for name, unit in units.items()], axis=0)
         table, weights = table.filter(complete), weights[complete]
-    row_weights = None if (weights == 1).all() else weights
-    return {name: _measure(n_rows, *_numbers(table, name, unit), row_weights) for name, unit in units.items()}
+    return {name: _measure(n_rows, *_numbers(table, name, unit), weights) for name, unit in units.items()}
 
 
 def merge_stats(parts: list[TableStats]) -> TableStats:
@@ -138,29 +137,39 @@ def _finite(matrix: np.ndarray) -> np.ndarray:
 
 
 def _measure(
-    n_rows: int, widths: frozenset[int], origin: numeric.Origin, matrix: np.ndarray, weights: np.ndarray | None
+    n_rows: int, widths: frozenset[int], origin: numeric.Origin, matrix: np.ndarray, weights: np.ndarray
 ) -> ColumnStats:
-    if matrix.shape[1] > 1 and len(matrix):
-        weights = np.ones(len(matrix)) if weights is None else weights
-        low, high, mean, scatter = _measure_slots(matrix, weights)
-        if np.isfinite(scatter).all():
-            return ColumnStats(n_rows, len(matrix), float(weights.sum()), widths, origin, low, high, mean, scatter)
-    low, high = matrix.min(axis=0, initial=np.inf), matrix.max(axis=0, initial=-np.inf)
-    if not (np.isfinite(low).all() and np.isfinite(high).all()):
-        present = _finite(matrix)
-        if not present.any():
-            return ColumnStats(n_rows, 0, 0.0, widths, 0, *np.zeros((4, 1)))
-        weights = None if weights is None else weights[present]
-        return _measure(n_rows, widths, origin, matrix.compress(present, axis=0), weights)
-    weight = float(len(matrix) if weights is None else weights.sum())
-    with np.errstate(over="ignore", invalid="ignore"):
-        mean = matrix.mean(axis=0, dtype=np.float64) if weights is None else weights @ matrix / weight
-        squares = np.subtract(matrix, mean)
-        squares *= squares
-        scatter = squares.sum(axis=0) if weights is None else weights @ squares
-    return ColumnStats(
-        n_rows, len(matrix), weight, widths, origin, low.astype(float), high.astype(float), mean, scatter
-    )
+    if matrix.shape[1] == 1:
+        column = np.ascontiguousarray(matrix[:, 0], float)
+        column.flags.writeable = False  # Some are, and numba would compile again for the others.
+        n_present, weight, *values = _measure_column(column, weights)
+        low, high, mean, scatter = np.array(values)[:, None]
+    elif n_present := len(matrix):
+        weight, (low, high, mean, scatter) = float(weights.sum()), _measure_slots(matrix, weights)
+        if not np.isfinite(scatter).all() and not (present := _finite(matrix)).all():
+            return _measure(n_rows, widths, origin, matrix.compress(present, axis=0), weights[present])
+    if not n_present:
+        return ColumnStats(n_rows, 0, 0.0, widths, 0, *np.zeros((4, 1)))
+    return ColumnStats(n_rows, n_present, weight, widths, origin, low, high, mean, scatter)
+
+
+@summing_kernel
+def _measure_column(values: np.ndarray, weights: np.ndarray) -> tuple[int, float, float, float, float, float]:
+    """The finite values' count, weight, least, greatest, mean and scatter."""
+    count, weight, total, low, high, scatter = 0, 0.0, 0.0, np.inf, -np.inf, 0.0
+    for value in values:
+        if abs(value) < np.inf:
+            low, high = value if value < low else low, value if value > high else high
+    for i in range(len(values)):
+        is_finite, own = abs(values[i]) < np.inf, weights[i]
+        count += is_finite
+        weight += own if is_finite else 0.0
+        total += own * values[i] if is_finite else 0.0
+    mean = total / weight
+    for i in range(len(values)):
+        deviation = values[i] - mean if abs(values[i]) < np.inf else 0.0
+        scatter += weights[i] * deviation * deviation
+    return count, weight, low, high, mean, scatter
 
 
 @kernel

@@ -88,8 +88,8 @@ def nearest_to_zero(low: Origin, high: Origin) -> Origin:
 def choose_origin(values: pa.ChunkedArray) -> Origin:
     if types.is_floating(values.type):
         numbers = _to_numpy(values)
-        low, high = numbers.min(initial=np.inf), numbers.max(initial=-np.inf)
-        if not np.isfinite([low, high]).all():
+        low, high = np.fmin.reduce(numbers, initial=np.inf), np.fmax.reduce(numbers, initial=-np.inf)
+        if not (math.isfinite(low) and math.isfinite(high)):
             finite = numbers[np.isfinite(numbers)]
             low, high = (finite.min(), finite.max()) if len(finite) else (0, 0)
         return nearest_to_zero(float(low), float(high))

@@ -22,7 +22,7 @@ from daskclust.io.points import read_points
 from daskclust.io.source import Source
 from daskclust.options import Missing
 
-SLICE_ROWS = 8192  # Columns are interleaved a slice at a time, so that the slice stays in cache.
+SLICE_ROWS = 16_384  # Columns are interleaved a slice at a time, so that the slice stays in cache.
 
 
 class Encoded(NamedTuple):

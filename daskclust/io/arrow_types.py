@@ -7,6 +7,8 @@ from pyarrow import types
 
 from daskclust.io.spark_vectors import as_lists, is_spark_vector
 
+STRING_TYPES = (pa.string(), pa.large_string())
+
 
 def plain_type(kind: pa.DataType) -> pa.DataType:
     """The type of the values, without dictionary encoding."""
@@ -14,7 +16,7 @@ def plain_type(kind: pa.DataType) -> pa.DataType:
 
 
 def is_text(kind: pa.DataType) -> bool:
-    return plain_type(kind) in (pa.string(), pa.large_string(), pa.string_view())
+    return plain_type(kind) in (*STRING_TYPES, pa.string_view())
 
 
 def has_dictionary(kind: pa.DataType) -> bool:

@@ -1,23 +1,21 @@
 """Writing every row back with more columns, a file for each partition and folder."""
 
 import os
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
-from typing import IO, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from daskclust.errors import InputError, RunError
 from daskclust.formatting import display, some
-from daskclust.io.arrow_types import has_dictionary
+from daskclust.io.arrow_types import STRING_TYPES
 from daskclust.io.hive import by_folder
 from daskclust.io.output import StagedRun
+from daskclust.io.parquet.encoding import Encoding
 from daskclust.io.parquet.logical_types import TypeKeeper
-from daskclust.io.parquet.metadata import for_output
 from daskclust.io.parquet.source import Chunk, ParquetSource
 from daskclust.io.runs import LABELS
 from daskclust.io.source import result_field
@@ -50,10 +48,13 @@ def write_rows(
 
     The files go on the run's manifest, named so that any sort keeps the input's order.
     """
-    chunks = source.with_origins(source.read, source.schema.names)
+    # A dictionary would carry one folder's values into another.
+    chunks = source.with_origins(source.read if keys else source.read_to_write, source.schema.names)
     digits = max(len(str(len(chunks))), 5)
     names = [f"part-{number:0{digits}}" for number in range(len(chunks))]
-    writer = _PartWriter(run.storage, run.folder, source.with_columns(columns).type_keeper, label, columns, keys)
+    kept = source.with_columns(columns)
+    texts = {field.name: field.type for field in kept.schema if field.type in STRING_TYPES}
+    writer = _PartWriter(run.storage, run.folder, kept.type_keeper, texts, label, columns, keys)
     written = chunks.zip(names, writer.write).reduce(partial(_merge, combine), "Writing labels")
     if written.n_rows != source.n_rows:
         raise RunError(f"{written.n_rows:,} rows were written, but the input has {source.n_rows:,}")
@@ -66,6 +67,8 @@ class _PartWriter(Generic[R]):
     storage: Storage
     folder: str
     type_keeper: TypeKeeper
+    texts: dict[str, pa.DataType]
+    """The types of the columns that may come as dictionaries."""
     label: Labelling[R]
     columns: Sequence[str]
     keys: Sequence[str]
@@ -79,12 +82,13 @@ class _PartWriter(Generic[R]):
         return (self._write_folders if self.keys else self._write_file)(map(self._labelled, chunks), name)
 
     def _write_file(self, chunks: Iterable[tuple[pa.Table, R]], name: str) -> Iterator[_Written[R]]:
-        path, writer = f"{LABELS}/{name}.parquet", None
+        path, encoding, writer = f"{LABELS}/{name}.parquet", None, None
         with self.storage.open(f"{self.folder}/{path}", "wb") as sink:
             try:
                 for table, result in chunks:
-                    writer = writer or self._open(sink, for_output(table.schema))
-                    _write_table(writer, table)
+                    encoding = encoding or self._encoding(table)
+                    writer = writer or encoding.open(sink)
+                    encoding.write(writer, table)
                     yield _Written({path}, len(table), [result])
             finally:
                 if writer:
@@ -94,13 +98,13 @@ class _PartWriter(Generic[R]):
         """Rows are held until there are enough to sort into folders. Then one file at a time is open."""
         for number, batch in enumerate(_batches(chunks)):
             tables, results = zip(*batch, strict=True)
-            paths, schema, n_rows = set(), None, 0
+            paths, encoding, n_rows = set(), None, 0
             for folder, table in by_folder(pa.concat_tables(tables), self.keys):
                 paths.add(path := f"{LABELS}/{folder}/{name}-{number:05}.parquet")
-                schema, n_rows = schema or for_output(table.schema), n_rows + len(table)
+                encoding, n_rows = encoding or self._encoding(table), n_rows + len(table)
                 self.storage.make_folder(f"{self.folder}/{LABELS}/{folder}")
-                with self.storage.open(f"{self.folder}/{path}", "wb") as sink, self._open(sink, schema) as writer:
-                    _write_table(writer, table)
+                with self.storage.open(f"{self.folder}/{path}", "wb") as sink, encoding.open(sink) as writer:
+                    encoding.write(writer, table)
             yield _Written(paths, n_rows, list(results))
 
     def _labelled(self, chunk: Chunk) -> tuple[pa.Table, R]:
@@ -114,19 +118,8 @@ class _PartWriter(Generic[R]):
             table = table.append_column(result_field(name, values.type), values)
         return self.type_keeper.typed(table), result
 
-    def _open(self, sink: IO[bytes], schema: pa.Schema) -> pq.ParquetWriter:
-        # Floats seldom repeat, and trying a dictionary on them is most of the cost of writing them.
-        repeating = [field.name for field in schema if not pa.types.is_floating(field.type)]
-        has_nested_text = any(
-            pa.types.is_nested(kind) and re.search("string|binary", str(kind)) for kind in schema.types
-        )
-        return pq.ParquetWriter(sink, schema, use_dictionary=has_nested_text or repeating, **self.type_keeper.options)
-
-
-def _write_table(writer: pq.ParquetWriter, table: pa.Table) -> None:
-    # One row group holds one dictionary, and the union of several could outgrow its type of index.
-    for rows in table.to_batches() if any(map(has_dictionary, table.schema.types)) else [table]:
-        writer.write(rows)
+    def _encoding(self, table: pa.Table) -> Encoding:
+        return Encoding.of(table, self.texts, self.type_keeper.options)
 
 
 def _batches(chunks: Iterable[tuple[pa.Table, R]]) -> Iterator[list[tuple[pa.Table, R]]]:

@@ -14,7 +14,7 @@ from daskclust.io.parquet import int96
 from daskclust.io.parquet.decoding import Int96Unit, no_ranges_error, not_parquet_error, opened, parquet_file
 from daskclust.io.parquet.logical_types import INT96, LogicalTypes, special_types
 from daskclust.io.parquet.pandas_metadata import RangeIndex, split_range_index
-from daskclust.io.parquet.sizes import row_bytes
+from daskclust.io.parquet.sizes import few_valued, row_bytes
 from daskclust.io.parquet.spark_metadata import SPARK
 from daskclust.io.storage import stamp
 from daskclust.io.tables.columns import stored_names
@@ -45,6 +45,8 @@ class Footer(NamedTuple):
     """Whether reading its INT96 timestamps in `int96_unit` would drop digits."""
     group_masks: Mapping[int, np.ndarray] = NOTHING
     """For each row group that is read only in part: a bit for each row."""
+    few_valued: frozenset[str] = frozenset()
+    """The columns that are stored with a small dictionary."""
 
     @property
     def n_rows(self) -> int:
@@ -91,15 +93,17 @@ def read_footer(file: File, int96_unit: Int96Unit = "ns") -> Footer | None:
             raise InputError(f"{display(file.path)} has two columns of one name. Rename one of them")
         group_rows = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
         sizes = row_bytes(handle, parquet, stored)
+        coded = few_valued(parquet, sum(sizes.values()))
         footer = Footer(file, stamp(info), digest, stored.remove_metadata(), group_rows, sizes, int96_unit)
         if file.table:
             names = stored_names(file.table, stored, file.path)
             sizes = {name: sizes[stored_name] for name, stored_name in names.items()}
-            return footer._replace(schema=file.table.schema, row_bytes=sizes, stored_names=names)
+            coded = frozenset(name for name, stored_name in names.items() if stored_name in coded)
+            return footer._replace(schema=file.table.schema, row_bytes=sizes, stored_names=names, few_valued=coded)
 
         key_values, range_index = split_range_index(stored.metadata or {}, stored.names, metadata.num_rows)
         types = special_types(parquet, stored)
-        footer = footer._replace(metadata=key_values, logical_types=types, range_index=range_index)
+        footer = footer._replace(metadata=key_values, logical_types=types, range_index=range_index, few_valued=coded)
         if not any(INT96 in own for own in types.values()):
             return footer
         leaves = [number for number, leaf in enumerate(parquet.schema) if leaf.physical_type == "INT96"]

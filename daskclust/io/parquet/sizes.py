@@ -17,6 +17,7 @@ INDEX_BYTES = 4  # A dictionary's index takes no more, so longer data pages hold
 MAX_DICTIONARY_BYTES = 256 << 20
 LONG_VALUE_BYTES = 64  # Spark and DuckDB cut longer values short in their statistics, and Arrow omits the longest.
 LEVEL_BYTES = 4  # While a list is decoded, each value also has a repetition and a definition level.
+MIN_CODED_ROWS = 10_000  # Of a row group. The many dictionaries of smaller ones cost more than their text.
 PROBE_ROWS = 64
 PROBE_BUFFER = 64 << 10
 
@@ -48,6 +49,16 @@ def row_bytes(handle: IO[bytes], parquet: pq.ParquetFile, schema: pa.Schema) -> 
     return sizes
 
 
+def few_valued(parquet: pq.ParquetFile, row_width: float) -> frozenset[str]:
+    """The columns whose first dictionary, if each chunk had a copy, would add under a byte to a row."""
+    metadata, columns = parquet.metadata, leaf_columns(parquet)
+    if not metadata.num_row_groups or (group := metadata.row_group(0)).num_rows < MIN_CODED_ROWS:
+        return frozenset()
+    chunk_rows = min(group.num_rows, CHUNK_BYTES / max(row_width, 1))
+    coded = coded_leaves(metadata, 0, list(range(len(columns))))
+    return frozenset(columns[leaf] for leaf in coded if _dictionary_bytes(group.column(leaf)) < chunk_rows)
+
+
 def coded_leaves(metadata: pq.FileMetaData, group: int, leaves: list[int]) -> list[int]:
     chunk_of = metadata.row_group(group).column
     return [leaf for leaf in leaves if _is_dictionary_coded(chunk_of(leaf))]
@@ -59,10 +70,14 @@ def _is_dictionary_coded(chunk: pq.ColumnChunkMetaData) -> bool:
         return False
     if any(encoding.startswith("DELTA") for encoding in chunk.encodings):
         return False  # Arrow cannot read the delta encodings as a dictionary.
-    data_bytes = chunk.total_compressed_size - (chunk.data_page_offset - chunk.dictionary_page_offset)
+    data_bytes = chunk.total_compressed_size - _dictionary_bytes(chunk)
     page_header_bytes = 256
     is_indexes = data_bytes <= INDEX_BYTES * chunk.num_values + page_header_bytes
     return is_indexes and chunk.total_uncompressed_size <= MAX_DICTIONARY_BYTES
+
+
+def _dictionary_bytes(chunk: pq.ColumnChunkMetaData) -> int:
+    return chunk.data_page_offset - chunk.dictionary_page_offset
 
 
 def bounded_slices(batch: pa.RecordBatch, coded: list[str]) -> Iterator[pa.RecordBatch]:

@@ -15,6 +15,7 @@ from daskclust.engine import scheduler
 from daskclust.engine.partitions import CHUNK_BYTES, Partitions, count_from, first_rows
 from daskclust.errors import InputError, listed
 from daskclust.formatting import display
+from daskclust.io.arrow_types import STRING_TYPES
 from daskclust.io.files import Dataset
 from daskclust.io.geometry_columns import with_marks
 from daskclust.io.parquet.decoding import Int96Unit
@@ -66,17 +67,27 @@ class ParquetSource(Source):
         self._held: Partitions[pa.Table] | None = None
 
     def read(self, columns: Sequence[str]) -> Partitions[pa.Table]:
-        return self._read(pa.schema(map(self.schema.field, columns), self.schema.metadata))
+        return self._read(self._schema_of(columns))
 
     def read_values(self, columns: Sequence[str]) -> Partitions[pa.Table]:
         """Parquet stores repeated text as a dictionary already. Spelling it out and hashing it back is slow."""
-        fields, texts = map(self.schema.field, columns), (pa.string(), pa.large_string())
-        return self._read(pa.schema(field.with_type(CODED) if field.type in texts else field for field in fields))
+        return self._read(self._schema_of(columns, coded=set(columns)))
+
+    def read_to_write(self, columns: Sequence[str]) -> Partitions[pa.Table]:
+        """The same for text of few values only, as a writer keeps a dictionary whole.
+
+        So none is kept if some rows are left out: it would carry their values into the output.
+        """
+        if any(footer.group_masks for footer in self.footers):
+            return self.read(columns)
+        half = self.n_rows / 2
+        coded = {name for name in columns if sum(f.n_rows for f in self.footers if name in f.few_valued) > half}
+        return self._read(self._schema_of(columns, coded))
 
     def read_in_order(self, columns: Sequence[str]) -> Partitions[pa.Table]:
         """Like `read`, in one partition."""
-        schema = pa.schema(map(self.schema.field, columns))
-        spans = list(chain(*self._plan(columns)))
+        schema = self._schema_of(columns)
+        spans = list(chain(*plan_spans(self.footers, columns, threads=1)))
         return Partitions([spans], partial(read_spans, schema), local=scheduler.active_client() is None)
 
     def with_origins(
@@ -144,6 +155,14 @@ class ParquetSource(Source):
     def n_rows(self) -> int:
         return sum(footer.n_rows for footer in self.footers)
 
+    def _schema_of(self, columns: Sequence[str], coded: Collection[str] = ()) -> pa.Schema:
+        """With a dictionary for each of the `coded` columns that is text."""
+        fields = (
+            field.with_type(CODED) if field.name in coded and field.type in STRING_TYPES else field
+            for field in map(self.schema.field, columns)
+        )
+        return pa.schema(fields, self.schema.metadata)
+
     def _read(self, schema: pa.Schema) -> Partitions[pa.Table]:
         if self._held:
             return self._held.map(pa.Table.select, schema.names)
@@ -209,7 +228,7 @@ def _sharing_details(footers: Iterable[Footer | None]) -> list[Footer]:
     for footer in filter(None, footers):
         if shared and (last := shared[-1]).n_rows and footer.schema.equals(last.schema):
             is_alike = isclose(sum(footer.row_bytes.values()), sum(last.row_bytes.values()), rel_tol=0.1)
-            details = ("metadata", "logical_types", "stored_names")
+            details = ("metadata", "logical_types", "stored_names", "few_valued")
             same = {name: getattr(last, name) for name in details if getattr(last, name) == getattr(footer, name)}
             footer = footer._replace(schema=last.schema, row_bytes=(last if is_alike else footer).row_bytes, **same)
         shared.append(footer)

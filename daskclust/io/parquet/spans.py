@@ -2,14 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from math import ceil
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from daskclust.engine.partitions import CHUNK_BYTES
+from daskclust.engine.partitions import CHUNK_BYTES, count_from
 from daskclust.io.arrow_types import has_dictionary, without_views
 from daskclust.io.parquet.decoding import leaf_columns, opened, parquet_file, read_group
 from daskclust.io.parquet.footers import Footer, check_unchanged
@@ -18,6 +18,7 @@ from daskclust.io.parquet.sizes import TEXT_TYPES, bounded_batch_rows, bounded_s
 from daskclust.io.tables.columns import with_present_names
 
 PARTITION_BYTES = 128 << 20
+MAX_READERS = 4  # Of one row group. Each must decode the rows before its own, so more gain little.
 MANY_PIECES = 8  # Fewer pieces of a column cost less than the copy that joins them.
 VIEW_TYPES = (pa.string_view(), pa.binary_view())
 CODED = pa.dictionary(pa.int32(), pa.string())
@@ -30,6 +31,8 @@ class Span(NamedTuple):
     groups: list[int]
     n_rows: int
     chunk_rows: int
+    share: range | None = None
+    """The rows to read, if the span is only part of one row group."""
 
 
 def plan_spans(footers: Sequence[Footer], columns: Sequence[str], threads: int) -> list[list[Span]]:
@@ -53,7 +56,22 @@ def plan_spans(footers: Sequence[Footer], columns: Sequence[str], threads: int) 
             light = footer._replace(group_rows=[], row_bytes={}, metadata={}, logical_types={}, group_masks=masks)
             n_rows = sum(footer.group_rows[group] for group in members)
             plan.setdefault(partition, []).append(Span(light, members, n_rows, int(CHUNK_BYTES / width) + 1))
-    return list(plan.values()) or [[]]
+    partitions, n_last = list(plan.values()), len(plan) % threads
+    if n_last:  # The last of them would leave some threads idle.
+        n_readers = min(threads // n_last, MAX_READERS)
+        partitions[-n_last:] = [own for spans in partitions[-n_last:] for own in _shared_out(spans, n_readers)]
+    return partitions or [[]]
+
+
+def _shared_out(spans: list[Span], n_readers: int) -> list[list[Span]]:
+    """A partition as several, if it is one large row group that costs nothing to fetch again."""
+    span = spans[0]
+    is_one_group = len(spans) == len(span.groups) == 1 and not span.footer.group_masks
+    n_shares = min(n_readers, 2 * span.n_rows // span.chunk_rows)
+    if n_shares < 2 or not (is_one_group and span.footer.file.storage.is_local):
+        return [spans]
+    ends = [span.n_rows * share // n_shares for share in range(n_shares + 1)]
+    return [[span._replace(n_rows=stop - start, share=range(start, stop))] for start, stop in pairwise(ends)]
 
 
 def read_spans(schema: pa.Schema, spans: Iterable[Span]) -> Iterator[pa.Table]:
@@ -101,12 +119,21 @@ def _read_groups(schema: pa.Schema, span: Span) -> Iterator[pa.RecordBatch]:
                 parquet, as_dictionaries = parquet_file(handle, footer.int96_unit, coded, metadata), coded
             to_spell_out = [leaves[leaf] for leaf in coded if schema.field(leaves[leaf]).type != CODED]
             n_rows = bounded_batch_rows(handle, metadata, group, others, span.chunk_rows)
-            start = 0
-            for batch in read_group(parquet, group, list(leaves), n_rows):
+            share = span.share or range(metadata.row_group(group).num_rows)
+            start = share.start
+            for batch in _within(share, read_group(parquet, group, list(leaves), n_rows)):
                 for piece in bounded_slices(_as_in_table(batch, footer, names), to_spell_out):
                     rows = conform(piece, schema, footer, first_rows[group] + start)
                     yield _wanted(rows, footer, group, start)
                     start += len(rows)
+
+
+def _within(share: range, batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    for start, batch in count_from(batches, 0):
+        if start + len(batch) > share.start:
+            yield batch[max(share.start - start, 0) : share.stop - start]
+        if start + len(batch) >= share.stop:
+            return
 
 
 def _as_in_table(batch: pa.RecordBatch, footer: Footer, names: dict[str, str]) -> pa.RecordBatch:
