@@ -26,7 +26,8 @@ def kernel(function: F, **options: Any) -> F:
 
     numba keys its cache on the defining file alone, so a kernel may call only kernels of its own file.
     """
-    compiled: Any = numba.njit(function, nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)
+    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, **options}
+    compiled: Any = numba.njit(function, **options)
     with suppress(RuntimeError):  # No cache folder is writable, as in a read-only container.
         compiled._cache = _LightCache(function)
     return cast(F, compiled)

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.engine.jit import inlined, summing_kernel
-from daskclust.geometry.cells import Cells, group_sums
-from daskclust.geometry.nearest import nearest, squared_distances
+from daskclust.engine.jit import inlined, kernel, summing_kernel
+from daskclust.geometry.cells import Cells
+from daskclust.geometry.nearest import Nearest, nearest, squared_distances
 from daskclust.geometry.seeding import select
 
 HALF_NORMAL_MEAN = 0.8  # About sqrt(2 / pi): how many deviations out the mean of each half of a normal cluster is.
@@ -15,6 +15,7 @@ HALF_NORMAL_MEAN = 0.8  # About sqrt(2 / pi): how many deviations out the mean o
 BREATH, CENTRES_PER_BREATH = 8, 16  # Centres added and removed in a round: 8, or one in 16 if that is more.
 SWEEP_BREATH = 2  # Small, since each k of a sweep starts from the solution for the last.
 MIN_GAIN = 1e-4  # The share of the cost that a step must save to count.
+CLEARANCE = 2  # Clusters do not touch if every cell is this many times as far from its second centre.
 MAX_ROUNDS, MAX_LLOYD_STEPS, POWER_STEPS = 200, 50, 5
 
 
@@ -32,26 +33,22 @@ class Solution(NamedTuple):
 
 
 def assign(cells: Cells, centres: np.ndarray) -> Solution:
-    labels, closest, second_closest = nearest(cells.means, centres)
-    return Solution(centres, labels, cells.weights * closest, cells.weights * (second_closest - closest))
+    return _solution(cells, centres, nearest(cells.means, centres))
 
 
 def lloyd(cells: Cells, centres: np.ndarray, max_iter: int = MAX_LLOYD_STEPS) -> Solution:
     """Weighted k-means on the cells. A centre that loses all its cells moves to the costliest cell."""
-    solution, k = assign(cells, centres), len(centres)
-    cost = solution.cost
-    for _ in range(max_iter):
-        weights = np.bincount(solution.labels, cells.weights, k)
-        empty = weights == 0
-        n_empty = np.count_nonzero(empty)
-        centres = group_sums(solution.labels, k, cells.weights, cells.means) / (weights + empty)[:, None]
-        if n_empty:
-            centres[empty] = cells.means[np.resize(np.argsort(-solution.costs, kind="stable"), n_empty)]
-        solution = assign(cells, centres)
-        before, cost = cost, solution.cost
-        if before - cost <= MIN_GAIN * cost and not n_empty:
+    before, was_refilled = np.inf, False
+    for step in range(max_iter + 1):
+        found, moved = nearest(cells.means, centres), np.zeros(centres.shape)
+        cost, n_empty = _move_centres(cells.means, cells.weights, found.labels, found.closest_dist_sq, moved)
+        if step == max_iter or (before - cost <= MIN_GAIN * cost and not was_refilled):
             break
-    return solution
+        if was_refilled := n_empty > 0:
+            costliest = np.argsort(-cells.weights * found.closest_dist_sq, kind="stable")
+            moved[np.isnan(moved[:, 0])] = cells.means[np.resize(costliest, n_empty)]
+        before, centres = cost, moved
+    return _solution(cells, centres, found)
 
 
 def search(cells: Cells, centres: np.ndarray, breath: int | None = None) -> Solution:
@@ -61,7 +58,7 @@ def search(cells: Cells, centres: np.ndarray, breath: int | None = None) -> Solu
     # Breaths in proportion to k keep the number of rounds from growing with it.
     breath = min(breath or max(BREATH, k // CENTRES_PER_BREATH), k, cells.count - k) if k > 1 else 0
     for _ in range(MAX_ROUNDS):
-        if breath <= 0 or best.cost == 0:
+        if breath <= 0 or best.cost == 0 or _is_beyond_doubt(best):
             break
         grown = lloyd(cells, grow(cells, current, breath))
         current = lloyd(cells, shrink(grown, breath))
@@ -114,6 +111,42 @@ def shrink(solution: Solution, count: int) -> np.ndarray:
             is_kept[cluster], n_removed = False, n_removed + 1
             spared.add(neighbour)
     return centres[is_kept]
+
+
+def _solution(cells: Cells, centres: np.ndarray, found: Nearest) -> Solution:
+    labels, closest, second_closest = found
+    return Solution(centres, labels, cells.weights * closest, cells.weights * (second_closest - closest))
+
+
+def _is_beyond_doubt(solution: Solution) -> bool:
+    """Whether no clusters touch, and removing any centre would cost more than a split could gain.
+
+    A split gains at most its cluster's whole cost. A centre that takes over another's cells moves to meet them, which
+    wins back up to half of that loss.
+    """
+    if (solution.margins < (CLEARANCE**2 - 1) * solution.costs).any():
+        return False
+    losses = np.bincount(solution.labels, solution.margins, len(solution.centres))
+    return bool(losses.min() / 2 > np.bincount(solution.labels, solution.costs).max())
+
+
+@kernel
+def _move_centres(
+    points: np.ndarray, weights: np.ndarray, labels: np.ndarray, dist_sq: np.ndarray, means: np.ndarray
+) -> tuple[float, int]:
+    """Turn zeros into each cluster's mean, or NaN. Give the cost before that move, and the number that are empty."""
+    sizes, cost, n_empty = np.zeros(len(means)), 0.0, 0
+    for i in range(len(points)):
+        cluster, weight = np.uint64(labels[i]), weights[i]  # Spares numba's check for negative indexes.
+        sizes[cluster] += weight
+        cost += weight * dist_sq[i]
+        for j in range(points.shape[1]):
+            means[cluster, j] += weight * points[i, j]
+    for c in range(len(means)):
+        n_empty += sizes[c] == 0
+        for j in range(points.shape[1]):
+            means[c, j] /= sizes[c]
+    return cost, n_empty
 
 
 @summing_kernel

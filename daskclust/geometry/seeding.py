@@ -17,16 +17,16 @@ CLUSTER_SHARE = 1 / 8  # Density is measured over this share of an average clust
 LEAST_PRIORITY = np.finfo(float).tiny  # Cells that score zero come last, but still in order of distance.
 
 
-def density(cells: Cells, k: int) -> np.ndarray:
+def density(cells: Cells, k: int, size: int = NEIGHBOURHOOD) -> np.ndarray:
     """Count over length: the weight n/8k, over the smallest distance from each cell that encloses it."""
-    length, enclosed = enclosing_radius(cells, CLUSTER_SHARE * cells.weights.sum() / k)
+    length, enclosed = enclosing_radius(cells, CLUSTER_SHARE * cells.weights.sum() / k, size)
     return enclosed / np.maximum(length, length[length > 0].min() if length.any() else 1)
 
 
-def enclosing_radius(cells: Cells, weight: float) -> tuple[np.ndarray, np.ndarray]:
-    """The distance from each cell that encloses `weight`, or all of its neighbourhood; and that weight."""
+def enclosing_radius(cells: Cells, weight: float, size: int = NEIGHBOURHOOD) -> tuple[np.ndarray, np.ndarray]:
+    """The distance from each cell that encloses `weight`, or all of its neighbourhood of `size`; and that weight."""
     length, enclosed = np.empty((2, cells.count))
-    for members in neighbourhoods(cells.means, NEIGHBOURHOOD):
+    for members in neighbourhoods(cells.means, size):
         group = cells.take(members)
         enclosed[members] = mass = min(weight, group.weights.sum())
         distances = rough_squared_distances(group.means, group.means).astype(float, copy=False)
@@ -82,8 +82,9 @@ def select(cells: Cells, scores: np.ndarray, first: int, k: int) -> np.ndarray:
         candidates = np.sort(np.argpartition(priority * closest_dist_sq, -min(CANDIDATES, len(points)))[-CANDIDATES:])
         is_new = closest_dist_sq[candidates] > 0
         candidates = candidates[is_new] if is_new.any() else np.array([closest_dist_sq.argmax()])
-        sse_drops = np.maximum(closest_dist_sq - rough_squared_distances(points[candidates], points), 0) @ weights
-        seeds.append(candidates[sse_drops.argmax()])
+        seeds.append(
+            candidates[_best_drop(rough_squared_distances(points[candidates], points), closest_dist_sq, weights)]
+        )
         offsets = points - points[seeds[-1]]
         closest_dist_sq = np.minimum(closest_dist_sq, np.einsum("ij,ij->i", offsets, offsets))
     while len(seeds) < k:  # An eighth more at a time, one in each costly cluster.
@@ -94,6 +95,20 @@ def select(cells: Cells, scores: np.ndarray, first: int, k: int) -> np.ndarray:
         count = np.clip(np.count_nonzero(potentials), 1, min(len(seeds) // 8, k - len(seeds)))
         seeds += best_candidates[np.argsort(-potentials, kind="stable")[:count]].tolist()
     return points[seeds]
+
+
+@summing_kernel
+def _best_drop(dist_sq: np.ndarray, closest_dist_sq: np.ndarray, weights: np.ndarray) -> int:
+    """The candidate that would lower the SSE most, given a row of squared distances for each."""
+    best, best_drop = 0, -1.0
+    for candidate in range(len(dist_sq)):
+        drop = 0.0
+        for i in range(len(weights)):
+            gain = closest_dist_sq[i] - dist_sq[candidate, i]
+            drop += weights[i] * (gain if gain > 0 else 0.0)
+        if drop > best_drop:
+            best, best_drop = candidate, drop
+    return best
 
 
 def farthest_first(points: np.ndarray, seeds: np.ndarray, k: int) -> np.ndarray:

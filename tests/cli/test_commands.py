@@ -21,12 +21,12 @@ def test_a_fit_imports_no_scikit_learn(data, tmp_path):
     assert "sklearn" not in result.stderr
 
 
-def test_a_table_of_numbers_needs_neither_pandas_nor_distributed(data, tmp_path):
+def test_a_table_of_numbers_needs_no_slow_import(data, tmp_path):
     for command in (["fit", data, "--out", tmp_path / "a"], ["predict", tmp_path / "a", data, "--out", tmp_path / "b"]):
         result = shell(*command, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"})
         imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
         assert result.returncode == 0
-        assert {"pyarrow", "pandas", "distributed"} & imported == {"pyarrow"}
+        assert {"pyarrow", "pandas", "distributed", "scipy.sparse"} & imported == {"pyarrow"}
 
 
 def test_the_demo_finds_its_segments_and_inspect_shows_them(tmp_path):

@@ -58,3 +58,23 @@ def test_growth_follows_the_plain_rule(width, far, unit):
     cells = as_cells(rows * unit, weights)
     grown = grow(cells, assign(cells, np.zeros((1, width))), 1)
     assert grown / unit == pytest.approx(plain_growth(rows, weights))
+
+
+@pytest.mark.parametrize("max_iter", [0, 1, 3])
+def test_lloyd_follows_the_plain_rule_and_refills_an_empty_centre(max_iter):
+    rng = np.random.default_rng(0)
+    rows, weights = rng.integers(9, size=(80, 2)) * 1.0, rng.random(80)
+    centres = start = np.array([[0.0, 0], [1, 0], [0, 1], [99, 99]])
+    for _ in range(max_iter):
+        dist_sq = ((rows[:, None] - centres) ** 2).sum(axis=2)
+        members, costliest = np.eye(4, dtype=bool)[dist_sq.argmin(axis=1)].T, (weights * dist_sq.min(axis=1)).argmax()
+        centres = [np.average(rows[own], 0, weights[own]) if own.any() else rows[costliest] for own in members]
+    assert np.allclose(lloyd(as_cells(rows, weights), start, max_iter).centres, centres)
+
+
+@pytest.mark.parametrize("gap", [3, 6, 12])
+def test_stopping_at_clusters_beyond_doubt_loses_nothing(gap, monkeypatch):
+    problems = [(single_cells(blobs([10, 30, 60, 5], 3, seed, gap)[0]), k) for seed in range(8) for k in (3, 4, 5)]
+    costs = [search(cells, cells.means[:k]).cost for cells, k in problems]
+    monkeypatch.setattr("daskclust.geometry.breathing._is_beyond_doubt", lambda solution: False)
+    assert costs == pytest.approx([search(cells, cells.means[:k]).cost for cells, k in problems])

@@ -15,6 +15,7 @@ from daskclust.methods.kmeans.network import network_seeds
 from daskclust.methods.kmeans.parameters import KMeansParameters, Seeding, Similarity
 
 SPARSE_SHARE = 0.05  # The least dense share of the weight, which may be outliers. Set on the benchmark sets.
+ROUGH_NEIGHBOURHOOD = 320  # Cells. Density among so few is enough for seeds that a search will move.
 BREATH_STEPS = 3  # Of Lloyd's, over all of many centres, where only a rough result is needed.
 
 
@@ -34,11 +35,14 @@ class Initializer:
             return cells.means
         if not isinstance(self.init, str) and not self.search:
             return self.init
-        scores = density(cells, k)
+        # Cells with no scatter are a few rows, and all their pairs would take a quarter of so short a fit.
+        is_rough = self.search and not self.outlier_fraction and not cells.scatter.any()
+        scores = density(cells, k, ROUGH_NEIGHBOURHOOD) if is_rough else density(cells, k)
         kept = densest(cells, scores, self.outlier_fraction, k)
         dense, starts = cells.take(kept), self._seeds(cells, scores, kept, k)
         if self.search and k <= MANY_CENTRES:  # Seeds that settle on the same clusters would repeat one search.
-            starts = list({lloyd(dense, seeds).cost: seeds for seeds in reversed(starts)}.values())[::-1]
+            settled = (lloyd(dense, seeds) for seeds in starts)
+            starts = list({solution.cost: solution.centres for solution in settled}.values())
         solutions = [self.improve(dense, seeds) for seeds in starts]
         return min(solutions, key=lambda solution: solution.cost).centres
 

@@ -3,7 +3,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from daskclust.engine.partitions import CHUNK_BYTES
+from daskclust.engine.partitions import CHUNK_BYTES, total
 from daskclust.io.inputs import open_source
 from tests.support import read_all
 
@@ -24,7 +24,7 @@ def test_long_repeated_values_come_a_chunk_at_a_time(tmp_path, values, options):
     column = pa.array(values).take(np.arange(N_ROWS) * 3 // N_ROWS)
     pq.write_table(pa.table({"text": column}), tmp_path / "part", **options)
     assert (tmp_path / "part").stat().st_size < 1 << 20
-    (sizes,) = open_source(tmp_path).read(["text"]).map(lambda table: table.nbytes).collect(list, "")
+    sizes = open_source(tmp_path).read(["text"]).map(lambda table: [table.nbytes]).reduce(total, "")
     assert max(sizes) < 2.5 * CHUNK_BYTES < sum(sizes) / 3
     assert read_all(tmp_path)["text"].equals(pa.chunked_array([column]))
 
@@ -46,6 +46,6 @@ def test_so_do_nested_ones_that_the_first_rows_and_row_group_do_not_show(tmp_pat
     column = pa.chunked_array(groups)
     pq.write_table(pa.table({"text": column}), tmp_path / "part", row_group_size=N_ROWS)
     assert (tmp_path / "part").stat().st_size < 1 << 20
-    (sizes,) = open_source(tmp_path).read(["text"]).map(lambda table: table.nbytes).collect(list, "")
+    sizes = open_source(tmp_path).read(["text"]).map(lambda table: [table.nbytes]).reduce(total, "")
     assert max(sizes) < 2.5 * CHUNK_BYTES < sum(sizes) / 3
     assert read_all(tmp_path)["text"].equals(column)
