@@ -8,6 +8,7 @@ from daskclust.engine.records import join_records
 from daskclust.engine.rounding import round_reproducibly
 
 MARGIN = 4  # Times the expected share of hashes, so one pass is enough while well over a quarter of rows differ.
+CHEAP_VALUES = 2_000_000  # So many are sorted far sooner than a second pass is made, so the margin is never less.
 
 
 def sample_distinct(blocks: Partitions[Block], size: int, n_rows: int = 1) -> Block:
@@ -15,14 +16,23 @@ def sample_distinct(blocks: Partitions[Block], size: int, n_rows: int = 1) -> Bl
 
     Hashing values rather than positions makes the sample independent of the rows' order too, and makes
     a weight of four the same as four copies. Given `n_rows`, each partition sends only its likely part
-    of the sample, rather than a whole one. That costs a second pass if most rows are copies.
+    of the sample, rather than a whole one. That costs a second pass if a large input is mostly copies.
     """
-    for share in (MARGIN * size / max(n_rows, 1), 1):
-        sample = blocks.map(distinct_rows, size, share).reduce(partial(merge_samples, size), "Sampling rows")
-        if share >= 1 or len(sample.rows) == size:
-            break
+    merge = partial(merge_samples, size)
+    sample = blocks.map(_likely_part, size, n_rows).reduce(merge, "Sampling rows")
+    if len(sample.rows) < size and _share(size, n_rows, sample.rows.shape[1]) < 1:
+        sample = blocks.map(distinct_rows, size).reduce(merge, "Sampling rows")
     return Block(sample.rows, round_reproducibly(sample.weights))
 
 
 def merge_samples(size: int, samples: list[Block]) -> Block:
     return distinct_rows(join_records(samples), size)
+
+
+def _likely_part(block: Block, size: int, n_rows: int) -> Block:
+    return distinct_rows(block, size, _share(size, n_rows, block.rows.shape[1]))
+
+
+def _share(size: int, n_rows: int, width: int) -> float:
+    """Of all possible hashes."""
+    return max(MARGIN * size, CHEAP_VALUES / max(width, 1)) / max(n_rows, 1)

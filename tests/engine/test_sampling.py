@@ -16,6 +16,8 @@ def test_sample_ignores_order_and_partitions_and_counts_copies():
 
 
 @pytest.mark.parametrize("values", [5, 30, 10**6])
-def test_knowing_the_number_of_rows_does_not_change_the_sample(values):
+@pytest.mark.parametrize("cheap_values", [0, 2000, 10**6])
+def test_knowing_the_number_of_rows_does_not_change_the_sample(values, cheap_values, monkeypatch):
+    monkeypatch.setattr("daskclust.engine.sampling.CHEAP_VALUES", cheap_values)
     blocks = blocks_of(np.random.default_rng(0).integers(values, size=(4000, 2)).astype(float), parts=7)
     assert all(map(np.array_equal, sample_distinct(blocks, 50), sample_distinct(blocks, 50, n_rows=4000)))
