@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from daskclust.engine.jit import inlined, kernel
+from daskclust.engine.records import join_records
 
 HASH_TILE = 32  # Rows hashed side by side, since each word of one row must wait for the last.
 LONG_ROW = 100  # From this many numbers, a row is first condensed to one word, which is several times faster.
@@ -77,12 +78,25 @@ def distinct_sorted(values: np.ndarray) -> np.ndarray:
 def distinct_rows(block: Block, size: int, share: float = 1) -> Block:
     """The `size` distinct rows of smallest hash, among those in the lowest `share` of all possible hashes."""
     hashes = row_hashes(block.rows)
-    if share < 1:
-        low = np.flatnonzero(hashes < np.uint64(share * 2**64))
-        block, hashes = block.take(low), hashes[low]
-    chosen = smallest(hashes, size)
-    _, first, copy_of = np.unique(hashes[chosen], return_index=True, return_inverse=True)
-    return Block(block.rows[chosen[first]], np.bincount(copy_of, block.weights[chosen]).astype(float))
+    chosen = np.flatnonzero(hashes < np.uint64(share * 2**64)) if share < 1 else np.arange(len(hashes))
+    if len(chosen) > 4 * size:
+        chosen = chosen[smallest(hashes[chosen], size)]
+    return _without_copies(block, hashes, chosen[np.argsort(hashes[chosen])], size)
+
+
+def merge_samples(size: int, samples: list[Block]) -> Block:
+    """The `combine` of reductions over `distinct_rows`."""
+    joined = join_records(samples)
+    hashes = row_hashes(joined.rows)
+    # Each sample is in order already. Only the stable sort gains by that, and it is otherwise the slower.
+    return _without_copies(joined, hashes, np.argsort(hashes, kind="stable"), size)
+
+
+def _without_copies(block: Block, hashes: np.ndarray, by_hash: np.ndarray, size: int) -> Block:
+    ordered, is_first = hashes[by_hash], np.ones(len(by_hash), bool)
+    is_first[1:] = ordered[1:] != ordered[:-1]
+    weights = np.bincount(is_first.cumsum(), block.weights[by_hash])[1 : size + 1].astype(float)
+    return Block(block.rows.take(by_hash.compress(is_first)[:size], axis=0), weights)
 
 
 @inlined

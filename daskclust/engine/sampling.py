@@ -2,9 +2,10 @@
 
 from functools import partial
 
-from daskclust.engine.blocks import Block, distinct_rows
+import numpy as np
+
+from daskclust.engine.blocks import Block, distinct_rows, merge_samples, row_hashes
 from daskclust.engine.partitions import Partitions
-from daskclust.engine.records import join_records
 from daskclust.engine.rounding import round_reproducibly
 
 MARGIN = 4  # Times the expected share of hashes, so one pass is enough while well over a quarter of rows differ.
@@ -25,8 +26,12 @@ def sample_distinct(blocks: Partitions[Block], size: int, n_rows: int = 1) -> Bl
     return Block(sample.rows, round_reproducibly(sample.weights))
 
 
-def merge_samples(size: int, samples: list[Block]) -> Block:
-    return distinct_rows(join_records(samples), size)
+def larger_sample(blocks: Partitions[Block], sample: Block, size: int) -> Block:
+    """About `size` distinct rows, in one pass, since a smaller `sample` shows how far their hashes will reach."""
+    reach = 2 * float(np.median(row_hashes(sample.rows))) / 2**64  # Not the largest: some rows may have been mended.
+    found = blocks.map(distinct_rows, size, reach * size / len(sample.rows))
+    rows, weights = found.reduce(partial(merge_samples, size), "Sampling more rows")
+    return Block(rows, round_reproducibly(weights))
 
 
 def _likely_part(block: Block, size: int, n_rows: int) -> Block:

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from daskclust.engine.blocks import Block, HashIndex, distinct_rows, row_hashes
+from daskclust.engine.blocks import Block, HashIndex, distinct_rows, merge_samples, row_hashes
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.records import join_records
 from daskclust.engine.rounding import round_reproducibly
-from daskclust.engine.sampling import merge_samples, sample_distinct
+from daskclust.engine.sampling import sample_distinct
 from daskclust.features.value_counts import trimmed
 
 SKETCH_FACTOR = 4  # Counters for each pattern wanted, so a count is short by at most a quarter of the threshold.

@@ -8,8 +8,7 @@ from itertools import product
 import numpy as np
 import pyarrow as pa
 
-from daskclust.engine.blocks import Block, distinct_rows
-from daskclust.engine.sampling import merge_samples
+from daskclust.engine.blocks import Block, distinct_rows, merge_samples
 from daskclust.errors import InputError, listed
 from daskclust.features.column_stats import ColumnStats, column_stats
 from daskclust.features.point_columns import GEOMETRY, find_points, geometries, is_one_geometry, why_not_places
