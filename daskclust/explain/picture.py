@@ -12,7 +12,7 @@ from daskclust.geometry.division import divide_or_zero
 from daskclust.geometry.nearest import rough_squared_distances
 
 # These are choices of cost and looks, with no derivation.
-SILHOUETTE_ROWS = 1600  # All their distances are held at once.
+SILHOUETTE_ROWS, BAND_ROWS = 1600, 64  # All their distances are taken, a band at a time so as to stay in cache.
 MIDDLE_ROWS, CLUSTER_ROWS, SPREAD_ROWS = 500, 200, 300  # That estimate the middle, each cluster's, and the spread.
 SPREAD_WEIGHT = 0.2  # Of the rows' own spread in a projection, beside that of the clusters' means.
 # More clusters than this are projected only if a plane holds that share of their centres' variance.
@@ -78,7 +78,8 @@ def silhouettes(points: np.ndarray, clusters: np.ndarray, n_clusters: int) -> np
     if not 1 < len(present) <= SILHOUETTE_ROWS:
         return result
     points = within_one(points[chosen].astype(float))
-    sums = np.add.reduceat(np.sqrt(rough_squared_distances(points, points)), starts, axis=1)
+    bands = np.split(points, range(BAND_ROWS, len(points), BAND_ROWS))
+    sums = np.vstack([np.add.reduceat(np.sqrt(rough_squared_distances(own, points)), starts, axis=1) for own in bands])
     each = np.arange(len(own)), own
     within, sums[each] = sums[each] / np.maximum(sizes[own] - 1, 1), np.inf
     between = (sums / sizes).min(axis=1)

@@ -13,7 +13,7 @@ from daskclust.io.arrow_types import has_dictionary, is_text, plain_type, withou
 from daskclust.io.files import HIVE_NULL
 
 # Other characters stay as they are: Spark would decode an escaped one a byte at a time.
-UNSAFE = re.compile(r"[^\w\-.\x80-\U0010ffff]", re.ASCII)
+UNSAFE = re.compile(r"(?=[\x00-\x7f])[^\w\-.]", re.ASCII)
 MAX_NAME_BYTES = 255  # Of a folder, on nearly every filesystem.
 
 

@@ -87,7 +87,7 @@ def _outcomes_of_groups(condition: Condition, schema: pa.Schema, footers: Sequen
 
 
 def _outcomes(footer: Footer, condition: Condition, schema: pa.Schema) -> Outcomes:
-    stored_names = footer.stored_names or {name: name for name in footer.schema.names}
+    stored_names = footer.names_in_file
     count = len(footer.group_rows)
     ranges = _stored_ranges(footer, {name: stored_names[name] for name in schema.names if name in stored_names})
     for field in schema:

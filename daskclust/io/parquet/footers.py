@@ -52,6 +52,10 @@ class Footer(NamedTuple):
     def n_rows(self) -> int:
         return sum(self.group_rows)
 
+    @property
+    def names_in_file(self) -> Mapping[str, str]:
+        return self.stored_names or {name: name for name in self.schema.names}
+
     def select_rows(self, is_wanted: np.ndarray) -> "Footer":
         """The same file, with only some of its present rows to be read."""
         by_group, masks = np.split(is_wanted, np.cumsum(self.group_rows)[:-1]), {}

@@ -101,7 +101,7 @@ def _read_span(schema: pa.Schema, span: Span) -> Iterator[pa.RecordBatch]:
 
 def _read_groups(schema: pa.Schema, span: Span) -> Iterator[pa.RecordBatch]:
     footer = span.footer
-    stored_names = footer.stored_names or {name: name for name in footer.schema.names}
+    stored_names = footer.names_in_file
     names = {stored_names[name]: name for name in schema.names if name in stored_names}
     with opened(footer.file) as handle:
         parquet = parquet_file(handle, footer.int96_unit)

@@ -1,7 +1,6 @@
 """Distances between a column's values, learnt from how they occur with the other columns' values."""
 
 from collections.abc import Iterable, Iterator
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
@@ -87,12 +86,17 @@ def mutual_information(cooccurrence: np.ndarray, starts: list[int]) -> np.ndarra
 
 def are_dependent(cooccurrence: np.ndarray, starts: np.ndarray) -> bool:
     """Whether any pair of columns fails a chi-squared test of independence by a wide margin."""
-    pairs = list(combinations(np.split(np.arange(len(cooccurrence)), starts[1:]), 2))
-    for rows, columns in pairs:
-        table = cooccurrence[np.ix_(rows, columns)]
-        expected = np.outer(table.sum(axis=1), table.sum(axis=0)) / (table.sum() or 1)
-        statistic = ((table - expected) ** 2 / np.maximum(expected, 1)).sum()
-        if scipy.special.chdtrc(max((len(rows) - 1) * (len(columns) - 1), 1), statistic) < SIGNIFICANCE / len(pairs):
+    sizes = np.diff([*starts, len(cooccurrence)])
+    n_pairs = len(sizes) * (len(sizes) - 1) / 2
+    margins = np.add.reduceat(cooccurrence, starts, axis=1)  # Each value's rows that have each column.
+    for column, (start, size) in enumerate(zip(starts[:-1], sizes, strict=False)):
+        # Its tables with all the later columns, side by side.
+        own, later, widths = slice(start, start + size), slice(start + size, None), sizes[column + 1 :]
+        shares = divide_or_zero(margins[own, column + 1 :], margins[own, column + 1 :].sum(axis=0))
+        expected = np.repeat(shares, widths, axis=1) * margins[later, column]
+        terms = ((cooccurrence[own, later] - expected) ** 2 / np.maximum(expected, 1)).sum(axis=0)
+        statistics = np.add.reduceat(terms, starts[column + 1 :] - later.start)
+        if scipy.special.chdtrc(np.maximum((size - 1) * (widths - 1), 1), statistics).min() < SIGNIFICANCE / n_pairs:
             return True
     return False
 

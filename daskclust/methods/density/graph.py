@@ -9,7 +9,7 @@ from daskclust.engine import scheduler
 from daskclust.engine.blocks import Block, HashIndex, row_hashes, rows_and_weight
 from daskclust.engine.partitions import Partitions, total
 from daskclust.engine.tasks import Task
-from daskclust.features.column_stats import counted_rows
+from daskclust.features.column_stats import column_stats, counted_rows
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.features.row_sample import representative_rows
 from daskclust.io.source import Source
@@ -102,8 +102,10 @@ class Graph:
         check_time(n_rows, width, local)
 
     def labels_in_memory(self, labels: list[Task[np.ndarray]]) -> np.ndarray | None:
-        """Of the rows that count, if the input is in memory. That is quicker than predicting them."""
-        if not self.source.eager:
+        """If the rows are in memory, and all complete and weighed. That is quicker than predicting them."""
+        columns = self.pipeline.columns
+        n_complete = min(own.n_present for own in column_stats(self.source, columns).values())
+        if not self.source.eager or n_complete < sum(self.source.lengths(columns)):
             return None
         by_block = self.blocks.map(_block_labels, HashIndex(self.tiling.hashes()), self.tiling.gather(labels))
         return np.concatenate([chunk for part in by_block.collect(list, "Labelling rows") for chunk in part])

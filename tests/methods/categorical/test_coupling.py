@@ -4,12 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.stats import chi2_contingency
 from sklearn.metrics import normalized_mutual_info_score
 
 from daskclust import CoupledKModes
 from daskclust.engine.blocks import Block
 from daskclust.geometry.ward import cut_merges, ward_merges
-from daskclust.methods.categorical.coupling import BAND_ROWS, count_pairs, euclidean, symmetric
+from daskclust.methods.categorical.coupling import BAND_ROWS, are_dependent, count_pairs, euclidean, symmetric
 from daskclust.methods.categorical.peaks import density_peak
 from tests.support import same_grouping
 
@@ -84,3 +85,14 @@ def test_pairs_are_counted_across_bands_of_rows():
     one_hot = np.eye(13)[rows].sum(axis=1)[:, :-1]
     (upper,) = count_pairs([Block(rows, weights)], 4, 12)
     assert np.array_equal(symmetric(upper), one_hot.T * weights @ one_hot)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_dependence_is_a_chi_squared_test_of_each_pair_on_the_rows_that_have_both(seed, monkeypatch):
+    rng, sizes = np.random.default_rng(seed), np.array([2, 5, 3, 4])
+    codes, starts = rng.integers(sizes + 1, size=(900, 4)), np.cumsum(sizes) - sizes  # The last code is a gap.
+    one_hots = [np.eye(size + 1)[own, :-1] for size, own in zip(sizes, codes.T, strict=True)]
+    least = min(chi2_contingency(one.T @ other, False).pvalue for one, other in combinations(one_hots, 2))
+    for factor in (0.999, 1.001):
+        monkeypatch.setattr("daskclust.methods.categorical.coupling.SIGNIFICANCE", 6 * least * factor)
+        assert are_dependent(np.hstack(one_hots).T @ np.hstack(one_hots), starts) == (factor > 1)
