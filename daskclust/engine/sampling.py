@@ -1,15 +1,14 @@
 """Samples that do not depend on partitions, workers or retries: the rows of smallest hash."""
 
+import sys
 from functools import partial
-
-import numpy as np
 
 from daskclust.engine.blocks import Block, distinct_rows, merge_samples, row_hashes
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.rounding import round_reproducibly
 
 MARGIN = 4  # Times the expected share of hashes, so one pass is enough while well over a quarter of rows differ.
-CHEAP_VALUES = 2_000_000  # So many are sorted far sooner than a second pass is made, so the margin is never less.
+CHEAP_VALUES = 2_000_000  # A first pass may always look at so many, as that costs far less than a second pass.
 
 
 def sample_distinct(blocks: Partitions[Block], size: int, n_rows: int = 1) -> Block:
@@ -26,12 +25,16 @@ def sample_distinct(blocks: Partitions[Block], size: int, n_rows: int = 1) -> Bl
     return Block(sample.rows, round_reproducibly(sample.weights))
 
 
-def larger_sample(blocks: Partitions[Block], sample: Block, size: int) -> Block:
-    """About `size` distinct rows, in one pass, since a smaller `sample` shows how far their hashes will reach."""
-    reach = 2 * float(np.median(row_hashes(sample.rows))) / 2**64  # Not the largest: some rows may have been mended.
-    found = blocks.map(distinct_rows, size, reach * size / len(sample.rows))
-    rows, weights = found.reduce(partial(merge_samples, size), "Sampling more rows")
+def sample_share(blocks: Partitions[Block], share: float) -> Block:
+    """All the distinct rows in the lowest `share` of possible hashes."""
+    chunks = blocks.map(distinct_rows, sys.maxsize, share)
+    rows, weights = chunks.reduce(partial(merge_samples, sys.maxsize), "Sampling more rows")
     return Block(rows, round_reproducibly(weights))
+
+
+def sampled_share(sample: Block, size: int) -> float:
+    """The share of all distinct rows that a sample of up to `size` holds: exact if it is 1, or within a few percent."""
+    return float(row_hashes(sample.rows).max()) / 2**64 if len(sample.rows) == size else 1
 
 
 def _likely_part(block: Block, size: int, n_rows: int) -> Block:

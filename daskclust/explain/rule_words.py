@@ -32,6 +32,10 @@ def spell_agreement(rules: Rules, level: Level) -> list[str]:
         f"That is measured on {counted(rules.n_measured, 'sampled row')} that had no part in choosing the rules.",
         "Every row meets exactly one rule. A missing value meets only a condition that says so.",
     ]
+    if len(rules.rules) > 1 and rules.commonest_share > 0.5:
+        sentences.insert(2, f"Giving every row the commonest label would score {percent(rules.commonest_share)}.")
+    if not all(rule.is_measured for rule in rules.rules):
+        sentences.append("A rule that too few sampled rows could meet has no figure for its agreement.")
     if unruled := sorted(set(level.ids.tolist()) - {rule.label for rule in rules.rules}):
         sentences.append(f"No rule gives cluster{'s' if unruled[1:] else ''} {some(unruled, 12)}.")
     return sentences

@@ -23,6 +23,7 @@ MIN_GAIN = 0.002  # The share of all rows that a rule must set right, to be wort
 MIN_COVERED = 0.5  # If the largest clusters, one for each rule, hold less of the rows, no rules can describe them.
 MIN_SAMPLED = 30  # Rows. With fewer, the agreement would be measured on a handful.
 HELD_OUT = 3  # One sampled row in so many measures the rules, and has no part in choosing them.
+MAX_ROW_SHARE = 0.1  # Of a rule's rows. If one sampled row of another label stands for more, chance sets its agreement.
 MAX_FEATURES = 24  # Of a wider table, only the most telling are tried.
 MAX_SLOTS = 16  # A longer list is an embedding, whose slots tell a reader nothing.
 
@@ -75,9 +76,11 @@ def measure_rules(rules: list[Rule], profile: Profile) -> Rules | None:
         for condition in rule.conditions:
             is_met &= _meets(condition, rows.table, profile.pipeline)
         share, agreeing = float(weights[is_met].sum()), float(weights[is_met & (rows.labels == rule.label)].sum())
-        measured.append(rule._replace(share=share, agreement=agreeing / share if share else 0))
+        is_known = weights[rows.labels != rule.label].max(initial=0) < MAX_ROW_SHARE * share
+        measured.append(rule._replace(share=share, agreement=agreeing / share if is_known else np.nan))
         agreement += agreeing
-    return Rules(measured, round(agreement, 12), len(weights), n_rows)  # Rounded, so that all rows make exactly 1.
+    agreement = round(agreement, 12)  # So that all rows make exactly 1.
+    return Rules(measured, agreement, len(weights), n_rows, float(profile.tally.counts.max() / n_rows))
 
 
 def _is_held_out(sample: Sample) -> np.ndarray:

@@ -24,8 +24,9 @@ def to_rules(model: Model, data: object = None) -> str:
     paragraphs = ["\n".join(spell_agreement(rules, model.clusters))]
     for rule in rules.rules:
         name = label_name(rule.label, model.clusters)
-        figures = f"{percent(rule.share)} of rows" + (f", {percent(rule.agreement)} agree" if rule.share else "")
+        figures = f"{percent(rule.share)} of rows" + (f", {percent(rule.agreement)} agree" if rule.is_measured else "")
         conditions = [spell_condition(condition) for condition in rule.conditions]
+        conditions = [f"({text})" if conditions[1:] and " or " in text else text for text in conditions]
         body = "  if  " + "\n  and ".join(conditions) if conditions else "  always"
         paragraphs.append(f"cluster {rule.label}{f' ({name})' if name else ''}: {figures}\n{body}")
     return "\n\n".join(paragraphs)

@@ -8,7 +8,7 @@ from daskclust.engine.blocks import Block, HashIndex, distinct_rows, merge_sampl
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.records import join_records
 from daskclust.engine.rounding import round_reproducibly
-from daskclust.engine.sampling import sample_distinct
+from daskclust.engine.sampling import sample_distinct, sampled_share
 from daskclust.features.value_counts import trimmed
 
 SKETCH_FACTOR = 4  # Counters for each pattern wanted, so a count is short by at most a quarter of the threshold.
@@ -20,8 +20,7 @@ def representative_rows(blocks: Partitions[Block], size: int, n_rows: int, total
     sample = sample_distinct(blocks, size, n_rows)
     if len(sample.rows) < size:
         return sample
-    sampled_share = float(row_hashes(sample.rows).max()) / 2**64
-    is_all_there = abs(sample.weights.sum() / sampled_share - total_weight) < NEGLIGIBLE * total_weight
+    is_all_there = abs(sample.weights.sum() / sampled_share(sample, size) - total_weight) < NEGLIGIBLE * total_weight
     if is_all_there and sample.weights.max() < NEGLIGIBLE * sample.weights.sum():
         return sample
     return summarise(blocks, size, total_weight)

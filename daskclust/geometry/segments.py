@@ -15,6 +15,7 @@ from daskclust.geometry.validity import adjusted_rand_index
 PRICE = 0.015  # Of the variance. A segment that explains less is not worth a reader's time.
 HALF_ROWS = 1000  # With many more, even a split that is nearly a toss-up would come out the same in each half.
 N_HALVES = 6  # With fewer, chance in the halves often decides k.
+N_REPORTED_HALVES = 16  # For one k alone. Six would leave a figure that moves by 0.15 from one sample to the next.
 STABLE = 0.8  # Slices of a round blob stay well below this, since any turn of them is as good.
 NEAR_TIE = 0.05  # Another draw of the halves moves a score about this much.
 READABLE = 8  # Segments. People keep about so many in mind.
@@ -37,7 +38,7 @@ def choose_segments(cells: Cells, low: int, high: int) -> Segments:
     """
     narrow = narrowed(cells, MAX_AXES)
     total, fixed = narrow.whole().scatter.sum() or 1, narrow.scatter.sum()
-    sweeps = [_labels_by_k(half, narrow, low) for half in _halves(narrow)]
+    sweeps = [_labels_by_k(half, narrow, low) for half in _halves(narrow, N_HALVES)]
     scores: dict[int, float] = {}
     found: dict[int, tuple[Solution, float]] = {}
     for k, solution in zip(range(low, high + 1), growing(narrow, solve(narrow, low)), strict=False):
@@ -55,7 +56,8 @@ def choose_segments(cells: Cells, low: int, high: int) -> Segments:
 
 def stability_of(cells: Cells, k: int) -> float:
     narrow = narrowed(cells, MAX_AXES)
-    return _mean_agreement([assign(narrow, solve(half, k).centres).labels for half in _halves(narrow)], narrow.weights)
+    labellings = [assign(narrow, solve(half, k).centres).labels for half in _halves(narrow, N_REPORTED_HALVES)]
+    return _mean_agreement(labellings, narrow.weights)
 
 
 def _mean_agreement(labellings: list[np.ndarray], weights: np.ndarray) -> float:
@@ -63,14 +65,13 @@ def _mean_agreement(labellings: list[np.ndarray], weights: np.ndarray) -> float:
 
 
 def _agreement(labels: np.ndarray, others: np.ndarray, weights: np.ndarray) -> float:
-    shared = np.zeros((labels.max() + 1, others.max() + 1))
-    np.add.at(shared, (labels, others), weights)
-    return adjusted_rand_index(shared)
+    k = max(labels.max(), others.max()) + 1
+    return adjusted_rand_index(np.bincount(labels * k + others, weights, k * k).reshape(k, k))
 
 
-def _halves(cells: Cells) -> Iterator[Cells]:
+def _halves(cells: Cells, count: int) -> Iterator[Cells]:
     rng = np.random.default_rng(0)
-    for _ in range(N_HALVES // 2):
+    for _ in range(count // 2):
         for half in np.array_split(cells.draw(2 * HALF_ROWS, rng), 2):
             present, counts = np.unique_counts(half)
             yield as_cells(cells.means[present], counts.astype(float))

@@ -48,7 +48,7 @@ def write_rows(
 
     The files go on the run's manifest, named so that any sort keeps the input's order.
     """
-    # A dictionary would carry one folder's values into another.
+    # Each of many folders would pay for a whole dictionary.
     chunks = source.with_origins(source.read if keys else source.read_to_write, source.schema.names)
     digits = max(len(str(len(chunks))), 5)
     names = [f"part-{number:0{digits}}" for number in range(len(chunks))]

@@ -53,7 +53,9 @@ def place_notes(job: Job, source: Source, model: Model) -> list[str]:
     if place_axes(pipeline):
         if is_dense and job.method == "auto" and not job.parameters.keys() - {"columns", "exclude"}:
             return ["These are places, so they were clustered by density, in km. Give -k for k-means instead."]
-        if "eps" in job.parameters and "metric" not in job.parameters and model.parameters["metric"] == "euclidean":
+        if "eps" in job.parameters and "metric" not in job.parameters:
+            if model.parameters["metric"] == "haversine" or pipeline.points:
+                return ["These are places, so --eps was read as kilometres."]
             return ["--eps was not read as kilometres. Give --metric haversine for that."]
         return []
     if "columns" in job.parameters:

@@ -42,7 +42,11 @@ class Rule(NamedTuple):
     share: float = math.nan
     """Of all rows: those that meet it."""
     agreement: float = math.nan
-    """Of the rows that meet it: those that the model gives this label too."""
+    """Of the rows that meet it: those that the model gives this label too. NaN if the sample cannot tell."""
+
+    @property
+    def is_measured(self) -> bool:
+        return self.share > 0 and not math.isnan(self.agreement)
 
 
 class Rules(NamedTuple):
@@ -53,3 +57,5 @@ class Rules(NamedTuple):
     """The sampled rows that the shares come from. None of them helped to choose the rules."""
     n_rows: int
     """The rows that those stand for."""
+    commonest_share: float = 0
+    """That of the commonest label: the agreement that takes no rule at all."""

@@ -54,9 +54,22 @@ def test_the_report_shows_what_export_prints(folder):
     text, page = export(folder / "run", "--format", "rules"), (folder / "run/report.html").read_text()
     assert text.splitlines()[0].replace("'", "&#39;") in page
     for condition in re.findall(r"^  (?:if |and) (.*)", text, re.M):
-        condition = condition.removesuffix(" or missing")  # These rows have no null.
+        condition = condition.strip("()").removesuffix(" or missing")  # These rows have no null.
         assert f"<div>{condition.replace('<', '&lt;').replace('>', '&gt;')}</div>" in page
     assert "cluster 1 (a\\nb\\r): " in to_rules(with_names(load_model(folder / "run")))
+
+
+def test_a_rule_beside_a_mass_of_noise_claims_no_agreement_that_the_sample_cannot_show(tmp_path):
+    rng = np.random.default_rng(0)
+    spots = rng.uniform(100, size=(40, 2)).repeat([1500] * 3 + [60] * 37, axis=0)
+    rows = np.vstack([spots + rng.normal(0, 0.02, spots.shape), rng.uniform(100, size=(100_000, 2))])
+    data = write_files(tmp_path / "data", pd.DataFrame(rows, columns=["a", "b"]))
+    flags = "--method", "optics", "--eps", 0.1, "--min-samples", 30, "--scale", "none"
+    run("fit", data, *flags, "--out", tmp_path / "run")
+    rules, text = load_model(tmp_path / "run").clusters.rules.rules, export(tmp_path / "run", "--format", "rules")
+    assert {rule.is_measured for rule in rules if rule.label >= 0} == {False}
+    assert "Giving every row the commonest label would score 93." in text and "nan" not in text
+    assert re.search(r"^  (if |and) \(.* or missing\)$", text, re.M)
 
 
 def test_predict_keeps_the_rules_and_other_runs_learn_their_own(folder, tmp_path):

@@ -52,6 +52,8 @@ def test_a_named_method_keeps_its_eps_in_degrees(tmp_path):
     summary = run("fit", data, "--method", "optics", "--eps", 0.01, "--no-report", "--out", tmp_path / "run")
     assert summary["sizes"] == [300, 200, 100]
     assert "--metric haversine" in summary["notes"][-1]
+    summary = run("fit", data, "--eps", 0.5, "--no-report", "--out", tmp_path / "in km")
+    assert summary["notes"][-1] == "These are places, so --eps was read as kilometres."
 
 
 def test_a_projected_geometry_comes_back_unchanged_and_its_model_takes_any_crs(tmp_path, small_chunks):
@@ -126,5 +128,5 @@ def test_other_geometries_are_left_out_or_refused():
 
 def test_a_level_with_an_eps_is_refused_for_its_true_cause(tmp_path):
     data = write_files(tmp_path / "data", as_columns(POINTS))
-    with pytest.raises(InputError, match="coarse and fine come from the hierarchy"):
+    with pytest.raises(InputError, match="coarse and fine cannot be combined with eps"):
         run("fit", data, "--eps", 0.2, "--fine", 9, "--out", tmp_path / "run")

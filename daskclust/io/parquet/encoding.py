@@ -5,11 +5,12 @@ import re
 from collections.abc import Mapping
 from typing import IO, Any, NamedTuple, Self
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from daskclust.engine.blocks import distinct_sorted
-from daskclust.io.arrays import to_numpy
+from daskclust.io.arrays import to_arrow, to_numpy
 from daskclust.io.arrow_types import has_dictionary
 from daskclust.io.parquet.metadata import for_output
 
@@ -48,10 +49,24 @@ class Encoding(NamedTuple):
         return writer
 
     def write(self, writer: pq.ParquetWriter, table: pa.Table) -> None:
+        columns = [
+            column if column.type == kind else _without_unused(column.combine_chunks())
+            for column, kind in zip(table.columns, self.schema.types, strict=True)
+        ]
+        table = pa.Table.from_arrays(columns, schema=table.schema)
         # One row group holds one dictionary, and the union of several could outgrow a user's own type of index.
-        has_own = any(map(has_dictionary, self.schema.types))
-        for rows in table.to_batches() if has_own else [table.unify_dictionaries()]:
+        for rows in table.to_batches() if any(map(has_dictionary, self.schema.types)) else [table]:
             writer.write(rows)
+
+
+def _without_unused(coded: pa.DictionaryArray) -> pa.DictionaryArray:
+    """Arrow writes a dictionary whole. It would carry the text of other rows, and of those that were filtered out."""
+    is_used = np.zeros(len(coded.dictionary), bool)
+    is_used[to_numpy(coded.indices.drop_null())] = True
+    if is_used.all():
+        return coded
+    places = to_arrow(is_used.cumsum(dtype=np.int32) - 1).take(coded.indices)
+    return pa.DictionaryArray.from_arrays(places, coded.dictionary.filter(to_arrow(is_used)), safe=False)
 
 
 def _may_repeat(column: pa.ChunkedArray) -> bool:

@@ -74,12 +74,7 @@ class ParquetSource(Source):
         return self._read(self._schema_of(columns, coded=set(columns)))
 
     def read_to_write(self, columns: Sequence[str]) -> Partitions[pa.Table]:
-        """The same for text of few values only, as a writer keeps a dictionary whole.
-
-        So none is kept if some rows are left out: it would carry their values into the output.
-        """
-        if any(footer.group_masks for footer in self.footers):
-            return self.read(columns)
+        """The same for text of few values only, which is then quicker to write too."""
         half = self.n_rows / 2
         coded = {name for name in columns if sum(f.n_rows for f in self.footers if name in f.few_valued) > half}
         return self._read(self._schema_of(columns, coded))

@@ -40,7 +40,7 @@ class DensityParameters(NestingParameters):
         if self.given_k() and (self.eps is not None or self.extraction == "levels"):
             raise InputError("n_clusters cannot be combined with eps or with extraction by levels. Give one of them")
         if (self.coarse or self.fine) and (self.eps is not None or self.extraction == "levels"):
-            raise InputError("coarse and fine come from the hierarchy, which neither eps nor extraction by levels uses")
+            raise InputError("coarse and fine cannot be combined with eps or with extraction by levels. Give one kind")
         if self.metric == "haversine" and (self.scale or self.column_weights is not None):
             raise InputError("coordinates cannot be scaled or weighted. Leave scale and column_weights unset")
 

@@ -156,7 +156,7 @@ def _fit_in_passes(source: Source, fitter: PipelineFitter, parameters: KMeansPar
     chosen = None if parameters.given_k() else choose()
     summary = summary.ordered_for(start.centres)
     summary_of.cache_clear()
-    solver = make_solver(pipeline, summary.blocks, summary.sample, summary.n_placed, k, parameters)
+    solver = make_solver(pipeline, summary.blocks, summary.sample, summary.n_placed, k, parameters, summary.n_distinct)
     return finish(pipeline, summary.cells, solver, start, chosen, parameters)
 
 

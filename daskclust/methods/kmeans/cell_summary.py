@@ -7,7 +7,7 @@ import numpy as np
 from daskclust.engine.blocks import Block, rows_and_weight
 from daskclust.engine.partitions import MIN_TASKS, SMALL_BYTES, Partitions, total
 from daskclust.engine.rounding import round_reproducibly
-from daskclust.engine.sampling import sample_distinct
+from daskclust.engine.sampling import sample_distinct, sampled_share
 from daskclust.features.column_stats import column_stats, counted_rows
 from daskclust.features.completeness import check_directions, no_rows_error, require_most_complete
 from daskclust.features.pipeline import FeaturePipeline
@@ -44,6 +44,8 @@ class Summary(NamedTuple):
     """None for wide rows, and for few."""
     cells: Cells
     n_placed: int
+    n_distinct: float
+    """An estimate."""
 
     @property
     def filled_blocks(self) -> Partitions[Block]:
@@ -84,7 +86,7 @@ def summarise_rows(
     earlier: np.ndarray | None = None,
 ) -> Summary:
     sample = sample_distinct(blocks, SAMPLE_PER_CELL * n_cells, counted_rows(source, pipeline.columns))
-    n_placed = 0
+    n_placed, n_distinct = 0, len(sample.rows) / sampled_share(sample, SAMPLE_PER_CELL * n_cells)
     if len(sample.rows):
         donors = choose_donors(sample, n_cells // CELLS_PER_DONOR, earlier)
         is_each_a_cell = len(sample.rows) <= n_cells and not has_gaps(sample.rows)
@@ -99,7 +101,7 @@ def summarise_rows(
             cells, n_placed = filled.map(_summarise_and_count, grid).reduce(_merge_and_count, "Summarising rows")
             cells = cells.rounded_reproducibly()
     require_enough_placed(source, pipeline, n_placed)
-    return Summary(blocks, donors, sample, grid, cells, n_placed)
+    return Summary(blocks, donors, sample, grid, cells, n_placed, n_distinct)
 
 
 def require_enough_placed(source: Source, pipeline: FeaturePipeline, n_placed: int) -> None:

@@ -20,6 +20,7 @@ from daskclust.methods.kmeans.grid import cell_budget
 from daskclust.methods.kmeans.lloyd import Clustering, LloydSolver, without_passes
 from daskclust.methods.kmeans.parameters import KMeansParameters
 from daskclust.methods.kmeans.predictor import NearestCentre
+from daskclust.methods.kmeans.shortcuts import ShortcutSolver
 from daskclust.methods.kmeans.shortlist_passes import ShortlistSolver
 from daskclust.methods.kmeans.start import Start
 from daskclust.methods.kmeans.state import KMeansClusters, KMeansState
@@ -39,12 +40,17 @@ def make_solver(
     n_rows: int,
     k: int,
     parameters: KMeansParameters,
+    n_distinct: float | None = None,
 ) -> LloydSolver:
     is_costly = suits_index(k, pipeline.width)
     worth = float(np.clip(n_rows * k * pipeline.width / WORK_PER_TOL, *COSTLY_TOLS)) if is_costly else TOL
     tol = worth if parameters.tol == "auto" else parameters.tol
     settings = blocks, sample, parameters.max_iter, tol, pipeline.has_step(UnitLength), parameters.search
-    return ShortlistSolver(*settings, n_rows=n_rows) if is_costly else LloydSolver(*settings)
+    if is_costly:
+        return ShortlistSolver(*settings, n_rows=n_rows)
+    if n_distinct and parameters.search:
+        return ShortcutSolver(*settings, n_distinct=n_distinct)
+    return LloydSolver(*settings)
 
 
 def finish(
@@ -124,9 +130,9 @@ def _far_rows_text(weight: float) -> str:
     if round(weight) <= 1:  # A weight may be less than a row's.
         return (
             "1 row lies far from every cluster. It got the nearest, but did not move its centre. "
-            "An outlier fraction would label it -1."
+            "--outlier-fraction would label it -1."
         )
     return (
         f"{weight:,.0f} rows lie far from every cluster. They got the nearest, but did not move its centre. "
-        "An outlier fraction would label them -1."
+        "--outlier-fraction would label them -1."
     )

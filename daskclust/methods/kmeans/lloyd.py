@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import ClassVar, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,19 +10,11 @@ from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
 from daskclust.engine.quantiles import column_quantiles
 from daskclust.engine.records import join_records
-from daskclust.engine.sampling import larger_sample
 from daskclust.geometry.cells import Cells, merge
 from daskclust.geometry.nearest import nearest, to_unit_length
 from daskclust.geometry.seeding import farthest_first
 from daskclust.methods.kmeans.predictor import NearestCentre
 from daskclust.methods.kmeans.row_skipper import RowSkipper, moves
-
-# The rehearsal's constants were set on resampled real tables and overlapping blobs.
-ROWS_PER_CENTRE, MAX_VALUES = 16_000, 4_000_000  # Of its sample. The second holds that to 32 MB.
-MIN_ROWS_PER_CENTRE = 2000  # Fewer place a centre no better than the summary does.
-MIN_SAVING = 4  # The rows must be this many times the sample.
-MIN_CHURN = 0.002  # The share of the rows that the first step must relabel. With less, few passes are left to save.
-N_PARTS = 4  # Of the sample, for the threads. A fixed number, so that its sums are the same on any machine.
 
 
 class Clustering(NamedTuple):
@@ -62,11 +54,11 @@ class LloydSolver:
     max_iter: int
     tol: float
     spherical: bool = False
-    accelerated: bool = False
-    """Whether to cross the long flat stretches of overlapping clusters sooner: on a sample, and by overshooting."""
+    momentum: bool = False
+    """Whether to overshoot each step, which crosses the long flat stretches of overlapping clusters sooner."""
     floors: np.ndarray | None = None
     """The least weight of each cluster. The passes stop before one would fall below it."""
-    title: ClassVar[str] = "Refining centres"
+    title: str = "Refining centres"
 
     def finish(self, centres: np.ndarray, cutoff: float, outlier_fraction: float) -> Clustering:
         return self.run_trimmed(centres, outlier_fraction) if outlier_fraction else self.run(centres, cutoff)
@@ -76,26 +68,20 @@ class LloydSolver:
         k, centres, step = len(centres), self._shaped(centres), 0.0
         skipper, momentum = RowSkipper(self.blocks, self.sample, cutoff), Momentum(self._shaped)
         result: Clustering | None = None
-        has_leapt = False
         for n_passes in range(1, self.max_iter + 1):
             totals = skipper.totals(centres, step).reduce(merge, f"{self.title}, pass {n_passes}")
             latest = Clustering.of(totals.rounded_reproducibly(), centres, cutoff, n_passes)
-            if result and has_leapt and (self._breaks_floors(latest) or latest.cost > result.cost):
-                centres, has_leapt = self._step(result)[0], False  # The sample misled, as one of frequent rows may.
-                continue
             if self._breaks_floors(latest):
                 break
-            result, (moved, sse, gain), has_leapt = latest, self._step(latest), False
+            result, (moved, sse, gain) = latest, self._step(latest)
             if len(refilled := self._refill(moved[latest.inliers.keys], k, cutoff)) > latest.inliers.count:
-                moved, k = refilled, len(refilled)
+                centres, k = refilled, len(refilled)
                 skipper, momentum = RowSkipper(self.blocks, self.sample, cutoff), Momentum(self._shaped)
             elif np.array_equal(moved, centres) or (n_passes > 1 and gain <= self.tol * sse):
                 break
-            elif has_leapt := n_passes == 1 and self._suits_rehearsal(latest, moved):
-                centres = self._rehearse(moved, cutoff)
-                continue
-            following = momentum.overshoot(moved, sse) if self.accelerated else moved
-            centres, step = following, moves(centres, following).max()
+            else:
+                following = momentum.overshoot(moved, sse) if self.momentum else moved
+                centres, step = following, moves(centres, following).max()
         return (result or latest)._replace(n_passes=n_passes)
 
     def run_trimmed(self, centres: np.ndarray, fraction: float) -> Clustering:
@@ -110,21 +96,6 @@ class LloydSolver:
                 return result._replace(n_passes=n_passes)
             result = solver.run(result.centres, exact)
         return result._replace(n_passes=n_passes + 1)
-
-    def _suits_rehearsal(self, first: Clustering, moved: np.ndarray) -> bool:
-        is_large = MIN_ROWS_PER_CENTRE * len(moved) <= _rehearsal_size(moved) <= first.sizes.sum() / MIN_SAVING
-        if not (self.accelerated and is_large and self.max_iter > 2):
-            return False
-        before, after = (nearest(self.sample.rows, own).labels for own in (first.centres, moved))
-        return bool(np.mean(before != after) > MIN_CHURN)
-
-    def _rehearse(self, centres: np.ndarray, cutoff: float) -> np.ndarray:
-        """Where the passes take the centres on a large sample. That leaves only the last few for all the rows."""
-        rows, weights = larger_sample(self.blocks, self.sample, _rehearsal_size(centres))
-        pieces = zip(np.array_split(rows, N_PARTS), np.array_split(weights, N_PARTS), strict=True)
-        blocks = Partitions[Block]([[Block(*own)] for own in pieces], local=True, n_bytes=rows.nbytes)
-        found = _Rehearsal(blocks, self.sample, self.max_iter, self.tol, self.spherical, True).run(centres, cutoff)
-        return found.centres if len(found.centres) == len(centres) else centres
 
     def _step(self, result: Clustering) -> tuple[np.ndarray, float, float]:
         """The centres moved to their rows' means; the SSE before that, and how much the move lowers it."""
@@ -146,17 +117,6 @@ class LloydSolver:
             return centres
         rows = self.sample.rows[nearest(self.sample.rows, centres).closest_dist_sq <= cutoff]
         return farthest_first(rows, centres, k).astype(float)
-
-
-class _Rehearsal(LloydSolver):
-    title = "Refining centres on a sample"
-
-    def _suits_rehearsal(self, first: Clustering, moved: np.ndarray) -> bool:
-        return False
-
-
-def _rehearsal_size(centres: np.ndarray) -> int:
-    return min(ROWS_PER_CENTRE * len(centres), MAX_VALUES // centres.shape[1])
 
 
 @dataclass

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from daskclust.engine.blocks import Block, row_hashes, rows_and_weight
+from daskclust.engine.blocks import Block, rows_and_weight
 from daskclust.engine.partitions import Partitions, total
 from daskclust.engine.rounding import round_reproducibly
-from daskclust.engine.sampling import sample_distinct
+from daskclust.engine.sampling import sample_distinct, sampled_share
 from daskclust.features.column_stats import counted_rows
 from daskclust.features.pipeline import FeaturePipeline
 from daskclust.geometry.incomplete import choose_donors, filled_from_donors
@@ -33,12 +33,11 @@ def take_pilot(source: Source, pipeline: FeaturePipeline, blocks: Partitions[Blo
     require_enough_placed(source, pipeline, int(n_placed))
     size = max(MIN_ROWS, k // CENTRES_PER_ROW)
     sample = sample_distinct(blocks, size, counted_rows(source, pipeline.columns))
-    share = float(row_hashes(sample.rows).max()) / 2**64 if len(sample.rows) == size else 1
     donors = choose_donors(sample, N_DONORS)
     return Pilot(
         filled_from_donors(sample, donors),
         donors,
-        len(sample.rows) / share,
+        len(sample.rows) / sampled_share(sample, size),
         int(n_placed),
         float(round_reproducibly(weight)),
     )

@@ -14,7 +14,8 @@ ROUNDING = 1e-4  # The share of a distance that is allowed for its rounding erro
 LEAST_SHARE, MOST_SHARE = 0.1, 0.45  # Of the rows, to keep as near a border.
 BORDER_SAMPLE = 4096  # Rows on which those shares are judged.
 MIN_SAMPLES = 4  # Data smaller than this many samples is not worth splitting.
-MIN_STEPS, WANTED_STEPS = 1.5, 6  # Like the centres' last. A split must last for the first, and aims at the second.
+MIN_STEPS = 1.5  # Nor is a split that the centres would outrun in fewer steps like their last.
+WANTED_STEPS = 6  # The border is made wide enough for so many, if the shares allow.
 
 
 class _Split(NamedTuple):
@@ -52,7 +53,7 @@ class RowSkipper:
         if self.cutoff < np.inf or n_bytes < MIN_SAMPLES * self.sample.rows.nbytes or len(centres) == 1:
             return
         _, margins = _margins(self.sample.rows[:BORDER_SAMPLE], centres)
-        shares = LEAST_SHARE, MOST_SHARE if self.blocks.fits(2 * n_bytes) else LEAST_SHARE
+        shares = LEAST_SHARE, (MOST_SHARE if self.blocks.fits(2 * n_bytes) else LEAST_SHARE)
         least, most = np.maximum(np.quantile(margins, shares) / 2, 0)
         self.anchors, self.reach = centres, float(np.clip(WANTED_STEPS * last_step, least, most))
         if self.reach >= MIN_STEPS * last_step:

@@ -66,7 +66,7 @@ class ShortlistSolver(LloydSolver):
             kept, (moved, sse, gain) = latest, self._step(latest)
             if gain <= TOL_SHARE * self.tol * sse:
                 return kept, moved if self.floors is None or not self.floors.any() else kept.centres
-            centres = momentum.overshoot(moved, sse) if self.accelerated else moved
+            centres = momentum.overshoot(moved, sse) if self.momentum else moved
         return kept, centres
 
     def _pass(self, listed: Listed, centres: np.ndarray, cutoff: float, n_passes: int, is_exact: bool) -> Clustering:

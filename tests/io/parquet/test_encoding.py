@@ -11,6 +11,7 @@ from daskclust.io.parquet.sizes import MIN_CODED_ROWS
 from tests.support import labelled, run, write_files
 
 N_ROWS = 2 * MIN_CODED_ROWS
+AS_TEXT_IN_TWO_GROUPS = {"store_schema": False, "row_group_size": MIN_CODED_ROWS}
 
 
 @pytest.fixture
@@ -66,6 +67,17 @@ def test_pandas_gets_its_own_types_of_text_back(table, tmp_path):
 def test_a_file_holds_no_text_of_rows_that_it_lacks(table, tmp_path, flags):
     write_files(tmp_path / "in", table)
     assert stored_values(fit(tmp_path, *flags)[0], "side") == {"near-side"}
+
+
+def test_each_row_group_holds_only_its_own_text_whatever_the_inputs_dictionaries_hold(table, tmp_path):
+    day = np.arange(N_ROWS) // MIN_CODED_ROWS
+    codes = pa.array(day, pa.int32(), mask=np.arange(N_ROWS) % 9 == 0)
+    who = pa.DictionaryArray.from_arrays(codes, ["first", "second"])
+    write_files(tmp_path / "in", pa.table({"x": table["x"], "day": day, "who": who}), 1, **AS_TEXT_IN_TWO_GROUPS)
+    assert stored_values(tmp_path / "in" / "part.0.parquet", "who") == {"first", "second"}
+    (path,) = fit(tmp_path, "--where", "day = 1")
+    assert stored_values(path, "who") == {"second"}
+    assert pq.read_table(path)["who"].to_pylist() == who[MIN_CODED_ROWS:].to_pylist()
 
 
 def test_floats_get_a_dictionary_only_if_they_repeat(table, tmp_path):

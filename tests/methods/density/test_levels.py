@@ -85,7 +85,7 @@ def test_a_level_can_be_extracted_later_but_not_with_an_eps():
     rows, _ = nested()
     assert DPOPTICS().fit(rows).extract(coarse=2).predict(rows, "coarse").max() == 1
     for options in ({"eps": 1}, {"extraction": "levels"}):
-        with pytest.raises(InputError, match="coarse and fine come from the hierarchy"):
+        with pytest.raises(InputError, match="coarse and fine cannot be combined with eps"):
             DPOPTICS(fine=9, **options).fit(rows)
 
 

@@ -26,42 +26,13 @@ def test_skipping_rows_far_from_borders_changes_nothing(caplog):
     assert result.inliers.weights.sum() == pytest.approx(20_000)
 
 
-@pytest.fixture
-def small_rehearsal(monkeypatch):
-    monkeypatch.setattr("daskclust.methods.kmeans.lloyd.ROWS_PER_CENTRE", 2000)
-
-
-def solve(rows, weights=None, parts=1, **settings):
-    blocks = blocks_of(rows, weights, parts).cache(rows.nbytes, "")
-    solver = LloydSolver(blocks, sample_distinct(blocks, 1000), 300, 1e-5, accelerated=True, **settings)
-    return solver.run(np.array([[0.0, 0], [0.1, 0], [0, 0.1]]))
-
-
-def test_a_rehearsal_on_a_sample_saves_passes_and_ends_as_well(monkeypatch):
-    rows = np.random.default_rng(0).normal(size=(60_000, 2)) * [1.5, 1]
-    rows[::40, 0] = np.nan
-    plain = solve(rows)
-    monkeypatch.setattr("daskclust.methods.kmeans.lloyd.ROWS_PER_CENTRE", 4000)
-    rehearsed = solve(rows)
-    assert rehearsed.n_passes < plain.n_passes
-    assert rehearsed.cost == pytest.approx(plain.cost, rel=1e-3)
-    assert rehearsed.sizes.sum() == len(rows)
-
-
-def test_a_rehearsal_ignores_order_and_partitions_and_takes_weights_as_copies(small_rehearsal):
-    rng = np.random.default_rng(0)
-    rows, weights = rng.normal(size=(15_000, 2)), rng.integers(1, 5, size=15_000)
-    copied = solve(rng.permutation(rows.repeat(weights, axis=0)), parts=7)
-    assert np.array_equal(copied.centres, solve(rows, weights).centres)
-
-
-@pytest.mark.parametrize("floors", [None, np.full(3, 100.0)])
-def test_a_rehearsal_that_misleads_is_set_aside(small_rehearsal, monkeypatch, floors):
-    rows = np.random.default_rng(0).normal(size=(30_000, 2))
-    monkeypatch.setattr(LloydSolver, "_rehearse", lambda self, centres, cutoff: centres + 50)
-    misled = solve(rows, floors=floors)
-    monkeypatch.setattr(LloydSolver, "_suits_rehearsal", lambda self, first, moved: False)
-    assert misled.cost == pytest.approx(solve(rows, floors=floors).cost, rel=2e-3)
+@pytest.mark.parametrize("max_iter", [1, 5])
+def test_empty_centres_may_outnumber_the_rows_that_can_take_them(max_iter):
+    rows = np.array([[0.0], [1], [2], [500]]).repeat([10, 10, 10, 1], axis=0)
+    blocks, centres = blocks_of(rows), np.array([[0.0], [1e4], [2e4], [3e4], [4e4]])
+    result = LloydSolver(blocks, sample_distinct(blocks, 9), max_iter, 0).run(centres, cutoff=100)
+    assert (result.inliers.weights.sum(), result.outliers.weights.sum()) == (30, 1)
+    assert max_iter == 1 or sorted(result.centres[result.inliers.keys].ravel()) == [0, 1, 2]
 
 
 def test_a_centre_with_no_rows_moves_to_a_row():
