@@ -61,8 +61,8 @@ def test_the_report_shows_what_export_prints(folder):
 
 def test_a_rule_beside_a_mass_of_noise_claims_no_agreement_that_the_sample_cannot_show(tmp_path):
     rng = np.random.default_rng(0)
-    spots = rng.uniform(100, size=(40, 2)).repeat([1500] * 3 + [60] * 37, axis=0)
-    rows = np.vstack([spots + rng.normal(0, 0.02, spots.shape), rng.uniform(100, size=(100_000, 2))])
+    spots = rng.uniform(0, 100, size=(40, 2)).repeat([1500] * 3 + [60] * 37, axis=0)
+    rows = np.vstack([spots + rng.normal(0, 0.02, spots.shape), rng.uniform(0, 100, size=(100_000, 2))])
     data = write_files(tmp_path / "data", pd.DataFrame(rows, columns=["a", "b"]))
     flags = "--method", "optics", "--eps", 0.1, "--min-samples", 30, "--scale", "none"
     run("fit", data, *flags, "--out", tmp_path / "run")

@@ -12,6 +12,7 @@ from daskclust.geometry.incomplete import assign_with_gaps, pool_with_gaps
 ROUNDING = 1e-4  # The share of a distance that is allowed for its rounding error.
 # The rest were set on the benchmark sets.
 LEAST_SHARE, MOST_SHARE = 0.1, 0.45  # Of the rows, to keep as near a border.
+AMPLE_REACH = 0.25  # Of a cluster's radius. Clusters that stand apart have so much with far fewer rows.
 BORDER_SAMPLE = 4096  # Rows on which those shares are judged.
 MIN_SAMPLES = 4  # Data smaller than this many samples is not worth splitting.
 MIN_STEPS = 1.5  # Nor is a split that the centres would outrun in fewer steps like their last.
@@ -52,9 +53,10 @@ class RowSkipper:
         self.split, n_bytes = None, self.blocks.n_bytes
         if self.cutoff < np.inf or n_bytes < MIN_SAMPLES * self.sample.rows.nbytes or len(centres) == 1:
             return
-        _, margins = _margins(self.sample.rows[:BORDER_SAMPLE], centres)
+        labels, margins = _margins(rows := self.sample.rows[:BORDER_SAMPLE], centres)
         shares = LEAST_SHARE, (MOST_SHARE if self.blocks.fits(2 * n_bytes) else LEAST_SHARE)
         least, most = np.maximum(np.quantile(margins, shares) / 2, 0)
+        least = min(least, AMPLE_REACH * np.median(moves(centres[labels], rows)))
         self.anchors, self.reach = centres, float(np.clip(WANTED_STEPS * last_step, least, most))
         if self.reach >= MIN_STEPS * last_step:
             self.split = self.blocks.map(_split, centres, self.reach).cache(shares[1] * n_bytes, "Finding borders")
