@@ -96,6 +96,17 @@ class Partitions(Generic[T]):
         kept = scheduler.keep(self.batched().tasks(list, title), title, self.local)
         return Partitions(kept, iter, self.local, n_bytes)
 
+    def spread(self) -> "Partitions[T]":
+        """Chunks that this process holds, one to a partition if that evens out the threads' work.
+
+        A large row group is read by a few threads at most, and a remote one by one.
+        """
+        is_held = self.read is iter and all(isinstance(part, list) for part in self.parts)
+        if not is_held or scheduler.active_client(self.local) or not any(self.parts):
+            return self
+        chunks = Partitions([[chunk] for part in self.parts for chunk in part], iter, self.local, self.n_bytes)
+        return chunks if len(self) < TASKS_PER_THREAD * scheduler.thread_count(self.local) else self
+
     def recache(self, title: str) -> "Partitions[T]":
         """Keep the results of a `map` over cached chunks instead of those, if there is room.
 

@@ -82,9 +82,8 @@ def select(cells: Cells, scores: np.ndarray, first: int, k: int) -> np.ndarray:
         candidates = np.sort(np.argpartition(priority * closest_dist_sq, -min(CANDIDATES, len(points)))[-CANDIDATES:])
         is_new = closest_dist_sq[candidates] > 0
         candidates = candidates[is_new] if is_new.any() else np.array([closest_dist_sq.argmax()])
-        seeds.append(
-            candidates[_best_drop(rough_squared_distances(points[candidates], points), closest_dist_sq, weights)]
-        )
+        dist_sq = rough_squared_distances(points[candidates], points)
+        seeds.append(candidates[_best_drop(dist_sq, closest_dist_sq, weights)])
         offsets = points - points[seeds[-1]]
         closest_dist_sq = np.minimum(closest_dist_sq, np.einsum("ij,ij->i", offsets, offsets))
     while len(seeds) < k:  # An eighth more at a time, one in each costly cluster.

@@ -54,6 +54,11 @@ def test_the_watcher_hears_of_every_partition(client):
     assert heard == [("Adding", done, 3) for done in range(4)]
 
 
+def test_held_chunks_are_spread_over_the_threads_in_order():
+    spread = Partitions([[[1], [2], [3]], [], [[4]]], local=True).cache(0, "").spread()
+    assert (len(spread), spread.reduce(total, "")) == (4, [1, 2, 3, 4])
+
+
 def test_a_scheduler_that_the_user_set_is_used():
     calls = []
 

@@ -46,7 +46,7 @@ class Footer(NamedTuple):
     group_masks: Mapping[int, np.ndarray] = NOTHING
     """For each row group that is read only in part: a bit for each row."""
     few_valued: frozenset[str] = frozenset()
-    """The columns that are stored with a small dictionary."""
+    """The text columns that are stored with a small dictionary."""
 
     @property
     def n_rows(self) -> int:
@@ -97,7 +97,7 @@ def read_footer(file: File, int96_unit: Int96Unit = "ns") -> Footer | None:
             raise InputError(f"{display(file.path)} has two columns of one name. Rename one of them")
         group_rows = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
         sizes = row_bytes(handle, parquet, stored)
-        coded = few_valued(parquet, sum(sizes.values()))
+        coded = few_valued(parquet, stored, sum(sizes.values()))
         footer = Footer(file, stamp(info), digest, stored.remove_metadata(), group_rows, sizes, int96_unit)
         if file.table:
             names = stored_names(file.table, stored, file.path)

@@ -63,7 +63,7 @@ def cached_blocks(source: Source, pipeline: FeaturePipeline, k: int) -> Partitio
     n_rows, itemsize = counted_rows(source, pipeline.columns), np.dtype(pipeline.dtype).itemsize
     n_bytes = n_rows * (pipeline.width * itemsize + 8)
     if not suits_index(k, pipeline.width):
-        return pipeline.blocks(source).cache(n_bytes, "Loading features")
+        return pipeline.blocks(source).cache(n_bytes, "Loading features").spread()
     tables = source.tables(pipeline.columns, packed=pipeline.is_plain)
     tables = tables.batched(min(n_rows // (ROWS_PER_TOTAL * max(k, MIN_LEAVES)), MIN_TASKS))
     kind = source.schema.field(pipeline.columns[0]).type
