@@ -4,6 +4,7 @@ import shutil
 import time
 from argparse import Namespace
 from collections.abc import Iterator
+from functools import partialmethod
 from typing import Any
 from unittest.mock import patch
 
@@ -65,6 +66,7 @@ def main(options: Namespace) -> None:
 def count(method: str, folder: str, file_rows: int, batches: int) -> dict[str, Any]:
     """Plan small files as large ones would be planned, and batch them as a larger cluster would."""
     from daskclust.engine.cluster import ClusterOptions
+    from daskclust.engine.partitions import Partitions
     from daskclust.io.parquet.spans import plan_spans
     from daskclust.job.run import run
     from daskclust.job.spec import Job
@@ -77,7 +79,7 @@ def count(method: str, folder: str, file_rows: int, batches: int) -> dict[str, A
             lambda *given: [[s] for spans in plan_spans(*given) for s in spans],
         ),
         patch("daskclust.io.parquet.source.SMALL_FILE_BYTES", 0),
-        patch("daskclust.engine.partitions.MIN_TASKS", batches),
+        patch.object(Partitions, "batched", partialmethod(Partitions.batched, most=batches)),
         LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster,
     ):
         cluster.scheduler.add_plugin(merged := MergedBytes(cluster.scheduler))

@@ -114,7 +114,7 @@ def passes(folder: str, n_workers: int) -> dict[str, Any]:
 
     with Client(n_workers=n_workers, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"):
         source = open_source(folder)
-        blocks = cached_blocks(source, PipelineFitter(dict.fromkeys(source.schema.names, 1.0)).fit(source))
+        blocks = cached_blocks(source, PipelineFitter(dict.fromkeys(source.schema.names, 1.0)).fit(source), K)
         sample = sample_distinct(blocks, 1000)
         one_pass = LloydSolver(blocks, sample, max_iter=1, tol=0)
         one_pass.run(BLOBS.centres, cutoff=np.finfo(float).max)  # A cutoff makes each pass visit every row.
