@@ -25,7 +25,7 @@ def sample_distinct(blocks: Partitions[Block], size: int, n_rows: int = 1) -> Bl
     return Block(sample.rows, round_reproducibly(sample.weights))
 
 
-def sample_share(blocks: Partitions[Block], share: float) -> Block:
+def rows_in_share(blocks: Partitions[Block], share: float) -> Block:
     """All the distinct rows in the lowest `share` of possible hashes."""
     chunks = blocks.map(distinct_rows, sys.maxsize, share)
     rows, weights = chunks.reduce(partial(merge_samples, sys.maxsize), "Sampling more rows")

@@ -169,7 +169,7 @@ class Tallier:
         """Chunk by chunk, since their dictionaries may not unite. Dictionaries are decoded, and long text cut."""
         kind = plain_type(column.type)
         kind = pa.large_string() if pa.types.is_string_view(kind) else kind
-        is_cut = kind in (pa.string(), pa.large_string()) and name not in self.labeller.pipeline.columns
+        is_cut = kind in arrow_types.STRING_TYPES and name not in self.labeller.pipeline.columns
         pieces, limit = [], MAX_PROSE if name == self.text_column else MAX_TEXT
         for start, chunk in count_from(column.chunks, 0):
             own = to_arrow(rows[slice(*np.searchsorted(rows, [start, start + len(chunk)]))] - start)

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 import scipy
 
 from daskclust.explain.distributions import MIN_ROWS, Groups
+from daskclust.io.arrow_types import STRING_TYPES
 
 N_WORDS = 8
 MIN_OWN_ROWS = 3  # Of the cluster's own sampled rows. In all clusters together, a word must have `MIN_ROWS`.
@@ -40,7 +41,7 @@ def telling_words(texts: pa.ChunkedArray, groups: Groups) -> list[list[str]]:
 
 
 def is_prose(column: pa.ChunkedArray) -> bool:
-    if column.type not in (pa.string(), pa.large_string()):
+    if column.type not in STRING_TYPES:
         return False
     is_long = (pc.mean(pc.utf8_length(column)).as_py() or 0) >= PROSE_LENGTH
     has_words = (pc.mean(pc.match_substring_regex(column, f"\\s|{UNSPACED}")).as_py() or 0) > 0.5

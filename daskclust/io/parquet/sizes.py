@@ -13,7 +13,7 @@ from daskclust.engine.partitions import CHUNK_BYTES
 from daskclust.io.arrow_types import STRING_TYPES
 from daskclust.io.parquet.decoding import leaf_columns, parquet_file, read_group, read_leaves
 
-TEXT_TYPES = (pa.string(), pa.large_string(), pa.binary(), pa.large_binary())
+TEXT_TYPES = (*STRING_TYPES, pa.binary(), pa.large_binary())
 INDEX_BYTES = 4  # A dictionary's index takes no more, so longer data pages hold values of their own.
 MAX_DICTIONARY_BYTES = 256 << 20
 LONG_VALUE_BYTES = 64  # Spark and DuckDB cut longer values short in their statistics, and Arrow omits the longest.
@@ -52,10 +52,10 @@ def row_bytes(handle: IO[bytes], parquet: pq.ParquetFile, schema: pa.Schema) -> 
 
 def few_valued(parquet: pq.ParquetFile, schema: pa.Schema, row_width: float) -> frozenset[str]:
     """The text columns whose first dictionary, if each chunk had a copy, would add under a byte to a row."""
-    metadata, columns = parquet.metadata, leaf_columns(parquet)
+    metadata = parquet.metadata
     if not metadata.num_row_groups or (group := metadata.row_group(0)).num_rows < MIN_CODED_ROWS:
         return frozenset()
-    texts = {field.name for field in schema if field.type in STRING_TYPES}
+    columns, texts = leaf_columns(parquet), {field.name for field in schema if field.type in STRING_TYPES}
     chunk_rows = min(group.num_rows, CHUNK_BYTES / max(row_width, 1))
     coded = coded_leaves(metadata, 0, [leaf for leaf, name in enumerate(columns) if name in texts])
     return frozenset(columns[leaf] for leaf in coded if _dictionary_bytes(group.column(leaf)) < chunk_rows)

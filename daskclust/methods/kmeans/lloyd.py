@@ -42,9 +42,14 @@ class Clustering(NamedTuple):
         return np.bincount(both.keys, both.weights, len(self.centres))
 
     @property
+    def sse(self) -> float:
+        """Of the rows within the cutoff."""
+        return self.inliers.sse(self.centres[self.inliers.keys])
+
+    @property
     def cost(self) -> float:
         """What a pass lowers: the SSE, with the cutoff for each row beyond it."""
-        return self.inliers.sse(self.centres[self.inliers.keys]) + float((self.outliers.weights * self.cutoff).sum())
+        return self.sse + float((self.outliers.weights * self.cutoff).sum())
 
 
 @dataclass(frozen=True)
@@ -101,7 +106,7 @@ class LloydSolver:
         """The centres moved to their rows' means; the SSE before that, and how much the move lowers it."""
         inliers, moved = result.inliers, result.centres.copy()
         moved[inliers.keys] = self._shaped(inliers.means)
-        sse = inliers.sse(result.centres[inliers.keys])
+        sse = result.sse
         return moved, sse, sse - inliers.sse(moved[inliers.keys])
 
     def _breaks_floors(self, result: Clustering) -> bool:

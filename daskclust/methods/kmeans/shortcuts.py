@@ -6,7 +6,7 @@ import numpy as np
 
 from daskclust.engine.blocks import Block
 from daskclust.engine.partitions import Partitions
-from daskclust.engine.sampling import sample_share
+from daskclust.engine.sampling import rows_in_share
 from daskclust.geometry.nearest import nearest
 from daskclust.methods.kmeans.lloyd import Clustering, LloydSolver
 
@@ -42,7 +42,7 @@ class ShortcutSolver(LloydSolver):
 
     def _held(self, share: float) -> Partitions[Block]:
         """That share of the distinct rows, in this process."""
-        rows, weights = sample_share(self.blocks, share)
+        rows, weights = rows_in_share(self.blocks, share)
         pieces = zip(np.array_split(rows, N_PARTS), np.array_split(weights, N_PARTS), strict=True)
         return Partitions([[Block(*own)] for own in pieces], local=True, n_bytes=rows.nbytes)
 
